@@ -1,0 +1,290 @@
+//! A command's arguments: their schema, and the check of what a caller gave.
+
+use std::sync::{Arc, OnceLock};
+
+use heck::ToKebabCase;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::json::{Json, RawJson};
+use crate::mask::Mask;
+use crate::text::{nearest, shorten};
+use crate::{Error, Result};
+
+/// Flags that every command has. An argument of the same name is `--arg-NAME`.
+pub const COMMON_FLAGS: [&str; 16] = [
+    "json", "fields", "jq", "env", "app", "confirm", "dry-run", "wait", "idempotency-key", "intent", "input", "output",
+    "limit", "max-pages", "cursor", "help",
+];
+
+/// Schema keywords that check nothing, or that `conform` has checked by the time the rest are asked.
+const PLAIN_KEYWORDS: [&str; 7] = ["type", "description", "default", "title", "examples", "format", "enum"];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Arg {
+    /// As the manifest and `.args` spell it.
+    pub name: String,
+    pub flag: String,
+    pub schema: Map<String, Value>,
+    pub required: bool,
+    pub positional: bool,
+    pub secret: bool,
+    /// The expression that fills it when the caller does not.
+    pub from: Option<String>,
+    #[serde(skip)]
+    validator: OnceLock<Arc<jsonschema::Validator>>,
+}
+
+/// `pull_id` and `pullId` mean `pull-id`.
+pub fn kebab(name: &str) -> String {
+    name.to_kebab_case()
+}
+
+impl Arg {
+    pub fn new(name: &str, schema: Map<String, Value>) -> Self {
+        let flag = kebab(name);
+        let flag = if COMMON_FLAGS.contains(&flag.as_str()) { format!("arg-{flag}") } else { flag };
+        Arg { name: name.to_owned(), flag, schema, ..Arg::default() }
+    }
+
+    pub fn kind(&self) -> Option<&str> {
+        kind_of(&self.schema)
+    }
+
+    pub fn description(&self) -> &str {
+        self.schema.get("description").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn choices(&self) -> Vec<String> {
+        let item_choices = || self.schema.get("items")?.get("enum");
+        let choices = self.schema.get("enum").or_else(item_choices).and_then(Value::as_array);
+        choices.into_iter().flatten().filter(|choice| !choice.is_null()).map(|choice| Json::of(choice).text()).collect()
+    }
+
+    /// What stands after the flag in help: `INTEGER`, `open|closed`, `TEXT...`.
+    pub fn placeholder(&self) -> String {
+        let choices = self.choices();
+        let item = if self.kind() == Some("array") { item_kind(&self.schema) } else { self.kind() };
+        let one = match item {
+            _ if !choices.is_empty() => shorten(&choices.join("|"), 120),
+            Some("boolean") if self.kind() == Some("boolean") => return String::new(),
+            Some("object" | "array") => "JSON".to_owned(),
+            Some("string") | None => "TEXT".to_owned(),
+            Some(other) => other.to_uppercase(),
+        };
+        if self.kind() == Some("array") { one + "..." } else { one }
+    }
+
+    /// One line for an argument error: `--title TEXT (required): The issue's title`.
+    pub fn synopsis(&self) -> String {
+        let flag = format!("--{} {}", self.flag, self.placeholder());
+        let need = if self.required && self.from.is_none() { " (required)" } else { "" };
+        let about = self.description().lines().next().map(|line| format!(": {}", shorten(line, 80)));
+        format!("{}{need}{}", flag.trim_end(), about.unwrap_or_default())
+    }
+
+    /// The value of the words typed for this argument. The schema decides the type, never the text.
+    pub fn from_words(&self, words: &[String]) -> Result<Json> {
+        let mistake = |cause: String| Error::invalid(format!("--{} {cause}", self.flag));
+        if self.kind() != Some("array") {
+            return match words {
+                [word] => typed(self.kind(), word, self.secret).map_err(mistake),
+                _ => Err(mistake("is given more than once".into())),
+            };
+        }
+        if let [word] = words
+            && let Some(items) = Json::parse(word.as_bytes()).ok().filter(|value| value.items().is_some())
+        {
+            return Ok(items);
+        }
+        let kind = item_kind(&self.schema);
+        // A comma cannot be part of a number or of a choice, but it can be part of a string.
+        let splits = matches!(kind, Some("integer" | "number")) || self.choices().iter().any(|choice| !choice.contains(','));
+        let parts = words.iter().flat_map(|word| if splits { word.split(',').collect() } else { vec![word.as_str()] });
+        parts.map(|word| typed(kind, word, self.secret)).collect::<Result<Vec<_>, _>>().map(Json::array).map_err(mistake)
+    }
+
+    /// The words that give `value` on a command line.
+    pub fn to_words(&self, value: &Json) -> Vec<String> {
+        flag_words(&self.flag, value)
+    }
+
+    /// A value from `from:`, where an id is text whatever the schema says.
+    pub fn coerce(&self, value: Json) -> Json {
+        match self.kind() {
+            Some(kind) if value.is_scalar() && !value.is_null() => typed(Some(kind), &value.text(), true).unwrap_or(value),
+            _ => value,
+        }
+    }
+
+    pub fn conform(&self, value: &Json) -> Result<()> {
+        let mistake = |cause: String| Err(Error::invalid(format!("--{} {cause}", self.flag)));
+        let shown = || if self.secret { "this value".to_owned() } else { shorten(&value.to_string(), 60) };
+        let fits = |kind: &str| kind == value.kind() || (kind == "number" && value.kind() == "integer");
+        let kinds = self.schema.get("type").map(|kinds| Json::of(kinds).spread()).unwrap_or_default();
+        if !kinds.is_empty() && !kinds.iter().any(|kind| fits(&kind.text())) {
+            return mistake(format!("must be {}, not {}", with_article(self.kind().unwrap_or("null")), shown()));
+        }
+        if let Some(choices) = self.schema.get("enum").and_then(Value::as_array)
+            && !choices.iter().any(|choice| Json::of(choice) == *value)
+        {
+            return mistake(format!("must be one of {}, not {}", self.choices().join(", "), shown()));
+        }
+        if self.schema.keys().all(|keyword| PLAIN_KEYWORDS.contains(&keyword.as_str())) {
+            return Ok(());
+        }
+        let instance: Value = RawJson::of(value).read()?;
+        match self.validator().map_err(Error::internal)?.validate(&instance) {
+            Ok(()) => Ok(()),
+            Err(error) => {
+                let place = error.instance_path().to_string();
+                let place = if place.is_empty() { place } else { format!(" at {place}") };
+                let subject = if self.secret || !error.instance().is_string() { "the value".into() } else { shorten(&error.instance().to_string(), 60) };
+                mistake(format!("is not valid{place}: {}", shorten(&error.masked_with(subject).to_string(), 300)))
+            }
+        }
+    }
+
+    /// Whether the schema itself is well formed.
+    pub fn check_schema(&self) -> Result<(), String> {
+        let known = |kind: &str| ["string", "integer", "number", "boolean", "array", "object"].contains(&kind);
+        if self.schema.keys().all(|keyword| keyword == "type" || keyword == "description") && self.kind().is_none_or(known) {
+            return Ok(());
+        }
+        self.validator()?;
+        let default = self.schema.get("default").filter(|default| !default.is_null());
+        default.map_or(Ok(()), |default| self.conform(&Json::of(default)).map_err(|error| format!("its default: {error}")))
+    }
+
+    fn validator(&self) -> Result<&jsonschema::Validator, String> {
+        if self.validator.get().is_none() {
+            let built = jsonschema::validator_for(&Value::Object(self.schema.clone()));
+            self.validator.set(Arc::new(built.map_err(|error| format!("it is not JSON Schema: {error}"))?)).ok();
+        }
+        Ok(self.validator.get().expect("set above"))
+    }
+}
+
+pub fn flag_words(flag: &str, value: &Json) -> Vec<String> {
+    match value.text() {
+        _ if value.is_null() => Vec::new(),
+        text if value.kind() == "boolean" && text == "true" => vec![format!("--{flag}")],
+        text if value.kind() == "boolean" || text.starts_with('-') => vec![format!("--{flag}={text}")],
+        text => vec![format!("--{flag}"), text],
+    }
+}
+
+fn kind_of(schema: &Map<String, Value>) -> Option<&str> {
+    match schema.get("type")? {
+        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).find(|kind| *kind != "null"),
+        kind => kind.as_str(),
+    }
+}
+
+fn item_kind(schema: &Map<String, Value>) -> Option<&str> {
+    kind_of(schema.get("items")?.as_object()?)
+}
+
+fn with_article(kind: &str) -> String {
+    match kind {
+        "boolean" => "true or false".to_owned(),
+        "object" | "array" => format!("a JSON {kind}"),
+        "integer" => "an integer".to_owned(),
+        other => format!("a {other}"),
+    }
+}
+
+fn typed(kind: Option<&str>, word: &str, secret: bool) -> Result<Json, String> {
+    let Some(kind) = kind.filter(|kind| *kind != "string") else { return Ok(word.into()) };
+    let parsed = Json::parse(word.as_bytes()).ok();
+    let fitting = parsed.filter(|value| value.kind() == kind || (kind == "number" && value.kind() == "integer"));
+    let shown = if secret { "this value".to_owned() } else { format!("`{}`", shorten(word, 60)) };
+    fitting.ok_or_else(|| format!("must be {}, not {shown}", with_article(kind)))
+}
+
+/// The argument that a key of `--input`, or a flag, names.
+pub fn find<'a>(args: &'a [Arg], key: &str) -> Option<&'a Arg> {
+    args.iter().find(|arg| arg.name == key).or_else(|| {
+        let key = kebab(key);
+        args.iter().find(|arg| arg.flag == key || kebab(&arg.name) == key)
+    })
+}
+
+/// Checks what a caller gave, and keys it by the manifest's names. Null means "not given".
+pub fn accept(args: &[Arg], given: &Json) -> Result<Json> {
+    let mut accepted = Json::empty_object();
+    for (key, value) in given.entries() {
+        let Some(arg) = find(args, &key) else {
+            let near = nearest(&key, args.iter().map(|arg| arg.name.as_str()));
+            return Err(Error::invalid(format!("there is no argument `{key}`")).suggest(near, "leave it out"));
+        };
+        if !accepted.get(&arg.name).is_null() {
+            return Err(Error::invalid(format!("--{} is given more than once", arg.flag)));
+        }
+        if !value.is_null() {
+            arg.conform(&value)?;
+            accepted.set(&arg.name, value);
+        }
+    }
+    Ok(accepted)
+}
+
+/// Adds defaults, insists on what is required, and puts the values in the manifest's order.
+pub fn complete(args: &[Arg], accepted: &Json) -> Result<Json> {
+    let mut values = Vec::new();
+    for arg in args {
+        match accepted.get(&arg.name).some().or_else(|| Json::of(arg.schema.get("default")?).some()) {
+            Some(value) => values.push((arg.name.as_str(), value)),
+            None if arg.required => return Err(Error::invalid(format!("--{} is required", arg.flag))),
+            None => {}
+        }
+    }
+    Ok(Json::object(values))
+}
+
+/// Hides the values of the secret arguments.
+pub fn mask_of(args: &[Arg], values: &Json) -> Mask {
+    let mut mask = Mask::default();
+    let secrets = args.iter().filter(|arg| arg.secret).filter_map(|arg| values.get(&arg.name).some());
+    secrets.for_each(|secret| mask.add(&secret.text()));
+    mask
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn arg(schema: Value) -> Arg {
+        Arg::new("x", schema.as_object().unwrap().clone())
+    }
+
+    fn value(schema: Value, words: &[&str]) -> String {
+        let words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
+        arg(schema).from_words(&words).map_or_else(|error| error.to_string(), |value| value.to_string())
+    }
+
+    #[test]
+    fn the_schema_decides_the_type() {
+        assert_eq!(value(json!({"type": "string"}), &["007"]), r#""007""#);
+        assert_eq!(value(json!({}), &["true"]), r#""true""#);
+        assert_eq!(value(json!({"type": "integer"}), &["9007199254740993"]), "9007199254740993");
+        assert_eq!(value(json!({"type": "integer"}), &["1.5"]), "--x must be an integer, not `1.5`");
+        assert_eq!(value(json!({"type": "array", "items": {"type": "integer"}}), &["1,2", "3"]), "[1,2,3]");
+        assert_eq!(value(json!({"type": "array", "items": {"type": "string"}}), &["a,b"]), r#"["a,b"]"#);
+    }
+
+    #[test]
+    fn a_secret_is_not_repeated_in_its_error() {
+        let secret = Arg { secret: true, ..arg(json!({"type": "string", "pattern": "^a"})) };
+        assert!(!secret.conform(&"hunter2".into()).unwrap_err().message.contains("hunter2"));
+    }
+
+    #[test]
+    fn two_spellings_of_one_argument_are_refused() {
+        let args = [Arg::new("pull_id", Map::new())];
+        let given = Json::of(&json!({"pullId": "1", "pull-id": "2"}));
+        assert_eq!(accept(&args, &given).unwrap_err().message, "--pull-id is given more than once");
+    }
+}

@@ -1,0 +1,271 @@
+//! Enact's own commands: one table, with the same kind of arguments as a plugin's.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+
+use crate::args::Arg;
+use crate::risk::{Effect, Risk};
+use crate::usage::{Entry, ExampleLine, Usage};
+
+/// First words that no plugin may take, whether or not a command has them yet.
+const RESERVED: [&str; 27] = [
+    "search", "describe", "help", "completion", "login", "logout", "whoami", "grant", "context", "app", "run", "watch",
+    "plugin", "system", "skills", "init", "trace", "audit", "note", "proposal", "eval", "doctor", "daemon", "console", "mcp",
+    "demo", "version",
+];
+
+pub fn is_reserved(word: &str) -> bool {
+    RESERVED.contains(&word)
+}
+
+pub struct Builtin {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub served: Served,
+    details: fn(Usage) -> Usage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Served {
+    Gateway,
+    Daemon,
+    /// In the caller's own process, since it holds the terminal or runs until stopped.
+    Locally,
+}
+
+const fn row(name: &'static str, served: Served, summary: &'static str, details: fn(Usage) -> Usage) -> Builtin {
+    Builtin { name, summary, served, details }
+}
+
+use Served::{Daemon, Gateway, Locally};
+
+pub const BUILTINS: &[Builtin] = &[
+    row("help", Daemon, "Show the commands, or how to use one", |usage| {
+        usage.arg(words("words", "A plugin, a group or a command")).example("enact help issue create")
+    }),
+    row("describe", Daemon, "List a plugin's commands, or show one in full", |usage| {
+        usage
+            .arg(required(words("words", "A plugin, then any of its command's words")))
+            .arg(switch("full", "Add each command's arguments and requests"))
+            .example("enact describe issue --full")
+    }),
+    row("completion", Daemon, "Print a shell's completion script", |usage| {
+        usage
+            .arg(subject(choice("shell", "The shell", &["bash", "zsh", "fish"])))
+            .arg(text("line", "Print the completions of this command line; the script calls it"))
+            .about("Add `source <(enact completion bash)` to ~/.bashrc, the same with zsh to ~/.zshrc, or `enact completion fish | source` to config.fish.")
+    }),
+    row("whoami", Gateway, "Show who the gateway takes you for", |usage| usage),
+    row("context", Gateway, "Show which app this folder belongs to, and how Enact knows", |usage| Usage { reads_git: true, ..usage }),
+    row("app list", Gateway, "List the apps", |usage| usage.list(&["name", "owner", "type", "repos"])),
+    row("app show", Gateway, "Show an app's owner, repositories and bindings", |usage| usage.arg(subject(text("name", "The app")))),
+    row("app find", Gateway, "Find apps by id in a system, repository, owner or group", |usage| {
+        usage
+            .arg(positional(text("id", "An id in some system, as 812 or release=812")))
+            .arg(text("repo", "A repository's address, or its path such as fe/shop"))
+            .arg(text("owner", "The owner"))
+            .arg(text("group", "A group: its apps and those of the groups below it"))
+            .list(&["name", "owner", "type", "bindings"])
+            .example("enact app find release=812")
+            .example("enact app find --group frontend")
+    }),
+    row("app import", Gateway, "Add or update apps and groups from Backstage YAML, CSV or JSON", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(required(words("files", "Files, or folders of them")))
+            .about("All of it is applied, or none. What a file leaves out is kept. Changing an owner or a binding needs the confirmation page.")
+            .example("enact app import apps.csv --dry-run")
+    }),
+    row("app bind", Gateway, "Set an app's id in a system", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(subject(text("key", "The binding's name, as the plugin's help gives it")))
+            .arg(positional(text("id", "The id")))
+            .arg(switch("remove", "Remove the binding"))
+            .about("It binds this folder's app, or --app; with --env, for that environment alone. Changing a binding needs the confirmation page.")
+            .example("enact app bind release 812 --app shop")
+    }),
+    row("run list", Gateway, "List runs, starting with this app's newest", |usage| {
+        usage.arg(switch("open", "Only those that have not ended")).list(&["id", "state", "command", "app", "env", "order", "created_at"])
+    }),
+    row("run status", Gateway, "Show how a run stands", |usage| usage.arg(run()).about("It exits as the run stands: 8 while it is open, else by its outcome.")),
+    row("run wait", Daemon, "Wait until a run ends or newly needs a person", |usage| {
+        usage
+            .arg(run())
+            .arg(text("timeout", "Seconds to wait (default 100), or `end` to wait through confirmation and approval"))
+            .about("It exits as the run stands: 8 while it is open, else by its outcome.")
+    }),
+    row("run cancel", Gateway, "Cancel a run that has sent nothing", |usage| usage.writes(Risk::Low).arg(run())),
+    row("run resolve", Gateway, "Record what became of a write whose outcome was unknown", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(run())
+            .arg(required(choice("as", "What you found in the system", &["happened", "not-happened"])))
+            .about("Look in the system first. Until a run is resolved, the same write is refused.")
+    }),
+    row("watch", Daemon, "Show open and recent runs, live", |usage| {
+        usage.about("Without a terminal it prints a line for each change; with --json, an envelope.")
+    }),
+    row("plugin list", Gateway, "List the installed plugins, and those that ship with Enact", |usage| {
+        usage.columns(&["name", "version", "installed", "system", "commands", "summary"])
+    }),
+    row("plugin show", Gateway, "Show a plugin's version, files and APIs with their risks", |usage| usage.arg(subject(text("name", "The plugin")))),
+    row("plugin install", Gateway, "Install a plugin from a folder, or a shipped one by its name", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+            .about("A plugin that lowers an API's risk or effect needs the confirmation page.")
+            .example("enact plugin install issue")
+    }),
+    row("plugin remove", Gateway, "Remove a plugin; its APIs keep their risks", |usage| usage.writes(Risk::Low).arg(subject(text("name", "The plugin")))),
+    row("plugin mock", Locally, "Serve a plugin's system on loopback, from its examples", |usage| {
+        usage
+            .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+            .arg(typed("port", "The port; a free one by default", json!({"type": "integer", "minimum": 0, "maximum": 65535})))
+            .arg(text("log", "Append each request to this file, as a line of JSON"))
+            .about("It prints its address, and serves until it is stopped.")
+    }),
+    row("system list", Gateway, "List the systems and their environments", |usage| usage.columns(&["name", "env", "url", "production", "auth"])),
+    row("system add", Daemon, "Add a system, or change its address or credentials", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("name", "The name that plugins know it by")))
+            .arg(required(text("url", "Its base address")))
+            .arg(choice("auth", "How to sign requests; bearer if there is a secret, else none", &["none", "bearer", "header", "basic", "query"]))
+            .arg(text("auth-name", "The header's or query parameter's name, or basic's user name"))
+            .arg(text("auth-prefix", "What stands before the secret in the header"))
+            .arg(switch("secret-stdin", "Read the secret from standard input; on a terminal, ask for it"))
+            .arg(text("ca-file", "Trust the certificates in this PEM file, and no others"))
+            .arg(switch("non-production", "Mark the environment as not production"))
+            .about("With --env it adds one environment of the system. The secret goes to the keyring, or to a private file where there is none.")
+            .example("enact system add gitea --url https://git.example.com/api/v1 --auth bearer --secret-stdin")
+    }),
+    row("system remove", Daemon, "Remove a system, or with --env one environment, and its secrets", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("name", "The system")))
+    }),
+    row("skills show", Gateway, "Print a plugin's skill, or one of its references", |usage| {
+        usage.arg(subject(text("name", "The plugin"))).arg(positional(text("file", "A file of the skill, such as references/errors.md")))
+    }),
+    row("audit list", Gateway, "List what was called, refused, confirmed and sent, newest first", |usage| {
+        usage
+            .arg(text("run", "Only this run"))
+            .arg(text("trace", "Only this trace"))
+            .arg(text("command", "Only this plugin or command"))
+            .arg(switch("all", "Also list reads of Enact's own records"))
+            .list(&["at", "event", "command", "env", "risk", "outcome", "run"])
+    }),
+    row("doctor", Daemon, "Check the daemon, keyring, settings, systems and plugins", |usage| usage.columns(&["check", "status", "detail"])),
+    row("daemon status", Daemon, "Show whether the daemon is running", |usage| usage),
+    row("daemon stop", Daemon, "Stop the daemon, once the writes in flight have ended", |usage| usage.writes(Risk::Low)),
+    row("daemon logs", Daemon, "Print the end of the daemon's log", |usage| {
+        usage.arg(typed("lines", "How many lines", json!({"type": "integer", "minimum": 1, "default": 50})))
+    }),
+    row("console", Daemon, "Open Enact's pages in a browser, signed in", |usage| {
+        usage
+            .arg(switch("set-password", "Set the password for signing in without a desktop"))
+            .about("Over SSH it has you set a password at the terminal, and prints the `ssh -L` line.")
+    }),
+    row("demo", Locally, "Take a tour against a mock system, in a throwaway home", |usage| usage),
+];
+
+/// The built-in command that `words` start with.
+pub fn find(words: &[impl AsRef<str>]) -> Option<&'static Builtin> {
+    BUILTINS.iter().find(|builtin| {
+        let mut given = words.iter().map(AsRef::as_ref);
+        builtin.name.split(' ').all(|word| given.next() == Some(word))
+    })
+}
+
+impl Builtin {
+    pub fn usage(&self) -> Arc<Usage> {
+        static BUILT: [OnceLock<Arc<Usage>>; BUILTINS.len()] = [const { OnceLock::new() }; BUILTINS.len()];
+        let index = BUILTINS.iter().position(|builtin| builtin.name == self.name).expect("it is a row of the table");
+        let build = || Arc::new((self.details)(Usage { name: self.name.into(), summary: self.summary.into(), ..Usage::default() }));
+        BUILT[index].get_or_init(build).clone()
+    }
+
+    pub fn entry(&self) -> Entry {
+        Entry { name: self.name.into(), summary: self.summary.into(), risk: self.usage().risk }
+    }
+}
+
+impl Usage {
+    fn arg(mut self, arg: Arg) -> Self {
+        self.args.push(arg);
+        self
+    }
+
+    fn about(self, description: &str) -> Self {
+        Usage { description: description.into(), ..self }
+    }
+
+    fn example(mut self, command: &str) -> Self {
+        self.examples.push(ExampleLine { summary: String::new(), command: command.into() });
+        self
+    }
+
+    fn writes(self, risk: Risk) -> Self {
+        Usage { effect: Effect::Write, risk, ..self }
+    }
+
+    fn columns(self, columns: &[&str]) -> Self {
+        Usage { columns: columns.iter().map(|column| (*column).into()).collect(), ..self }
+    }
+
+    fn list(self, columns: &[&str]) -> Self {
+        Usage { paged: true, ..self.columns(columns) }
+    }
+}
+
+fn typed(name: &str, description: &str, mut schema: Value) -> Arg {
+    schema["description"] = description.into();
+    Arg::new(name, schema.as_object().cloned().unwrap_or_default())
+}
+
+fn text(name: &str, description: &str) -> Arg {
+    typed(name, description, json!({"type": "string"}))
+}
+
+fn switch(name: &str, description: &str) -> Arg {
+    typed(name, description, json!({"type": "boolean"}))
+}
+
+fn choice(name: &str, description: &str, choices: &[&str]) -> Arg {
+    typed(name, description, json!({"type": "string", "enum": choices}))
+}
+
+fn words(name: &str, description: &str) -> Arg {
+    positional(typed(name, description, json!({"type": "array"})))
+}
+
+fn positional(mut arg: Arg) -> Arg {
+    arg.positional = true;
+    arg
+}
+
+fn required(mut arg: Arg) -> Arg {
+    arg.required = true;
+    arg
+}
+
+/// What the command is about: required, and given by position.
+fn subject(arg: Arg) -> Arg {
+    required(positional(arg))
+}
+
+fn run() -> Arg {
+    subject(text("run", "The run's id, from meta.run"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_plugin_can_shadow_a_builtin() {
+        for builtin in BUILTINS {
+            assert!(is_reserved(builtin.name.split(' ').next().unwrap()), "{}", builtin.name);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What a caller asks for. It names a command and its arguments, and never a URL, a header or a risk.
+
+use serde::{Deserialize, Serialize};
+
+use crate::args::flag_words;
+use crate::envelope::Next;
+use crate::json::Json;
+use crate::usage::Usage;
+use crate::{Error, Result};
+
+pub const DEFAULT_ITEMS: u32 = 50;
+pub const MAX_ITEMS: u32 = 1000;
+pub const DEFAULT_PAGES: u32 = 20;
+pub const MAX_PAGES: u32 = 100;
+pub const MAX_INTENT_CHARS: usize = 2000;
+pub const MAX_KEY_BYTES: usize = 200;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    /// Also the call's key: sent again, a write with this trace is looked up and not repeated.
+    pub trace: String,
+    pub command: String,
+    pub args: Json,
+    pub env: Option<String>,
+    pub app: Option<String>,
+    pub confirm: bool,
+    pub dry_run: bool,
+    pub idempotency_key: Option<String>,
+    pub intent: Option<String>,
+    pub limit: Option<u32>,
+    pub max_pages: Option<u32>,
+    pub cursor: Option<String>,
+    pub folder: Folder,
+}
+
+/// What the caller's folder says about which app is meant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Folder {
+    /// The most telling first: `upstream`, `origin`, then the rest.
+    pub remotes: Vec<Remote>,
+    /// From the repository's root to the caller's folder.
+    pub within: String,
+    pub choice: Option<Choice>,
+    pub head: Option<Head>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remote {
+    pub name: String,
+    /// Host and path alone: a user name or password never leaves the machine.
+    pub repo: crate::apps::Repo,
+}
+
+/// The app that a context file names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub app: String,
+    pub file: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub pushed: bool,
+}
+
+impl Call {
+    pub fn check_bounds(&self, usage: &Usage) -> Result<()> {
+        for (flag, value, most) in [("limit", self.limit, MAX_ITEMS), ("max-pages", self.max_pages, MAX_PAGES)] {
+            if value.is_some_and(|value| value == 0 || value > most) {
+                return Err(Error::invalid(format!("--{flag} must be from 1 to {most}")).hint("get the rest with --cursor"));
+            }
+        }
+        let paging = [("limit", self.limit.is_some()), ("max-pages", self.max_pages.is_some()), ("cursor", self.cursor.is_some())];
+        if let Some((flag, _)) = paging.iter().find(|(_, given)| *given && !usage.paged) {
+            let own = usage.args.iter().find(|arg| arg.flag == format!("arg-{flag}")).map(|arg| format!("--{}", arg.flag));
+            let error = Error::invalid(format!("--{flag} is for paged lists, and `{}` is not one", usage.name));
+            return Err(error.suggest(own, "leave it out"));
+        }
+        if self.intent.as_ref().is_some_and(|intent| intent.chars().count() > MAX_INTENT_CHARS) {
+            return Err(Error::invalid(format!("--intent is longer than {MAX_INTENT_CHARS} characters")));
+        }
+        if self.idempotency_key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
+            return Err(Error::invalid(format!("--idempotency-key must be 1 to {MAX_KEY_BYTES} bytes long")));
+        }
+        Ok(())
+    }
+
+    /// `--env` and `--app` as the caller gave them, for a command that follows this one.
+    pub fn target_words(&self) -> Vec<String> {
+        option_words([("env", &self.env), ("app", &self.app)])
+    }
+
+    /// This call again, with more words. None if it would print a secret or be too long to be of use.
+    pub fn again(&self, usage: &Usage, more: &[&str], why: &str) -> Option<Next> {
+        const LONGEST: usize = 2000;
+        let mut words: Vec<String> = usage.words().map(str::to_owned).collect();
+        for (key, value) in self.args.entries() {
+            words.extend(crate::args::find(&usage.args, &key).filter(|arg| !arg.secret)?.to_words(&value));
+        }
+        words.extend(self.target_words());
+        words.extend(option_words([("idempotency-key", &self.idempotency_key), ("intent", &self.intent)]));
+        words.extend(option_words([("limit", &self.limit), ("max-pages", &self.max_pages)]));
+        words.extend(more.iter().map(|word| (*word).to_owned()));
+        Some(Next::new(words, why)).filter(|next| next.command.len() <= LONGEST && !next.command.contains('\0'))
+    }
+}
+
+fn option_words<T: Serialize>(options: [(&str, &Option<T>); 2]) -> Vec<String> {
+    options.iter().flat_map(|(flag, value)| flag_words(flag, &Json::of(value))).collect()
+}

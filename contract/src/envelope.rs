@@ -1,0 +1,169 @@
+//! The answer to every command, and its one-line JSON form.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::json::RawJson;
+
+/// The exit code of a run that is accepted and not finished.
+pub const EXIT_OPEN: u8 = 8;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answer {
+    pub meta: Meta,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    #[serde(default)]
+    pub data: RawJson,
+    #[serde(default)]
+    pub shape: Shape,
+}
+
+/// What `data` is, so that a human view need not guess from a system's field names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shape {
+    #[default]
+    Plain,
+    List,
+    Run,
+    Preview,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Meta {
+    pub trace: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages_scanned: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub next: Vec<Next>,
+}
+
+/// A command that runs as printed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Next {
+    pub command: String,
+    pub why: String,
+}
+
+impl Next {
+    /// `enact WORDS --json`, with each word quoted for a shell.
+    pub fn new(words: impl IntoIterator<Item = impl AsRef<str>>, why: impl Into<String>) -> Self {
+        Next { command: command_line(words) + " --json", why: why.into() }
+    }
+}
+
+pub fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    words.into_iter().fold("enact".to_owned(), |line, word| {
+        let word = word.as_ref();
+        // shlex also quotes `=`, which means nothing to a shell inside a flag.
+        let plain = word.starts_with("--") && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_=.".contains(&b));
+        let quoted = if plain { word.into() } else { quoter.quote(word).unwrap_or_default() };
+        format!("{line} {quoted}")
+    })
+}
+
+impl Answer {
+    pub fn new(data: &impl Serialize) -> Self {
+        Self::raw(RawJson::of(data))
+    }
+
+    pub fn raw(data: RawJson) -> Self {
+        Answer { data, ..Answer::default() }
+    }
+
+    pub fn list<T: Serialize>(items: &[T]) -> Self {
+        #[derive(Serialize)]
+        struct List<'a, T> {
+            items: &'a [T],
+        }
+        Self::new(&List { items }).shaped(Shape::List)
+    }
+
+    pub fn shaped(mut self, shape: Shape) -> Self {
+        self.shape = shape;
+        self
+    }
+
+    pub fn then(mut self, next: Next) -> Self {
+        self.meta.next.push(next);
+        self
+    }
+
+    pub fn fail(&mut self, mut error: Error) {
+        self.meta.next.append(&mut error.next);
+        self.error = Some(error);
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match &self.error {
+            Some(error) => error.code.exit(),
+            None if self.meta.done == Some(false) => EXIT_OPEN,
+            None => 0,
+        }
+    }
+
+    /// The envelope and its newline. `data` comes last, for hosts that show only the start.
+    pub fn envelope(&self) -> String {
+        let mut line = String::with_capacity(self.data.as_str().len() + 256);
+        line += if self.error.is_none() { r#"{"ok":true,"meta":"# } else { r#"{"ok":false,"meta":"# };
+        line += RawJson::of(&self.meta).as_str();
+        if let Some(error) = &self.error {
+            line += r#","error":"#;
+            line += RawJson::of(error).as_str();
+        }
+        if self.error.is_none() || !self.data.is_null() {
+            line += r#","data":"#;
+            line += self.data.as_str();
+        }
+        line + "}\n"
+    }
+}
+
+impl From<Error> for Answer {
+    fn from(error: Error) -> Self {
+        let mut answer = Answer::default();
+        answer.fail(error);
+        answer
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::text::seeded())]
+        #[test]
+        fn a_next_command_survives_a_shell(words in prop::collection::vec("[^\0]{0,12}|--[a-z=$' ]{1,6}", 0..5)) {
+            let line = command_line(&words);
+            prop_assert_eq!(&shlex::split(&line).unwrap()[1..], &words[..]);
+        }
+    }
+}

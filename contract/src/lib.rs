@@ -1,0 +1,24 @@
+//! The rules of Enact, with no I/O: text and values go in, text and values come out.
+
+pub mod apps;
+pub mod args;
+pub mod builtins;
+pub mod call;
+pub mod envelope;
+pub mod error;
+pub mod expr;
+pub mod fields;
+pub mod json;
+pub mod manifest;
+pub mod mask;
+pub mod paging;
+pub mod reply;
+pub mod request;
+pub mod risk;
+pub mod run;
+pub mod scope;
+pub mod text;
+pub mod usage;
+pub mod yaml;
+
+pub use error::{Code, Error, Layer, Result};

@@ -1,0 +1,352 @@
+//! A command: its arguments, its steps and how its answer is shaped.
+
+use serde_json::Value;
+
+use super::node::{Node, Read};
+use super::step::{REQUEST_KEYS, WAIT_KEYS, check_header};
+use super::{Example, Head, Paging, Place, Placement, Requirement, Step, is_name};
+use crate::args::{Arg, flag_words, kebab};
+use crate::envelope::{Next, command_line};
+use crate::expr::Expr;
+use crate::json::Json;
+use crate::request::Slash;
+use crate::risk::Effect;
+use crate::text::nearest;
+use crate::usage::{ExampleLine, Usage};
+
+pub const MAX_COMMAND_WORDS: usize = 4;
+
+const COMMAND_KEYS: [&str; 12] = [
+    "summary", "description", "hidden", "app_type", "args", "steps", "follow", "pages", "output", "columns", "next", "examples",
+];
+/// What a command with `steps` may still say for all of them.
+const SHARED_KEYS: [&str; 4] = ["system", "risk", "errors", "require"];
+const ARG_KEYS: [&str; 8] = ["required", "positional", "secret", "in", "from", "as", "slash", "join"];
+const SCHEMA_KEYWORDS: [&str; 35] = [
+    "type", "description", "default", "enum", "const", "pattern", "format", "title", "examples", "deprecated", "minimum",
+    "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "items", "prefixItems",
+    "minItems", "maxItems", "uniqueItems", "contains", "properties", "additionalProperties", "patternProperties",
+    "propertyNames", "minProperties", "maxProperties", "oneOf", "anyOf", "allOf", "not", "$defs", "$ref",
+];
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    /// The words after the plugin's name.
+    pub name: String,
+    pub usage: std::sync::Arc<Usage>,
+    pub hidden: bool,
+    pub app_types: Vec<String>,
+    pub filled: Vec<Filled>,
+    pub require: Vec<Requirement>,
+    pub steps: Vec<Step>,
+    pub paging: Option<Paging>,
+    pub output: Option<Expr>,
+    pub next: Vec<Suggestion>,
+    pub examples: Vec<Example>,
+}
+
+/// An argument with `from:`.
+#[derive(Clone, Debug)]
+pub struct Filled {
+    pub arg: Arg,
+    pub from: Expr,
+}
+
+impl Filled {
+    /// The app's binding that it stands for.
+    pub fn binding(&self) -> Option<&str> {
+        self.from.reads("app").find_map(|path| match path {
+            [bindings, key, ..] if bindings == "bindings" => Some(key.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn reads_app(&self) -> bool {
+        self.from.reads("app").next().is_some()
+    }
+}
+
+/// A command for `meta.next`.
+#[derive(Clone, Debug)]
+pub struct Suggestion {
+    when: Option<Expr>,
+    command: String,
+    args: Option<Expr>,
+    why: Option<Expr>,
+}
+
+impl Suggestion {
+    pub(super) fn read(node: &Node) -> Read<Self> {
+        node.only(&["command", "args", "why", "if"])?;
+        let command = node.need("command")?;
+        if !command.text()?.split(' ').all(is_name) {
+            return Err(command.mistake("give the command's words alone, as in `issue read`; values go in `args`"));
+        }
+        Ok(Suggestion {
+            when: node.maybe("if", Node::expr)?,
+            command: command.string()?,
+            args: node.maybe("args", Node::expr)?,
+            why: node.maybe("why", Node::message)?,
+        })
+    }
+
+    /// `target` is the `--env` and `--app` of the call that it follows.
+    pub fn next(&self, scope: &Json, target: &[String], why: &str) -> Option<Next> {
+        if !self.when.as_ref().map_or(Ok(true), |when| when.holds(scope)).ok()? {
+            return None;
+        }
+        let args = self.args.as_ref().map_or(Ok(Json::NULL), |args| args.eval(scope)).ok()?;
+        let flags = args.entries().into_iter().flat_map(|(name, value)| flag_words(&Arg::new(&name, Default::default()).flag, &value));
+        let words = self.command.split(' ').map(str::to_owned).chain(flags).chain(target.iter().cloned());
+        Some(Next::new(words, self.why.as_ref().and_then(|why| why.describe(scope)).unwrap_or_else(|| why.to_owned())))
+    }
+}
+
+impl Command {
+    /// From a source in `Manifest::commands`.
+    pub fn load(head: &Head, name: &str, source: &Value) -> crate::Result<Self> {
+        Ok(Self::read(head, name, &Node::root(source))?)
+    }
+
+    pub(super) fn read(head: &Head, name: &str, node: &Node) -> Read<Self> {
+        if !name.split(' ').all(is_name) || name.split(' ').count() > MAX_COMMAND_WORDS {
+            return Err(node.mistake("a command's name is one to four words of lower-case letters, digits and hyphens"));
+        }
+        let args = node.members("args", read_arg)?;
+        let mut steps = read_steps(head, name, node)?;
+        place_args(node, &mut steps)?;
+        let filled = args.iter().filter(|arg| arg.from.is_some()).map(|arg| {
+            Ok(Filled { arg: arg.clone(), from: node.at("args").at(&arg.name).need("from")?.expr()? })
+        });
+        let own_types = node.each("app_type", Node::string)?;
+        let mut command = Command {
+            name: name.to_owned(),
+            usage: Default::default(),
+            hidden: node.flag("hidden")?,
+            app_types: if own_types.is_empty() { head.app_types.clone() } else { own_types },
+            filled: filled.collect::<Read<_>>()?,
+            require: node.each("require", Requirement::read)?,
+            paging: node.maybe("pages", |pages| Paging::read(pages, &steps))?,
+            output: node.maybe("output", Node::expr)?,
+            next: node.each("next", Suggestion::read)?,
+            examples: node.each("examples", |example| Example::read(example, &steps))?,
+            steps,
+        };
+        let reads_git = command.exprs().flat_map(|expr| expr.reads("git")).any(|path| path != ["repo"]);
+        let full_name = format!("{} {name}", head.name);
+        command.usage = std::sync::Arc::new(Usage {
+            summary: node.need("summary")?.string()?,
+            description: node.maybe("description", Node::string)?.unwrap_or_default(),
+            effect: command.steps.iter().map(|step| step.effect).max().unwrap_or_default(),
+            risk: command.steps.iter().map(|step| step.risk.ceiling()).max().unwrap_or_default(),
+            paged: command.paging.is_some(),
+            reads_git,
+            columns: node.each("columns", Node::string)?,
+            requests: command.steps.iter().map(|step| step.api.to_string()).collect(),
+            examples: command.examples.iter().map(|example| example_line(&full_name, &args, example)).collect(),
+            name: full_name,
+            args,
+        });
+        Ok(command)
+    }
+
+    fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let own = self.filled.iter().map(|filled| &filled.from).chain(self.require.iter().map(|requirement| &requirement.that));
+        own.chain(self.steps.iter().flat_map(Step::exprs)).chain(&self.output)
+    }
+
+    /// The reads that come before any write.
+    pub fn leading(&self) -> &[Step] {
+        &self.steps[..self.steps.iter().position(Step::is_write).unwrap_or(self.steps.len())]
+    }
+
+    /// Whether a run of it can outlast the call that starts it.
+    pub fn is_followed(&self) -> bool {
+        self.steps[self.leading().len()..].iter().any(|step| step.wait.is_some())
+    }
+
+    /// Whether it cannot run without knowing the app, whatever arguments it is given.
+    pub fn needs_app(&self) -> bool {
+        self.steps.iter().flat_map(Step::request_exprs).any(|expr| expr.reads("app").next().is_some())
+    }
+
+    /// This one-request read, to be handled as a write.
+    pub fn as_write(&self) -> Option<Command> {
+        let [step] = &self.steps[..] else { return None };
+        Some(Command { steps: vec![Step { effect: Effect::Write, wait: None, ..step.clone() }], paging: None, ..self.clone() })
+    }
+
+    /// The checks that a stored command has already passed.
+    pub(super) fn check(&self, node: &Node) -> Read<()> {
+        let args = &self.usage.args;
+        for (index, arg) in args.iter().enumerate() {
+            let place = node.at("args").at(&arg.name);
+            arg.check_schema().map_err(|cause| place.mistake(cause))?;
+            if arg.flag.is_empty() || args[..index].iter().any(|earlier| earlier.flag == arg.flag) {
+                return Err(place.mistake(format!("--{} cannot be its flag; rename it, and give the system's name for it in `as`", arg.flag)));
+            }
+            if arg.positional && args[..index].iter().any(|earlier| earlier.positional && earlier.kind() == Some("array")) {
+                return Err(place.mistake("a positional array takes all the words, so it must come last"));
+            }
+        }
+        let step_nodes = step_nodes(node);
+        for (index, place) in step_nodes.iter().enumerate() {
+            self.check_step(index, place)?;
+        }
+        let names = || args.iter().map(|arg| arg.name.as_str());
+        if let Some(unknown) = self.exprs().flat_map(|expr| expr.reads("args")).filter_map(<[String]>::first).find(|name| !names().any(|known| known == *name)) {
+            let near = nearest(unknown, names()).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            return Err(node.mistake(format!("an expression reads `.args.{unknown}`, which is not an argument{near}")));
+        }
+        if let Some(walk) = self.paging.as_ref().and_then(|paging| paging.walk.as_ref()).filter(|walk| !names().any(|name| name == walk.arg)) {
+            return Err(node.at("pages").at("walk").mistake(format!("`{}` is not an argument", walk.arg)));
+        }
+        for (example, place) in self.examples.iter().zip(node.get("examples").map(|examples| examples.items()).unwrap_or_default()) {
+            crate::args::accept(args, &example.args).map_err(|error| place.at("args").mistake(error.message.clone()))?;
+        }
+        Ok(())
+    }
+
+    fn check_step(&self, index: usize, node: &Node) -> Read<()> {
+        let (step, earlier, leading) = (&self.steps[index], &self.steps[..index], self.leading());
+        if earlier.iter().any(|other| other.name == step.name) {
+            return Err(node.at("name").mistake(format!("two steps are named `{}`", step.name)));
+        }
+        for name in step.api.parameters() {
+            let is_order = name == "order" && !step.is_write() && self.steps[..=index].iter().any(|step| step.order.is_some());
+            if !is_order && !step.with.iter().any(|(given, _)| given == name) && !self.usage.args.iter().any(|arg| arg.name == name) {
+                return Err(node.at("request").mistake(format!("nothing fills `{{{name}}}`: add it to `args`, or to `with`")));
+            }
+        }
+        if index < leading.len() && step.wait.as_ref().is_some_and(|wait| wait.state.is_some()) {
+            return Err(node.at("state").mistake("`state` follows a write; a read before any write repeats with `until`"));
+        }
+        let is_known = |name: &String| self.steps[..=index].iter().any(|step| step.name == *name);
+        if let Some(name) = step.exprs().flat_map(|expr| expr.reads("steps")).filter_map(<[String]>::first).find(|name| !is_known(name)) {
+            return Err(node.mistake(format!("`.steps.{name}` is not an earlier step")));
+        }
+        if step.risk_exprs().any(|expr| expr.reads("steps").next().is_some()) {
+            return Err(node.at("risk").mistake("a risk is decided before any request, so it cannot read `.steps`"));
+        }
+        if !step.is_write() || index == leading.len() {
+            return Ok(());
+        }
+        // Writes are frozen and shown together, before the first one is sent.
+        let is_late = |path: &&[String]| path.first().is_none_or(|name| !leading.iter().any(|step| step.name == *name));
+        if step.guard_exprs().flat_map(|expr| expr.reads("steps")).any(|path| is_late(&path)) {
+            return Err(node.mistake("whether a write is sent cannot depend on a reply that comes after the first write"));
+        }
+        let slots: Vec<&[String]> = step.request_exprs().flat_map(|expr| expr.reads("steps")).filter(is_late).collect();
+        let overlaps = |slot: &&[String]| slot.is_empty() || slots.iter().any(|other| other.len() > slot.len() && other.starts_with(slot));
+        if slots.iter().any(overlaps) || step.request_exprs().any(|expr| expr.reads("order").next().is_some()) {
+            return Err(node.mistake("name each value that this write takes from an earlier one in full, as in `.steps.pull.number`"));
+        }
+        Ok(())
+    }
+}
+
+fn read_arg(name: &str, node: &Node) -> Read<Arg> {
+    node.only(&[&ARG_KEYS[..], &SCHEMA_KEYWORDS].concat())?;
+    // `required` is Enact's flag, unless it is JSON Schema's list of an object's members.
+    let lists_members = node.value["required"].is_array();
+    let is_schema = |key: &str| !ARG_KEYS.contains(&key) || (key == "required" && lists_members);
+    let schema = node.entries()?.into_iter().filter(|(key, _)| is_schema(key)).map(|(key, node)| (key.to_owned(), node.value.clone()));
+    let mut arg = Arg::new(name, schema.collect());
+    arg.required = !lists_members && node.flag("required")?;
+    arg.positional = node.flag("positional")?;
+    arg.secret = node.flag("secret")?;
+    arg.from = node.maybe("from", Node::string)?;
+    // An id that neither the app nor the caller gives must not be left out in silence.
+    arg.required |= arg.from.is_some() && node.get("required").is_none();
+    Ok(arg)
+}
+
+/// The nodes of the command's own request or of its `steps`, then those of `follow`.
+fn step_nodes<'a>(command: &Node<'a>) -> Vec<Node<'a>> {
+    let own = command.get("steps").map_or_else(|| vec![command.clone()], |steps| steps.items());
+    [own, command.get("follow").map(|follow| follow.items()).unwrap_or_default()].concat()
+}
+
+fn read_steps(head: &Head, name: &str, node: &Node) -> Read<Vec<Step>> {
+    let mut steps = Vec::new();
+    if let Some(listed) = node.get("steps") {
+        node.only(&[&COMMAND_KEYS[..], &SHARED_KEYS].concat())?;
+        for item in listed.items() {
+            steps.push(Step::read_listed(head, (name, node), &item, format!("step{}", steps.len() + 1))?);
+        }
+        if let Some(risk) = node.get("risk").filter(|_| !steps.iter().any(Step::is_write)) {
+            return Err(risk.mistake("this risk is for the command's writes, and it has none; put it on a step"));
+        }
+    } else {
+        node.only(&[&COMMAND_KEYS[..], &REQUEST_KEYS, &WAIT_KEYS].concat())?;
+        steps.push(Step::read(head, (name, node), node)?);
+    }
+    if steps.is_empty() {
+        return Err(node.at("steps").mistake("list at least one step"));
+    }
+    for (index, phase) in node.get("follow").map(|follow| follow.items()).unwrap_or_default().iter().enumerate() {
+        let unnamed = if index == 0 { "follow".to_owned() } else { format!("follow{}", index + 1) };
+        let step = Step::read_listed(head, (name, node), phase, unnamed)?;
+        if step.wait.is_none() {
+            return Err(phase.mistake("`state` is missing"));
+        }
+        if !steps.iter().any(Step::is_write) {
+            return Err(phase.mistake("only a write is followed; a read repeats with `until`"));
+        }
+        steps.push(step);
+    }
+    Ok(steps)
+}
+
+/// Sends each argument of a one-request command to its default place, unless an expression builds that place.
+fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
+    for (name, arg) in node.maybe("args", Node::entries)?.unwrap_or_default() {
+        if let Some(slash) = arg.maybe("slash", Node::parse::<Slash>)? {
+            steps.iter_mut().for_each(|step| step.slashes.push((name.to_owned(), slash)));
+        }
+        let stated: Option<Place> = arg.maybe("in", Node::parse)?;
+        if node.get("steps").is_some() {
+            if stated.is_some_and(|place| !matches!(place, Place::None | Place::Path)) {
+                return Err(arg.at("in").mistake("with `steps`, each step names the arguments that it sends"));
+            }
+            continue;
+        }
+        let step = &mut steps[0];
+        let in_path = step.api.parameters().any(|parameter| parameter == name);
+        let place = match stated {
+            Some(Place::Path) if !in_path => return Err(arg.at("in").mistake(format!("the path has no `{{{name}}}`"))),
+            Some(Place::Body) if step.body.is_some() => Place::None,
+            Some(place) => place,
+            None if in_path || step.request_exprs().flat_map(|expr| expr.reads("args")).any(|path| path.first().is_some_and(|read| read == name)) => Place::None,
+            None if step.api.takes_query() => if step.query.is_some() { Place::None } else { Place::Query },
+            None if step.body.is_some() => Place::None,
+            None => Place::Body,
+        };
+        let wire = arg.maybe("as", Node::string)?.unwrap_or_else(|| name.to_owned());
+        if place == Place::Header {
+            check_header(&wire, &arg)?;
+        }
+        if matches!(place, Place::Query | Place::Header | Place::Body) {
+            step.placed.push(Placement { arg: name.to_owned(), wire, place, join: arg.maybe("join", Node::string)? });
+        }
+    }
+    Ok(())
+}
+
+/// An example as typed. It leaves out `--confirm`, which agents would otherwise add everywhere.
+fn example_line(command: &str, args: &[Arg], example: &Example) -> ExampleLine {
+    let mut words: Vec<String> = command.split(' ').map(str::to_owned).collect();
+    let mut flags = Vec::new();
+    let mut by_position = true;
+    for arg in args {
+        let given = example.args.entries().into_iter().find(|(key, _)| kebab(key) == kebab(&arg.name)).map(|(_, value)| value);
+        match given {
+            Some(value) if arg.positional && by_position && value.is_scalar() && !value.text().starts_with('-') => words.push(value.text()),
+            given => {
+                by_position &= !arg.positional;
+                flags.extend(arg.to_words(&given.unwrap_or_default()));
+            }
+        }
+    }
+    ExampleLine { summary: example.summary.clone(), command: command_line(words.iter().chain(&flags)) }
+}

@@ -1,0 +1,111 @@
+//! `plugin.yaml`: reading it, and saying on which line it is wrong.
+
+mod command;
+mod examples;
+mod node;
+mod package;
+mod pages;
+mod step;
+
+use serde_json::Value;
+
+pub use self::command::{Command, Filled, MAX_COMMAND_WORDS, Suggestion};
+pub use self::examples::{Example, ExampleReply};
+use self::node::{Mistake, Node, Read};
+pub use self::package::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, SKILL_FILE};
+pub use self::pages::{Paging, Style, Walk};
+pub use self::step::{Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait};
+use crate::{Error, Result, builtins, yaml};
+
+const HEAD_KEYS: [&str; 9] = ["name", "version", "summary", "description", "system", "app_type", "headers", "errors", "commands"];
+
+pub struct Manifest {
+    pub head: Head,
+    /// The manifest without its commands, as written.
+    pub head_source: Value,
+    /// Each command, with its part of the manifest as written.
+    pub commands: Vec<(Command, Value)>,
+}
+
+/// What a plugin's commands share.
+#[derive(Debug)]
+pub struct Head {
+    pub name: String,
+    pub version: String,
+    pub summary: String,
+    pub description: String,
+    pub system: Option<String>,
+    app_types: Vec<String>,
+    headers: Vec<(String, crate::expr::Expr)>,
+    errors: Vec<ErrorRule>,
+}
+
+impl Manifest {
+    pub fn parse(file: &str, text: &str) -> Result<Self> {
+        let source = yaml::parse(file, text)?;
+        Self::read(&source).map_err(|Mistake { path, cause }| {
+            let place = if path.is_empty() { String::new() } else { format!("{}: ", path.join(".")) };
+            Error::invalid(format!("{file}:{}: {place}{cause}", yaml::line_of(text, &path)))
+        })
+    }
+
+    fn read(source: &Value) -> Read<Self> {
+        let root = Node::root(source);
+        let head = Head::read(&root)?;
+        let mut commands = Vec::new();
+        let listed = root.need("commands")?;
+        for (name, node) in listed.entries()? {
+            let command = Command::read(&head, name, &node)?;
+            command.check(&node)?;
+            commands.push((command, node.value.clone()));
+        }
+        if commands.is_empty() {
+            return Err(listed.mistake("a plugin needs at least one command"));
+        }
+        let names: std::collections::HashSet<&str> = commands.iter().map(|(command, _)| command.name.as_str()).collect();
+        for (command, _) in &commands {
+            if let Some((group, _)) = command.name.match_indices(' ').map(|(at, _)| command.name.split_at(at)).find(|(group, _)| names.contains(group)) {
+                return Err(listed.need(&command.name)?.mistake(format!("`{group}` is a command, so it cannot also be a group")));
+            }
+        }
+        let shared = source.as_object().into_iter().flatten().filter(|(key, _)| *key != "commands");
+        Ok(Manifest { head, head_source: shared.map(|(key, value)| (key.clone(), value.clone())).collect(), commands })
+    }
+}
+
+impl Head {
+    /// From `Manifest::head_source`.
+    pub fn load(source: &Value) -> Result<Self> {
+        Ok(Self::read(&Node::root(source))?)
+    }
+
+    fn read(root: &Node) -> Read<Self> {
+        root.only(&HEAD_KEYS)?;
+        let (name, version) = (root.need("name")?, root.need("version")?);
+        if builtins::is_reserved(name.name()?) {
+            return Err(name.mistake(format!("`{}` is one of Enact's own commands", name.text()?)));
+        }
+        if !version.value.as_str().is_some_and(|version| semver::Version::parse(version).is_ok()) {
+            return Err(version.mistake("write three numbers, as in 1.0.0"));
+        }
+        Ok(Head {
+            name: name.string()?,
+            version: version.string()?,
+            summary: root.need("summary")?.string()?,
+            description: root.maybe("description", Node::string)?.unwrap_or_default(),
+            system: root.maybe("system", |node| node.name().map(str::to_owned))?,
+            app_types: root.each("app_type", Node::string)?,
+            headers: step::read_headers(root)?,
+            errors: root.each("errors", ErrorRule::read)?,
+        })
+    }
+}
+
+/// A plugin's, system's or command word's name: lower-case letters, digits and inner hyphens.
+pub fn is_name(text: &str) -> bool {
+    let plain = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    text.len() <= 64 && text.split('-').all(plain)
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,129 @@
+//! A system's reply: its data, and whether it means success, failure or "nobody knows".
+
+use crate::json::{Json, RawJson};
+use crate::manifest::{ReplyKind, Step};
+use crate::mask::Mask;
+use crate::risk::Effect;
+use crate::scope::Scope;
+use crate::text::shorten;
+use crate::{Code, Error, Layer, Result};
+
+/// A reply with its secrets masked.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: u16,
+    /// Names in lower case.
+    pub headers: Vec<(String, String)>,
+    /// JSON as it came, text as a string, nothing as null; or why the body is of no use.
+    pub body: Result<RawJson, String>,
+}
+
+impl Reply {
+    pub fn new(status: u16, headers: Vec<(String, String)>, bytes: &[u8], kind: ReplyKind, mask: &Mask) -> Self {
+        let content_type = headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
+        let body = read_body(&content_type.to_ascii_lowercase(), bytes, kind).and_then(|body| mask.json(body));
+        Reply { status, body, headers: headers.into_iter().map(|(name, value)| (name, mask.text(&value).into_owned())).collect() }
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|header| header.0 == name).map(|header| header.1.as_str())
+    }
+
+    pub fn value(&self) -> Result<Json> {
+        let parsed = self.body.as_ref().map_or(Ok(Json::NULL), RawJson::value);
+        parsed.map_err(|cause| Code::SystemError.error(format!("the reply cannot be read: {cause}")).in_layer(Layer::System))
+    }
+
+    /// Passes a success, and turns anything else into its error.
+    pub fn judge(&self, step: &Step, effect: Effect, scope: &Scope) -> Result<()> {
+        let Some(mut error) = self.failure(step, effect, scope) else { return Ok(()) };
+        error.status = Some(self.status);
+        error.sent = effect == Effect::Write;
+        if error.code.exit() == 5 {
+            let seconds = self.header("retry-after").and_then(|seconds| seconds.trim().parse::<u64>().ok());
+            error.retry_after_ms = seconds.map(|s| s.saturating_mul(1000)).or((error.code == Code::RateLimited).then_some(1000));
+        }
+        Err(error.in_layer(Layer::System))
+    }
+
+    fn failure(&self, step: &Step, effect: Effect, scope: &Scope) -> Option<Error> {
+        let (system, status, write) = (&step.system, self.status, effect == Effect::Write);
+        if step.allow.contains(&status) {
+            return None;
+        }
+        // A proxy gave up on the system, or the system answered with "see other": either may follow a write that worked.
+        if write && matches!(status, 302 | 303 | 502 | 504) {
+            return Some(Code::OutcomeUnknown.error(format!("{system} answered {status}, which does not say whether the write took effect")));
+        }
+        if let Some(error) = self.by_rule(step, scope) {
+            return Some(error);
+        }
+        let code = match (status, &self.body) {
+            (200..=299, Ok(_)) => return None,
+            (200..=299, Err(cause)) => {
+                let code = if write { Code::OutcomeUnknown } else { Code::SystemError };
+                let error = code.error(format!("{system} answered {status}, but {cause}"));
+                return Some(error.hint("check the system's address and credentials with `enact system list`"));
+            }
+            (401, _) => Code::LoginRequired,
+            // `forbidden` promises that nothing was sent.
+            (403, _) if !write => Code::Forbidden,
+            (404 | 410, _) => Code::NotFound,
+            (413, _) => Code::TooLarge,
+            (429, _) => Code::RateLimited,
+            (502..=504, _) => Code::Unavailable,
+            _ => Code::SystemError,
+        };
+        Some(with_way_out(code.error(self.summary(system)), system))
+    }
+
+    fn by_rule(&self, step: &Step, scope: &Scope) -> Option<Error> {
+        if step.errors.is_empty() || !self.body.as_ref().is_ok_and(|body| body.as_str().starts_with('{')) {
+            return None;
+        }
+        let scope = scope.seeing(self).ok()?;
+        let rule = step.errors.iter().find(|rule| rule.when.holds(&scope).unwrap_or(false))?;
+        Some(with_way_out(rule.verdict.error(&scope, Code::SystemError, || self.summary(&step.system)), &step.system))
+    }
+
+    /// The status, and the system's own words for what went wrong.
+    fn summary(&self, system: &str) -> String {
+        let body = self.value().unwrap_or_default();
+        let usual = ["message", "msg", "errmsg", "error.message", "error_description", "error", "detail", "errors.0.message"];
+        let words = usual.iter().map(|path| body.at(path.split('.'))).find(|words| words.as_str().is_some_and(|text| !text.is_empty()));
+        match words.unwrap_or(body).some_text() {
+            Some(words) => format!("{system} answered {}: {}", self.status, shorten(words.trim(), 1000)),
+            None => format!("{system} answered {}", self.status),
+        }
+    }
+}
+
+fn with_way_out(error: Error, system: &str) -> Error {
+    match error.code {
+        Code::LoginRequired if error.hint.is_none() => {
+            error.hint(format!("{system} did not accept the stored credentials; ask the user to renew them with `enact system add {system}`"))
+        }
+        _ => error,
+    }
+}
+
+fn read_body(content_type: &str, bytes: &[u8], kind: ReplyKind) -> Result<RawJson, String> {
+    if kind == ReplyKind::Auto {
+        if bytes.trim_ascii().is_empty() {
+            return Ok(RawJson::default());
+        }
+        // Many systems label JSON as text or HTML, but a text reply of `007` or `true` is text.
+        match RawJson::parse(bytes) {
+            Ok(json) if content_type.contains("json") || json.as_str().starts_with(['{', '[']) => return Ok(json),
+            Err(cause) if content_type.contains("json") => return Err(format!("its JSON cannot be read: {cause}")),
+            _ if content_type.contains("html") => return Err("with a web page in place of data".into()),
+            _ => {}
+        }
+    }
+    let charset = content_type.split_once("charset=").map(|(_, label)| label.trim_matches(['"', ' ', ';']));
+    let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+    match encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes) {
+        (text, _, false) => Ok(RawJson::of(&text)),
+        _ => Err("with bytes that are not text".into()),
+    }
+}

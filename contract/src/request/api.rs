@@ -1,0 +1,148 @@
+//! An API: a method, a path template, any fixed query and any operation.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::{encode, encode_pairs};
+use crate::args::kebab;
+use crate::json::Json;
+use crate::{Error, Result};
+
+const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
+
+#[derive(Clone, Debug)]
+pub struct Api {
+    pub method: String,
+    pub(super) parts: Vec<Part>,
+    pub fixed_query: Vec<(String, String)>,
+    pub operation: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Part {
+    Literal(String),
+    Parameter(String),
+}
+
+/// What becomes of a `/` in a path parameter. Without one of these it is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Slash {
+    Keep,
+    Encode,
+    EncodeTwice,
+}
+
+impl Api {
+    /// `POST /repos/{repo}/issues?Action=Create`
+    pub fn parse(request: &str, operation: Option<String>) -> Result<Self, String> {
+        let (method, target) = request.trim().split_once(' ').unwrap_or((request, ""));
+        if !METHODS.contains(&method) {
+            return Err(format!("start with one of {}, as in `GET /users/{{id}}`", METHODS.join(", ")));
+        }
+        let (path, query) = target.trim().split_once('?').unwrap_or((target.trim(), ""));
+        if !path.starts_with('/') || path.starts_with("//") {
+            return Err("give a path that starts with `/`; the address is the gateway's business".into());
+        }
+        let is_dots = |segment: &str| matches!(segment.to_ascii_lowercase().replace("%2e", ".").as_str(), "." | "..");
+        if path.contains(['#', '\\', ' ']) || path.contains(char::is_control) || path.split('/').any(is_dots) {
+            return Err("a path cannot hold `.`, `..`, `#`, a backslash or a space".into());
+        }
+        if query.contains('{') {
+            return Err("the query here is fixed; an argument goes to the query with `in: query`".into());
+        }
+        let mut parts = Vec::new();
+        let mut rest = path;
+        while let Some((literal, after)) = rest.split_once('{') {
+            let (name, after) = after.split_once('}').filter(|(name, _)| !name.is_empty() && !name.contains(['{', '/'])).ok_or("a `{` has no name or no `}`")?;
+            parts.extend([Part::Literal(literal.to_owned()), Part::Parameter(name.to_owned())]);
+            rest = after;
+        }
+        parts.push(Part::Literal(rest.to_owned()));
+        Ok(Api { method: method.to_owned(), parts, fixed_query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(), operation })
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Parameter(name) => Some(name.as_str()),
+            Part::Literal(_) => None,
+        })
+    }
+
+    /// Whether arguments go to the query by default.
+    pub fn takes_query(&self) -> bool {
+        !matches!(self.method.as_str(), "POST" | "PUT" | "PATCH")
+    }
+
+    /// The same for every manifest that means this API, whatever it calls the parameters.
+    pub fn identity(&self) -> String {
+        let mut query = self.fixed_query.clone();
+        query.sort();
+        self.spell(|_| "{}".to_owned(), &query)
+    }
+
+    /// The API of an `identity`.
+    pub fn from_identity(identity: &str) -> Option<Self> {
+        let (request, operation) = identity.split_once(" #").map_or((identity, None), |(request, name)| (request, Some(name.to_owned())));
+        Self::parse(&request.replace("{}", "{_}"), operation).ok()
+    }
+
+    pub(super) fn template(&self, parameter: impl Fn(&str) -> String) -> String {
+        let spell = |part: &Part| match part {
+            Part::Literal(text) => text.clone(),
+            Part::Parameter(name) => parameter(name),
+        };
+        self.parts.iter().map(spell).collect()
+    }
+
+    fn spell(&self, parameter: impl Fn(&str) -> String, query: &[(String, String)]) -> String {
+        let query = if query.is_empty() { String::new() } else { format!("?{}", encode_pairs(query)) };
+        let operation = self.operation.as_ref().map(|name| format!(" #{name}")).unwrap_or_default();
+        format!("{} {}{query}{operation}", self.method, self.template(parameter))
+    }
+
+    /// The encoded path, with each value kept inside its slot.
+    pub(super) fn fill(&self, values: &Json, slashes: &[(String, Slash)]) -> Result<String> {
+        let fill = |part: &Part| match part {
+            Part::Literal(text) => Ok(text.clone()),
+            Part::Parameter(name) => {
+                let slash = slashes.iter().find(|(arg, _)| arg == name).map(|(_, slash)| *slash);
+                path_value(&values.get(name), slash).map_err(|cause| Error::invalid(format!("--{} {cause}", kebab(name))))
+            }
+        };
+        self.parts.iter().map(fill).collect()
+    }
+}
+
+fn path_value(value: &Json, slash: Option<Slash>) -> Result<String, &'static str> {
+    if value.is_null() {
+        return Err("is required");
+    }
+    let text = super::joined(value, ",");
+    if text.contains(char::is_control) {
+        return Err("cannot hold a control character");
+    }
+    if slash.is_none() && text.contains('/') {
+        return Err("cannot hold `/`");
+    }
+    // Some servers decode before they route, read a backslash as a slash, or drop what follows `;`.
+    let steps_aside = |segment: &str| matches!(segment.split(';').next(), Some("." | ".."));
+    if text.split(['/', '\\']).any(steps_aside) {
+        return Err("cannot hold `.` or `..` as a part of a path");
+    }
+    if text.is_empty() || (slash == Some(Slash::Keep) && text.split('/').any(str::is_empty)) {
+        return Err("cannot be empty, or have an empty part");
+    }
+    Ok(match slash {
+        None | Some(Slash::Encode) => encode(&text),
+        Some(Slash::Keep) => encode(&text).replace("%2F", "/"),
+        Some(Slash::EncodeTwice) => encode(&text).replace("%2F", "%252F"),
+    })
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spell(|name| format!("{{{name}}}"), &self.fixed_query))
+    }
+}

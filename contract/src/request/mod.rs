@@ -1,0 +1,147 @@
+//! From a step and its scope to the request that is sent, and to the same request as it is shown.
+
+mod api;
+mod index;
+mod slots;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+pub use self::api::{Api, Slash};
+pub use self::index::ApiIndex;
+pub use self::slots::Frozen;
+use crate::json::Json;
+use crate::manifest::{Encoding, Place, Step};
+use crate::{Error, Result};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Percent-encodes all but letters, digits and `-._~`.
+pub fn encode(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+/// A request's values, before they are encoded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    pub path: Json,
+    pub query: Json,
+    pub headers: Json,
+    /// Null for no body.
+    pub body: Json,
+}
+
+/// A request without its system's address and credentials.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub method: String,
+    /// Encoded.
+    pub path: String,
+    pub query: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<Vec<u8>>,
+}
+
+impl Request {
+    /// The path and the encoded query.
+    pub fn target(&self) -> String {
+        if self.query.is_empty() { self.path.clone() } else { format!("{}?{}", self.path, encode_pairs(&self.query)) }
+    }
+}
+
+impl Draft {
+    pub fn new(step: &Step, scope: &Json) -> Result<Self> {
+        let args = scope.get("args");
+        let evaluate = |expr: &Option<crate::expr::Expr>| expr.as_ref().map_or(Ok(Json::NULL), |expr| expr.eval(scope));
+        let mut draft = Draft { query: evaluate(&step.query)?, body: evaluate(&step.body)?, ..Draft::default() };
+        for name in step.api.parameters() {
+            let value = match step.with.iter().find(|(given, _)| given == name) {
+                Some((_, expr)) => expr.eval(scope)?,
+                None if name == "order" && !scope.get("order").is_null() => scope.get("order"),
+                None => args.get(name),
+            };
+            draft.path.set(name, value);
+        }
+        for (name, expr) in &step.headers {
+            draft.headers.set(name, expr.eval(scope)?);
+        }
+        for placement in &step.placed {
+            if placement.place == Place::Body && draft.body.is_null() {
+                draft.body = Json::empty_object();
+            }
+            let Some(value) = args.get(&placement.arg).some() else { continue };
+            let value = placement.join.as_ref().map_or_else(|| value.clone(), |separator| joined(&value, separator).into());
+            draft.part(placement.place).set(&placement.wire, value);
+        }
+        Ok(draft)
+    }
+
+    pub fn part(&mut self, place: Place) -> &mut Json {
+        match place {
+            Place::Path => &mut self.path,
+            Place::Query => &mut self.query,
+            Place::Header => &mut self.headers,
+            Place::Body | Place::None => &mut self.body,
+        }
+    }
+
+    pub fn render(&self, step: &Step) -> Result<Request> {
+        if !self.query.is_null() && !self.query.is_object() {
+            return Err(Error::internal("the plugin's `query` must give an object"));
+        }
+        let mut query = step.api.fixed_query.clone();
+        let is_fixed = |name: &str| step.api.fixed_query.iter().any(|(fixed, _)| fixed.eq_ignore_ascii_case(name));
+        query.extend(pairs(&self.query).into_iter().filter(|(name, _)| !is_fixed(name)));
+
+        let mut headers = Vec::new();
+        for (name, value) in self.headers.entries().into_iter().filter(|(_, value)| !value.is_null()) {
+            let value = joined(&value, ",");
+            if value.contains(char::is_control) {
+                return Err(Error::invalid(format!("the value for the header `{name}` has a control character")));
+            }
+            headers.push((name.to_ascii_lowercase(), value));
+        }
+        let body = self.body.clone().some().map(|body| {
+            let (content_type, bytes) = encode_body(step.encoding, &body);
+            headers.push(("content-type".to_owned(), step.content_type.clone().filter(|_| step.encoding != Encoding::Multipart).unwrap_or(content_type)));
+            bytes
+        });
+        Ok(Request { method: step.api.method.clone(), path: step.api.fill(&self.path, &step.slashes)?, query, headers, body })
+    }
+}
+
+fn joined(value: &Json, separator: &str) -> String {
+    value.spread().iter().map(Json::text).collect::<Vec<_>>().join(separator)
+}
+
+/// An object as names and texts: an array repeats its name, and null is left out.
+fn pairs(object: &Json) -> Vec<(String, String)> {
+    let repeated = |(name, value): (String, Json)| value.spread().into_iter().map(move |item| (name.clone(), item.text()));
+    object.entries().into_iter().flat_map(repeated).collect()
+}
+
+fn encode_pairs(pairs: &[(String, String)]) -> String {
+    pairs.iter().map(|(name, value)| format!("{}={}", encode(name), encode(value))).collect::<Vec<_>>().join("&")
+}
+
+fn encode_body(encoding: Encoding, body: &Json) -> (String, Vec<u8>) {
+    let (content_type, text) = match encoding {
+        Encoding::Json => ("application/json".to_owned(), body.to_string()),
+        Encoding::Form => ("application/x-www-form-urlencoded".to_owned(), encode_pairs(&pairs(body))),
+        Encoding::Raw => ("text/plain; charset=utf-8".to_owned(), body.text()),
+        Encoding::Multipart => {
+            let fields = pairs(body);
+            let candidates = (0u32..).map(|attempt| format!("enact-boundary-{attempt:08x}"));
+            let boundary = candidates.into_iter().find(|boundary| !fields.iter().any(|(_, value)| value.contains(boundary))).unwrap_or_default();
+            let part = |(name, value): &(String, String)| {
+                let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+                format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
+            };
+            (format!("multipart/form-data; boundary={boundary}"), fields.iter().map(part).collect::<String>() + &format!("--{boundary}--\r\n"))
+        }
+    };
+    (content_type, text.into_bytes())
+}
+
+#[cfg(test)]
+mod tests;

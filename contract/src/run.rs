@@ -1,0 +1,160 @@
+//! A run as callers see it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::Json;
+use crate::risk::Risk;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    AwaitingConfirmation,
+    Running,
+    AwaitingApproval,
+    Succeeded,
+    Failed,
+    OutcomeUnknown,
+    Rejected,
+    Expired,
+    Cancelled,
+}
+
+crate::text::display_as_serialized!(State);
+
+impl State {
+    pub fn is_open(self) -> bool {
+        self == State::Running || self.needs_person()
+    }
+
+    pub fn needs_person(self) -> bool {
+        matches!(self, State::AwaitingConfirmation | State::AwaitingApproval)
+    }
+
+    /// In words: `awaiting confirmation`.
+    pub fn label(self) -> String {
+        self.to_string().replace('_', " ")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunView {
+    pub state: State,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirm_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<String>,
+    /// The business system's own id for what was asked of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Json>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Json>,
+    /// The system's words for how things stand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Set while polls fail: when the system last answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silent_since: Option<String>,
+    /// On a run that did not succeed: the writes that took effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolved: Option<String>,
+    pub id: String,
+    pub command: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub env: Option<String>,
+    pub risk: Risk,
+    pub created_at: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: String,
+    pub event: Milestone,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Milestone {
+    Requested,
+    Confirmed,
+    Sent,
+    Order,
+    AwaitingApproval,
+    Approved,
+    Ended,
+    Resolved,
+}
+
+impl Event {
+    /// In words: `confirmed by alice`, `order 812`.
+    pub fn label(&self) -> String {
+        let detail = self.detail.as_deref().unwrap_or_default();
+        match self.event {
+            Milestone::Requested => format!("requested by {detail}"),
+            Milestone::Confirmed => format!("confirmed by {detail}"),
+            Milestone::Sent => format!("sent {detail}"),
+            Milestone::Order => format!("order {detail}"),
+            Milestone::AwaitingApproval => format!("awaiting approval in {detail}"),
+            Milestone::Approved => format!("approved in {detail}"),
+            Milestone::Ended => detail.to_owned(),
+            Milestone::Resolved => format!("resolved as {detail}"),
+        }
+    }
+}
+
+impl RunView {
+    /// How many times a person has been needed, so that a second approval differs from the first.
+    pub fn needs(&self) -> usize {
+        self.timeline.iter().filter(|event| event.event == Milestone::AwaitingApproval).count()
+    }
+
+    /// `web publish · shop · prod`
+    pub fn title(&self) -> String {
+        [Some(&self.command), self.app.as_ref(), self.env.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · ")
+    }
+}
+
+/// What a write would do: for `--dry-run` and for the confirmation page.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Preview {
+    pub risk: Risk,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<ShownRequest>,
+    /// Changes to Enact's own records.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// Why the risk is higher than the command's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
+}
+
+/// A request with its secrets masked and each slot named, as `⟦pull.number⟧`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShownRequest {
+    pub system: String,
+    pub method: String,
+    /// With its query.
+    pub path: String,
+    #[serde(default, skip_serializing_if = "indexmap::IndexMap::is_empty")]
+    pub headers: indexmap::IndexMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<Json>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub what: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// Whether it weakens a rule, and so needs the confirmation page.
+    pub weakens: bool,
+}

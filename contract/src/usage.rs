@@ -1,0 +1,80 @@
+//! What a caller needs to know to use a command, built in or from a plugin.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::args::Arg;
+use crate::risk::{Effect, Risk};
+use crate::{Code, Error};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// All its words: `issue list`.
+    pub name: String,
+    pub summary: String,
+    pub description: String,
+    pub args: Vec<Arg>,
+    pub effect: Effect,
+    /// The highest that it can be.
+    pub risk: Risk,
+    pub paged: bool,
+    /// Whether it reads `.git`, which costs a look at the repository.
+    pub reads_git: bool,
+    pub columns: Vec<String>,
+    pub requests: Vec<String>,
+    pub examples: Vec<ExampleLine>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExampleLine {
+    pub summary: String,
+    pub command: String,
+}
+
+/// A command in a list of commands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub summary: String,
+    pub risk: Risk,
+}
+
+impl Usage {
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.name.split(' ')
+    }
+
+    /// Adds the command's arguments to an argument error, so that the next try needs no `--help`.
+    pub fn explain(&self, mut error: Error) -> Error {
+        const MOST: usize = 40;
+        if error.code == Code::InvalidArgument && error.layer == crate::Layer::Cli && error.arguments.is_empty() {
+            let (needed, rest): (Vec<&Arg>, Vec<&Arg>) = self.args.iter().partition(|arg| arg.required);
+            error.arguments = needed.iter().chain(&rest).take(MOST).map(|arg| arg.synopsis()).collect();
+            if self.args.len() > MOST {
+                error.arguments.push(format!("and {} more: enact {} --help", self.args.len() - MOST, self.name));
+            }
+        }
+        error
+    }
+
+    /// The arguments as one JSON Schema, which is also the shape of `--input`.
+    pub fn schema(&self) -> Value {
+        let property = |arg: &Arg| {
+            let mut schema = arg.schema.clone();
+            let marks = [("positional", arg.positional), ("secret", arg.secret)];
+            schema.extend(marks.into_iter().filter(|mark| mark.1).map(|(mark, _)| (mark.to_owned(), true.into())));
+            schema.extend(arg.from.iter().map(|from| ("from".to_owned(), from.as_str().into())));
+            if arg.flag != arg.name {
+                schema.insert("flag".into(), format!("--{}", arg.flag).into());
+            }
+            (arg.name.clone(), Value::Object(schema))
+        };
+        let required = self.args.iter().filter(|arg| arg.required && arg.from.is_none()).map(|arg| &arg.name);
+        json!({
+            "type": "object",
+            "properties": self.args.iter().map(property).collect::<Map<_, _>>(),
+            "required": required.collect::<Vec<_>>(),
+            "additionalProperties": false,
+        })
+    }
+}
