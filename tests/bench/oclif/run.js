@@ -1,0 +1,1 @@
+require('@oclif/core').execute({ dir: __dirname });
