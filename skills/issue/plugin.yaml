@@ -55,8 +55,10 @@ commands:
               updated_at: "2026-03-02T11:12:00Z"
 
   search:
-    summary: Find issues by words in their title, text or comments
-    description: Gitea indexes in the background, so an issue of the last few seconds may be missing.
+    summary: Find issues by a word or phrase in their title, text or comments
+    description: >-
+      Several words match as one phrase, and a part of a word matches nothing. Gitea indexes in the
+      background, so an issue of the last few seconds may be missing.
     args:
       words:
         type: array
