@@ -1,0 +1,354 @@
+name: server
+version: 1.0.0
+summary: Release a service on Nomad through a canary, and follow it to the end
+system: nomad
+app_type: [service, server]
+
+commands:
+  publish:
+    summary: Release a version, canary first
+    description: >-
+      Sets VERSION in the job's tasks and leaves the rest of the job as it is. Once the canaries are
+      healthy the run awaits approval, which `server promote` or `server reject` answers. If that
+      version is already deployed, nothing is sent and the answer has `changed: false`.
+    args:
+      version: { type: string, description: The version to run, pattern: '^\w[\w.+-]*$', maxLength: 128, required: true }
+      image: { type: string, description: Also set the task's container image, pattern: '^\w[\w./:@-]*$' }
+      task: { type: string, description: "The task to change; by default those that have VERSION, or the only one" }
+      job: &job { type: string, description: The Nomad job; by default the app's binding `nomad`, from: .app.bindings.nomad }
+    steps:
+      - name: current
+        request: GET /job/{job}
+        output: >-
+          .args as $given | .body as $job
+          | [$job.TaskGroups[].Tasks[]] as $all
+          | (if $given.task then $all | map(select(.Name == $given.task))
+             elif ($all | length) == 1 then $all
+             else $all | map(select(.Env.VERSION)) end | map(.Name) | unique) as $chosen
+          | ($job | .TaskGroups[].Tasks[] |= if .Name as $name | any($chosen[]; . == $name)
+              then .Env = (.Env // {}) + { VERSION: $given.version }
+                | if $given.image then .Config.image = $given.image else . end
+              else . end) as $wanted
+          | { job: $job, wanted: $wanted, changed: ($wanted != $job), chosen: $chosen, tasks: ($all | map(.Name) | unique) }
+      - name: latest
+        require:
+          - that: .steps.current.chosen | length > 0
+            code: invalid_argument
+            message: which task of job \(.args.job) runs the version?
+            hint: pass --task with one of \(.steps.current.tasks | join(", "))
+          - that: .args.image == null or (.steps.current.chosen | length) == 1
+            code: invalid_argument
+            message: several tasks have VERSION, and an image is for one
+            hint: pass --task with one of \(.steps.current.chosen | join(", "))
+          - that: .steps.current.job.Stop | not
+            message: job \(.args.job) is stopped, so a new version would not run
+            hint: ask the app's owner to start it in Nomad
+          - that: .steps.current.job | .Type == "service" and any(.TaskGroups[]; (.Update.MaxParallel // 0) > 0)
+            message: job \(.args.job) makes no deployments, so a release of it cannot be followed
+            hint: it must be a service with an `update` block
+        request: GET /job/{job}/deployment
+      - name: submit
+        if: .steps.current.changed or .steps.latest.Status != "successful"
+        require: &none_in_progress
+          - that: .steps.latest.Status as $status | any(null, "successful", "failed", "cancelled"; . == $status)
+            message: deployment \(.steps.latest.ID) of job \(.args.job) is still in progress, and this would cancel it
+            hint: wait for it to end; `enact server status` shows how it stands
+        request: POST /job/{job}
+        # Nomad answers an unchanged job with the previous deployment, so a second attempt is marked to get its own.
+        body: >-
+          .steps.current
+          | { Job: (if .changed then .wanted else .wanted | .Meta = (.Meta // {}) + { retry_of_version: (.Version | tostring) } end),
+              EnforceIndex: true, JobModifyIndex: .job.JobModifyIndex }
+    follow: &release
+      - name: evaluation
+        request: GET /evaluation/{evaluation}
+        with: { evaluation: .steps.submit.EvalID }
+        every: 500ms
+        deadline: 10m
+        state: >-
+          .body | if .Status == "failed" or .Status == "canceled" then "failed"
+          elif .Status != "complete" then "running"
+          elif (.DeploymentID // "") == "" then "failed"
+          else "succeeded" end
+        reason: >-
+          .body | if .Status == "complete" and (.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
+          else .StatusDescription // "The evaluation is \(.Status)" end
+      - name: deployment
+        order: .steps.evaluation.DeploymentID
+        request: GET /deployment/{order}
+        every: 1s
+        # Nomad asks for promotion before the canaries are healthy, and would refuse it then.
+        state: >-
+          .steps.submit.JobModifyIndex as $submitted | .body
+          | [.TaskGroups[] | select(.DesiredCanaries > 0 and (.Promoted | not))] as $canaries
+          | if .JobSpecModifyIndex != $submitted then "failed"
+            elif .Status == "successful" then "succeeded"
+            elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
+            elif .Status == "failed" or .Status == "cancelled" then "failed"
+            elif .Status == "running" and any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
+            then "awaiting_approval"
+            else "running" end
+        reason: >-
+          if .body.JobSpecModifyIndex != .steps.submit.JobModifyIndex
+          then "This deployment is for another change of the job" else .body.StatusDescription end
+        result: &deployed '.body | { job: .JobID, job_version: .JobVersion, deployment: .ID }'
+        logs: &logs { command: server logs, args: '{ job_version: .body.JobVersion }' }
+    output: >-
+      (.steps.deployment // .steps.latest) as $deployment
+      | { job: .args.job, version: .args.version, changed: (.steps.submit != null),
+          job_version: $deployment.JobVersion, deployment: $deployment.ID }
+    examples:
+      - args: { version: 1.5.0, job: api }
+        replies:
+          current:
+            body: &job_now
+              ID: api
+              Type: service
+              Status: running
+              Version: 4
+              Stable: true
+              JobModifyIndex: 120
+              SubmitTime: 1772445600000000000
+              TaskGroups:
+                - Name: app
+                  Count: 2
+                  Update: { Canary: 1, MaxParallel: 2 }
+                  Tasks: [{ Name: run, Driver: docker, Config: { image: "example.com/api:stable" }, Env: { VERSION: 1.4.2 } }]
+          latest:
+            body: &last_deployment
+              ID: 1919c580-52d1-7c0e-94b3-6f1a2d8e7c45
+              JobID: api
+              JobVersion: 4
+              Status: successful
+              StatusDescription: Deployment completed successfully
+              TaskGroups: { app: { DesiredCanaries: 1, DesiredTotal: 2, HealthyAllocs: 2, UnhealthyAllocs: 0, Promoted: true } }
+          submit: &submitted
+            body: { EvalID: 519f21b6-d423-f5f8-ff55-a693a6599563, JobModifyIndex: 131 }
+          evaluation: &evaluated
+            body: { Status: complete, DeploymentID: 79aabf6d-b8a1-eb61-7f91-4be8328b037f }
+          deployment:
+            - &waiting
+              body:
+                ID: 79aabf6d-b8a1-eb61-7f91-4be8328b037f
+                JobID: api
+                JobVersion: 5
+                JobSpecModifyIndex: 131
+                Status: running
+                StatusDescription: Deployment is running but requires manual promotion
+                TaskGroups: { app: { DesiredCanaries: 1, DesiredTotal: 2, HealthyAllocs: 1, UnhealthyAllocs: 0, Promoted: false } }
+            - &done
+              body:
+                ID: 79aabf6d-b8a1-eb61-7f91-4be8328b037f
+                JobID: api
+                JobVersion: 5
+                JobSpecModifyIndex: 131
+                Status: successful
+                StatusDescription: Deployment completed successfully
+                TaskGroups: { app: { DesiredCanaries: 1, DesiredTotal: 2, HealthyAllocs: 2, UnhealthyAllocs: 0, Promoted: true } }
+
+  promote:
+    summary: Approve the waiting canary, and roll its version out everywhere
+    description: This answers the release's approval. Run it only when the person who may approve says so.
+    args: { job: *job }
+    risk: high
+    steps:
+      - name: latest
+        request: GET /job/{job}/deployment
+      - name: promote
+        require:
+          - that: .steps.latest | .Status == "running" and any(.TaskGroups[]; .DesiredCanaries > 0 and (.Promoted | not))
+            message: no canary of job \(.args.job) is waiting for approval
+            hint: &see_status "`enact server status` shows how it stands"
+          - that: all(.steps.latest.TaskGroups[]; .HealthyAllocs >= .DesiredCanaries)
+            message: the canaries of job \(.args.job) are not healthy yet
+            hint: wait until the release's run is awaiting_approval
+        request: POST /deployment/promote/{deployment}
+        with: { deployment: .steps.latest.ID }
+        body: '{ DeploymentID: .steps.latest.ID, All: true }'
+        order: .steps.latest.ID
+    follow:
+      name: deployment
+      request: GET /deployment/{order}
+      every: 1s
+      state: '{ successful: "succeeded", failed: "failed", cancelled: "failed" }[.body.Status] // "running"'
+      reason: .body.StatusDescription
+      result: *deployed
+      logs: *logs
+    examples:
+      - args: { job: api }
+        replies: { latest: *waiting, promote: *submitted, deployment: *done }
+
+  reject:
+    summary: Refuse the release in progress
+    description: >-
+      This answers the release's approval. The old version goes on serving, but the job keeps the refused
+      version, and its canaries may go on running, until a rollback or the next release.
+    args: { job: *job }
+    risk: high
+    steps:
+      - name: latest
+        request: GET /job/{job}/deployment
+      - name: reject
+        require:
+          - that: .steps.latest.Status as $status | all(null, "successful", "failed", "cancelled"; . != $status)
+            message: job \(.args.job) has no release in progress
+            hint: to undo one that has ended, use `enact server rollback`
+        request: POST /deployment/fail/{deployment}
+        with: { deployment: .steps.latest.ID }
+        body: '{ DeploymentID: .steps.latest.ID }'
+        order: .steps.latest.ID
+    output: '{ job: .args.job, deployment: .steps.latest.ID, rejected: true, reverted_to: .steps.reject.RevertedJobVersion }'
+    next:
+      - if: .steps.reject.RevertedJobVersion == null
+        command: server rollback
+        why: If the user agrees, stop the refused canaries by returning to the last stable version.
+    examples:
+      - args: { job: api }
+        replies:
+          latest: *waiting
+          reject: { body: { EvalID: 4c7984ab-3c46-fa5f-6c4f-3022a505eda1, RevertedJobVersion: null } }
+
+  rollback:
+    summary: Return to an earlier version of the job
+    description: The whole job returns, not only VERSION. Where that replaces tasks, it goes through a canary and an approval as a release does.
+    args:
+      to: { type: integer, description: "A job_version from `server history`; by default the last stable one before the current", minimum: 0 }
+      job: *job
+    steps:
+      - name: versions
+        request: GET /job/{job}/versions
+        output: >-
+          .args.to as $to | (.body.Versions | sort_by(.Version) | reverse) as $all
+          | { current: $all[0].Version,
+              target: ($all[1:] | map(select(if $to == null then .Stable else .Version == $to end)) | .[0]) }
+      - name: latest
+        require:
+          - that: .steps.versions.target != null
+            message: >-
+              job \(.args.job) has no earlier \(if .args.to == null then "stable version" else "job_version \(.args.to)" end)
+            hint: choose a job_version from `enact server history`, and pass it as --to
+        request: GET /job/{job}/deployment
+      - name: submit
+        require: *none_in_progress
+        request: POST /job/{job}/revert
+        body: '{ JobID: .args.job, JobVersion: .steps.versions.target.Version, EnforcePriorVersion: .steps.versions.current }'
+    follow: *release
+    output: >-
+      { job: .args.job, version: ([.steps.versions.target.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
+        job_version: .steps.deployment.JobVersion, deployment: .steps.deployment.ID }
+    examples:
+      - args: { job: api }
+        replies:
+          versions: &versions
+            body:
+              Versions:
+                - *job_now
+                - ID: api
+                  Version: 3
+                  Stable: true
+                  SubmitTime: 1771840800000000000
+                  TaskGroups: [{ Name: app, Tasks: [{ Name: run, Env: { VERSION: 1.4.1 } }] }]
+          latest: { body: *last_deployment }
+          submit: *submitted
+          evaluation: *evaluated
+          deployment: [*waiting, *done]
+
+  status:
+    summary: Show the job's version and how its latest release stands
+    description: "`version` is the one last submitted. It serves everywhere only if `release` is `succeeded`."
+    args: { job: *job }
+    steps:
+      - name: current
+        request: GET /job/{job}
+      - name: latest
+        request: GET /job/{job}/deployment
+    output: >-
+      .steps.current as $job | .steps.latest
+      | [.TaskGroups[]? | select(.DesiredCanaries > 0 and (.Promoted | not))] as $canaries
+      | { job: $job.ID, status: $job.Status, job_version: $job.Version,
+          version: ([$job.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
+          release: (if .Status == "successful" then "succeeded"
+            elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
+            elif .Status == "running" and any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
+            then "awaiting_approval"
+            else .Status end),
+          reason: .StatusDescription, deployment: .ID,
+          groups: (.TaskGroups // {} | map_values({ wanted: .DesiredTotal, canaries: .DesiredCanaries, healthy: .HealthyAllocs, unhealthy: .UnhealthyAllocs })) }
+    next:
+      - if: .steps.latest.Status == "failed"
+        command: server logs
+        args: '{ job_version: .steps.latest.JobVersion }'
+        why: See what the failed version printed.
+    examples:
+      - args: { job: api }
+        replies:
+          current: { body: *job_now }
+          latest: { body: *last_deployment }
+
+  history:
+    summary: List the job's versions, newest first
+    description: A stable version is one that was deployed in full. Nomad keeps only the last few.
+    args: { job: *job }
+    request: GET /job/{job}/versions
+    pages: { items: .body.Versions }
+    output: >-
+      .item | { job_version: .Version, version: ([.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
+        stable: .Stable, submitted_at: (.SubmitTime / 1000000000 | floor | todate) }
+    columns: [job_version, version, stable, submitted_at]
+    examples:
+      - args: { job: api }
+        reply: *versions
+
+  logs:
+    summary: Show the events and the last output of one instance
+    description: It takes the newest job_version that has instances, and of those an unhealthy one if there is one.
+    args:
+      job_version: { type: integer, description: "A job_version from `server history`", minimum: 0 }
+      task: { type: string, description: "The task; by default one that failed, else the first" }
+      bytes: { type: integer, description: How much of the end of each stream, minimum: 1, maximum: 1000000, default: 4000 }
+      job: *job
+    steps:
+      - name: instance
+        request: GET /job/{job}/allocations
+        output: >-
+          .args as $given
+          | [.body[] | select($given.job_version == null or .JobVersion == $given.job_version)
+             | select($given.task == null or .TaskStates[$given.task] != null)]
+          | sort_by([.JobVersion, .ClientStatus == "failed" or .DeploymentStatus.Healthy == false, .CreateIndex]) | last | values
+          | (.TaskStates // {} | to_entries) as $tasks
+          | ($given.task // ($tasks | map(select(.value.Failed)) + $tasks | .[0].key)) as $task
+          | { allocation: .ID, job_version: .JobVersion, status: .ClientStatus, task: $task,
+              events: [$tasks[] | select(.key == $task) | .value.Events[]?.DisplayMessage] }
+      - name: stdout
+        require:
+          - that: .steps.instance.task != null
+            code: not_found
+            message: job \(.args.job) has no such instance; Nomad never started one, or has cleared it away
+            hint: *see_status
+        request: GET /client/fs/logs/{allocation}?type=stdout&origin=end&plain=true
+        with: &allocation { allocation: .steps.instance.allocation }
+        query: &tail '{ task: .steps.instance.task, offset: .args.bytes }'
+        reply: text
+        # A task that never started has no log, and its events say why.
+        allow: [404]
+        output: &printed if .status == 200 then .body else null end
+      - name: stderr
+        request: GET /client/fs/logs/{allocation}?type=stderr&origin=end&plain=true
+        with: *allocation
+        query: *tail
+        reply: text
+        allow: [404]
+        output: *printed
+    output: '.steps.instance + { stdout: .steps.stdout, stderr: .steps.stderr }'
+    examples:
+      - args: { job: api }
+        replies:
+          instance:
+            body:
+              - ID: bf95a3db-cf79-eb64-1a02-327cbac8ec7f
+                JobVersion: 4
+                CreateIndex: 122
+                ClientStatus: running
+                TaskStates: { run: { Failed: false, Events: [{ DisplayMessage: Task started by client }] } }
+          stdout: { body: "api 1.4.2 is listening\n" }
+          stderr: { body: "warning: the cache is cold\n" }
