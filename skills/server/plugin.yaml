@@ -48,7 +48,7 @@ commands:
             hint: it must be a service with an `update` block
         request: GET /job/{job}/deployment
       - name: submit
-        if: .steps.current.changed or .steps.latest.Status != "successful"
+        if: .steps.current.changed or (.steps.current.job.Stable | not)
         require: &none_in_progress
           - that: .steps.latest.Status as $status | any(null, "successful", "failed", "cancelled"; . == $status)
             message: deployment \(.steps.latest.ID) of job \(.args.job) is still in progress, and this would cancel it
@@ -92,11 +92,13 @@ commands:
           if .body.JobSpecModifyIndex != .steps.submit.JobModifyIndex
           then "This deployment is for another change of the job" else .body.StatusDescription end
         result: &deployed '.body | { job: .JobID, job_version: .JobVersion, deployment: .ID }'
-        logs: &logs { command: server logs, args: '{ job_version: .body.JobVersion }' }
+        logs: &logs
+          if: .body.JobVersion and (.body.StatusDescription | startswith("Failed"))
+          command: server logs
+          args: '{ job_version: .body.JobVersion }'
     output: >-
-      (.steps.deployment // .steps.latest) as $deployment
-      | { job: .args.job, version: .args.version, changed: (.steps.submit != null),
-          job_version: $deployment.JobVersion, deployment: $deployment.ID }
+      { job: .args.job, version: .args.version, changed: (.steps.submit != null),
+        job_version: (.steps.deployment.JobVersion // .steps.current.job.Version), deployment: .steps.deployment.ID }
     examples:
       - args: { version: 1.5.0, job: api }
         replies:
@@ -262,6 +264,8 @@ commands:
         request: GET /job/{job}
       - name: latest
         request: GET /job/{job}/deployment
+        # Nomad clears ended deployments away, so the latest that it has may be an older version's.
+        output: .steps.current.Version as $version | .body | select(.JobVersion == $version)
     output: >-
       .steps.current as $job | .steps.latest
       | [.TaskGroups[]? | select(.DesiredCanaries > 0 and (.Promoted | not))] as $canaries
@@ -271,7 +275,7 @@ commands:
             elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
             elif .Status == "running" and any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
             then "awaiting_approval"
-            else .Status end),
+            else .Status // (if $job.Stable then "succeeded" else "unknown" end) end),
           reason: .StatusDescription, deployment: .ID,
           groups: (.TaskGroups // {} | map_values({ wanted: .DesiredTotal, canaries: .DesiredCanaries, healthy: .HealthyAllocs, unhealthy: .UnhealthyAllocs })) }
     next:
