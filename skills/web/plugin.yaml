@@ -111,8 +111,7 @@ commands:
         if: .steps.target.required_approvals > 0
         require:
           - that: .steps.pull.mergeable
-            message: pull request \(.order) conflicts with branch \(.args.branch)
-            hint: have it closed, merge \(.args.branch) into your branch, and publish that
+            message: pull request \(.order) conflicts with branch \(.args.branch), and stays open
         request: GET /repos/{repo}/activities/feeds?limit=30
         deadline: 168h
         state: >-
@@ -146,7 +145,7 @@ commands:
             elif ($reviews | map(select(.official and .state == "APPROVED")) | length) >= .steps.target.required_approvals then "succeeded"
             else "awaiting_approval" end
         reason: >-
-          first(.body[] | select(.state == "REQUEST_CHANGES" and (.dismissed | not)) | "\(.user.login) requested changes: \(.body)")
+          (.body[] | select(.state == "REQUEST_CHANGES" and (.dismissed | not)) | "\(.user.login) requested changes: \(.body)")
           // "The pull request has \([.body[] | select(.official and .state == "APPROVED" and (.dismissed | not))] | length) of \(.steps.target.required_approvals) approvals that count"
         approval_url: .steps.pull.url
         output: 'null'
@@ -163,9 +162,9 @@ commands:
              | [$statuses[] | select(.context | test($pattern)) | .status] | if length > 0 then .[] else "pending" end]
           | if any(.[]; test("failure|error|warning")) then "failed" elif any(.[]; . == "pending") then "running" else "succeeded" end
         reason: >-
-          first(.body.statuses[]? | select(.status | test("failure|error|warning")) | "The check \(.context) failed: \(.description)")
+          (.body.statuses[]? | select(.status | test("failure|error|warning")) | "The check \(.context) failed: \(.description)")
           // "Waiting for the checks that the branch requires"
-        logs: &logs { command: web logs, args: '{ commit: .body.sha }' }
+        logs: &logs { if: .body.statuses, command: web logs, args: '{ commit: .body.sha }' }
         output: 'null'
       # Gitea looks for conflicts again when a pull request is read, and says "not mergeable" until it has.
       - &recheck
@@ -176,7 +175,7 @@ commands:
         name: ready
         request: GET /repos/{repo}/pulls/{order}
         every: 1s
-        deadline: 10m
+        deadline: 2m
         state: >-
           if .body.merged then "succeeded"
           elif .body.state == "closed" then "rejected"
