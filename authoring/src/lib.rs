@@ -1,0 +1,3 @@
+//! Tools for the authors of plugins.
+
+pub mod mock;

@@ -1,0 +1,157 @@
+//! The thin client: it forwards a call, prints the answer, and reads the caller's files.
+
+mod attend;
+mod connect;
+mod files;
+mod launch;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use enact_proto::from_client::Message;
+use enact_proto::{Build, FromClient, FromDaemon, Handover, Home, PROXY_VARIABLES, Role, Start, Terminal};
+use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+
+use crate::attend::{Attendant, Ending};
+
+/// What a call carries of the caller's environment, beside `ENACT_*` and the proxy.
+const CARRIED: [&str; 8] =
+    ["NO_COLOR", "CLICOLOR_FORCE", "TERM", "COLUMNS", "SSH_CONNECTION", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"];
+/// How often a call is sent to a daemon that leaves or dies.
+const ATTEMPTS: usize = 5;
+
+/// The `enactd` beside this program.
+pub fn enactd_beside() -> PathBuf {
+    std::env::current_exe().unwrap_or_default().with_file_name("enactd")
+}
+
+pub fn main(enactd: &Path) -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let mut trace = [0; 16];
+    getrandom::fill(&mut trace).expect("the system has randomness");
+    let start = describe_call(&args, hex::encode(trace), enactd);
+    let mut attendant = Attendant::new(&args, enactd);
+    let reason = match through_daemon(&start, &mut attendant, enactd) {
+        Ok(code) => return code.into(),
+        Err(reason) => reason,
+    };
+    if attendant.has_used_stdin() {
+        return fail(
+            &start,
+            attendant.may_have_run,
+            &format!("the daemon was lost: {reason}"),
+            "see `enact run list` before you try again",
+        );
+    }
+    let may_have_run = attendant.may_have_run;
+    let cause = Role::OneProcess(Handover { trace: start.trace.clone(), reason, args }).command(enactd).exec();
+    fail(
+        &start,
+        may_have_run,
+        &format!("{} cannot be run: {cause}", enactd.display()),
+        "install `enactd` in the same folder as `enact`",
+    )
+}
+
+/// Runs the call against `host`, a daemon's worth of work inside this process.
+pub fn in_one_process(
+    handover: Handover,
+    host: fn(Start, String, mpsc::Receiver<FromClient>) -> mpsc::Receiver<FromDaemon>,
+) -> ExitCode {
+    let enactd = std::env::current_exe().unwrap_or_default();
+    let start = describe_call(&handover.args, handover.trace, &enactd);
+    let (replies, to_host) = mpsc::channel(2);
+    let mut from_host = ReceiverStream::new(host(start.clone(), handover.reason, to_host)).map(Ok::<_, String>);
+    let ending = block_on(async {
+        let ending = Attendant::new(&handover.args, &enactd).attend(&mut from_host, replies).await;
+        // The host closes its end once its writes in flight have ended.
+        while from_host.next().await.is_some() {}
+        ending
+    });
+    match ending {
+        Ending::Exit(code) => code.into(),
+        _ => fail(&start, true, "enactd failed before it answered", "see `enact run list` before you try again"),
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().expect("a runtime starts");
+    let outcome = runtime.block_on(work);
+    // The process is about to end, which is quicker than closing things one by one.
+    std::mem::forget(runtime);
+    outcome
+}
+
+/// The exit code, or why the call must run in one process.
+fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Result<u8, String> {
+    if start.env.get("ENACT_NO_DAEMON").is_some_and(|value| !matches!(value.as_str(), "" | "0")) {
+        return Err("ENACT_NO_DAEMON is set".into());
+    }
+    let home = Home::from_env().map_err(|cause| cause.to_string())?;
+    // Asking after the daemon must not start one.
+    let may_start = start.args.iter().find(|arg| !arg.starts_with(b"-")).is_none_or(|word| word != "daemon");
+    let mut reason = String::new();
+    for _ in 0..ATTEMPTS {
+        let socket = launch::reach(&home, enactd, may_start)?;
+        let (replies, outgoing) = mpsc::channel(2);
+        replies.try_send(Message::Start(start.clone()).into()).expect("the channel is empty");
+        let ending = block_on(async {
+            match connect::call(socket, outgoing).await {
+                Ok(mut incoming) => attendant.attend(&mut incoming, replies).await,
+                Err(cause) => Ending::Lost(cause),
+            }
+        });
+        reason = match ending {
+            Ending::Exit(code) => return Ok(code),
+            Ending::RunLocally => return Err("the command runs in its caller's process".into()),
+            Ending::Restart => "the daemon kept restarting".into(),
+            Ending::Lost(cause) => {
+                attendant.may_have_run = true;
+                cause
+            }
+        };
+    }
+    Err(reason)
+}
+
+#[expect(clippy::disallowed_methods, reason = "the client is the caller's own process")]
+fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
+    let is_carried =
+        |name: &str| name.starts_with("ENACT_") || CARRIED.contains(&name) || PROXY_VARIABLES.contains(&name);
+    let carried = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_carried));
+    let (stdout, stderr) = (std::io::stdout(), std::io::stderr());
+    let size = rustix::termios::tcgetwinsize(&stdout);
+    Start {
+        args: args.iter().map(|arg| arg.as_bytes().to_vec().into()).collect(),
+        cwd: std::env::current_dir().unwrap_or_default().as_os_str().as_bytes().to_vec().into(),
+        env: carried.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect(),
+        trace,
+        build: Some(Build::of(enactd)),
+        terminal: Some(Terminal {
+            stdin: std::io::stdin().is_terminal(),
+            stdout: size.is_ok(),
+            stderr: stderr.is_terminal(),
+            width: size.map_or(0, |size| size.ws_col.into()),
+        }),
+    }
+}
+
+/// The one failure that the client must word itself: no `enactd` answered.
+fn fail(start: &Start, may_have_run: bool, message: &str, hint: &str) -> ExitCode {
+    let (code, exit) = if may_have_run { ("outcome_unknown", 6) } else { ("unavailable", 5) };
+    if start.args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
+        let [message, hint] = [message, hint].map(|text| serde_json::to_string(text).unwrap_or_default());
+        let error =
+            format!(r#"{{"code":"{code}","message":{message},"hint":{hint},"layer":"cli","sent":{may_have_run}}}"#);
+        writeln!(std::io::stdout(), r#"{{"ok":false,"meta":{{"trace":"{}"}},"error":{error}}}"#, start.trace).ok();
+    } else {
+        writeln!(std::io::stderr(), "error: {message}\nhint: {hint}").ok();
+    }
+    exit.into()
+}

@@ -13,8 +13,22 @@ use crate::{Error, Result};
 
 /// Flags that every command has. An argument of the same name is `--arg-NAME`.
 pub const COMMON_FLAGS: [&str; 16] = [
-    "json", "fields", "jq", "env", "app", "confirm", "dry-run", "wait", "idempotency-key", "intent", "input", "output",
-    "limit", "max-pages", "cursor", "help",
+    "json",
+    "fields",
+    "jq",
+    "env",
+    "app",
+    "confirm",
+    "dry-run",
+    "wait",
+    "idempotency-key",
+    "intent",
+    "input",
+    "output",
+    "limit",
+    "max-pages",
+    "cursor",
+    "help",
 ];
 
 /// Schema keywords that check nothing, or that `conform` has checked by the time the rest are asked.
@@ -99,9 +113,14 @@ impl Arg {
         }
         let kind = item_kind(&self.schema);
         // A comma cannot be part of a number or of a choice, but it can be part of a string.
-        let splits = matches!(kind, Some("integer" | "number")) || self.choices().iter().any(|choice| !choice.contains(','));
+        let splits =
+            matches!(kind, Some("integer" | "number")) || self.choices().iter().any(|choice| !choice.contains(','));
         let parts = words.iter().flat_map(|word| if splits { word.split(',').collect() } else { vec![word.as_str()] });
-        parts.map(|word| typed(kind, word, self.secret)).collect::<Result<Vec<_>, _>>().map(Json::array).map_err(mistake)
+        parts
+            .map(|word| typed(kind, word, self.secret))
+            .collect::<Result<Vec<_>, _>>()
+            .map(Json::array)
+            .map_err(mistake)
     }
 
     /// The words that give `value` on a command line.
@@ -112,7 +131,9 @@ impl Arg {
     /// A value from `from:`, where an id is text whatever the schema says.
     pub fn coerce(&self, value: Json) -> Json {
         match self.kind() {
-            Some(kind) if value.is_scalar() && !value.is_null() => typed(Some(kind), &value.text(), true).unwrap_or(value),
+            Some(kind) if value.is_scalar() && !value.is_null() => {
+                typed(Some(kind), &value.text(), true).unwrap_or(value)
+            }
             _ => value,
         }
     }
@@ -139,7 +160,11 @@ impl Arg {
             Err(error) => {
                 let place = error.instance_path().to_string();
                 let place = if place.is_empty() { place } else { format!(" at {place}") };
-                let subject = if self.secret || !error.instance().is_string() { "the value".into() } else { shorten(&error.instance().to_string(), 60) };
+                let subject = if self.secret || !error.instance().is_string() {
+                    "the value".into()
+                } else {
+                    shorten(&error.instance().to_string(), 60)
+                };
                 mistake(format!("is not valid{place}: {}", shorten(&error.masked_with(subject).to_string(), 300)))
             }
         }
@@ -148,12 +173,15 @@ impl Arg {
     /// Whether the schema itself is well formed.
     pub fn check_schema(&self) -> Result<(), String> {
         let known = |kind: &str| ["string", "integer", "number", "boolean", "array", "object"].contains(&kind);
-        if self.schema.keys().all(|keyword| keyword == "type" || keyword == "description") && self.kind().is_none_or(known) {
+        if self.schema.keys().all(|keyword| keyword == "type" || keyword == "description")
+            && self.kind().is_none_or(known)
+        {
             return Ok(());
         }
         self.validator()?;
         let default = self.schema.get("default").filter(|default| !default.is_null());
-        default.map_or(Ok(()), |default| self.conform(&Json::of(default)).map_err(|error| format!("its default: {error}")))
+        default
+            .map_or(Ok(()), |default| self.conform(&Json::of(default)).map_err(|error| format!("its default: {error}")))
     }
 
     fn validator(&self) -> Result<&jsonschema::Validator, String> {

@@ -10,9 +10,33 @@ use crate::usage::{Entry, ExampleLine, Usage};
 
 /// First words that no plugin may take, whether or not a command has them yet.
 const RESERVED: [&str; 27] = [
-    "search", "describe", "help", "completion", "login", "logout", "whoami", "grant", "context", "app", "run", "watch",
-    "plugin", "system", "skills", "init", "trace", "audit", "note", "proposal", "eval", "doctor", "daemon", "console", "mcp",
-    "demo", "version",
+    "search",
+    "describe",
+    "help",
+    "completion",
+    "login",
+    "logout",
+    "whoami",
+    "grant",
+    "context",
+    "app",
+    "run",
+    "watch",
+    "plugin",
+    "system",
+    "skills",
+    "init",
+    "trace",
+    "audit",
+    "note",
+    "proposal",
+    "eval",
+    "doctor",
+    "daemon",
+    "console",
+    "mcp",
+    "demo",
+    "version",
 ];
 
 pub fn is_reserved(word: &str) -> bool {
@@ -57,9 +81,14 @@ pub const BUILTINS: &[Builtin] = &[
             .about("Add `source <(enact completion bash)` to ~/.bashrc, the same with zsh to ~/.zshrc, or `enact completion fish | source` to config.fish.")
     }),
     row("whoami", Gateway, "Show who the gateway takes you for", |usage| usage),
-    row("context", Gateway, "Show which app this folder belongs to, and how Enact knows", |usage| Usage { reads_git: true, ..usage }),
+    row("context", Gateway, "Show which app this folder belongs to, and how Enact knows", |usage| Usage {
+        reads_git: true,
+        ..usage
+    }),
     row("app list", Gateway, "List the apps", |usage| usage.list(&["name", "owner", "type", "repos"])),
-    row("app show", Gateway, "Show an app's owner, repositories and bindings", |usage| usage.arg(subject(text("name", "The app")))),
+    row("app show", Gateway, "Show an app's owner, repositories and bindings", |usage| {
+        usage.arg(subject(text("name", "The app")))
+    }),
     row("app find", Gateway, "Find apps by id in a system, repository, owner or group", |usage| {
         usage
             .arg(positional(text("id", "An id in some system, as 812 or release=812")))
@@ -87,9 +116,19 @@ pub const BUILTINS: &[Builtin] = &[
             .example("enact app bind release 812 --app shop")
     }),
     row("run list", Gateway, "List runs, starting with this app's newest", |usage| {
-        usage.arg(switch("open", "Only those that have not ended")).list(&["id", "state", "command", "app", "env", "order", "created_at"])
+        usage.arg(switch("open", "Only those that have not ended")).list(&[
+            "id",
+            "state",
+            "command",
+            "app",
+            "env",
+            "order",
+            "created_at",
+        ])
     }),
-    row("run status", Gateway, "Show how a run stands", |usage| usage.arg(run()).about("It exits as the run stands: 8 while it is open, else by its outcome.")),
+    row("run status", Gateway, "Show how a run stands", |usage| {
+        usage.arg(run()).about("It exits as the run stands: 8 while it is open, else by its outcome.")
+    }),
     row("run wait", Daemon, "Wait until a run ends or newly needs a person", |usage| {
         usage
             .arg(run())
@@ -110,7 +149,9 @@ pub const BUILTINS: &[Builtin] = &[
     row("plugin list", Gateway, "List the installed plugins, and those that ship with Enact", |usage| {
         usage.columns(&["name", "version", "installed", "system", "commands", "summary"])
     }),
-    row("plugin show", Gateway, "Show a plugin's version, files and APIs with their risks", |usage| usage.arg(subject(text("name", "The plugin")))),
+    row("plugin show", Gateway, "Show a plugin's version, files and APIs with their risks", |usage| {
+        usage.arg(subject(text("name", "The plugin")))
+    }),
     row("plugin install", Gateway, "Install a plugin from a folder, or a shipped one by its name", |usage| {
         usage
             .writes(Risk::Low)
@@ -118,15 +159,23 @@ pub const BUILTINS: &[Builtin] = &[
             .about("A plugin that lowers an API's risk or effect needs the confirmation page.")
             .example("enact plugin install issue")
     }),
-    row("plugin remove", Gateway, "Remove a plugin; its APIs keep their risks", |usage| usage.writes(Risk::Low).arg(subject(text("name", "The plugin")))),
+    row("plugin remove", Gateway, "Remove a plugin; its APIs keep their risks", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("name", "The plugin")))
+    }),
     row("plugin mock", Locally, "Serve a plugin's system on loopback, from its examples", |usage| {
         usage
             .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
-            .arg(typed("port", "The port; a free one by default", json!({"type": "integer", "minimum": 0, "maximum": 65535})))
+            .arg(typed(
+                "port",
+                "The port; a free one by default",
+                json!({"type": "integer", "minimum": 0, "maximum": 65535}),
+            ))
             .arg(text("log", "Append each request to this file, as a line of JSON"))
             .about("It prints its address, and serves until it is stopped.")
     }),
-    row("system list", Gateway, "List the systems and their environments", |usage| usage.columns(&["name", "env", "url", "production", "auth"])),
+    row("system list", Gateway, "List the systems and their environments", |usage| {
+        usage.columns(&["name", "env", "url", "production", "auth"])
+    }),
     row("system add", Daemon, "Add a system, or change its address or credentials", |usage| {
         usage
             .writes(Risk::Low)
@@ -145,7 +194,9 @@ pub const BUILTINS: &[Builtin] = &[
         usage.writes(Risk::Low).arg(subject(text("name", "The system")))
     }),
     row("skills show", Gateway, "Print a plugin's skill, or one of its references", |usage| {
-        usage.arg(subject(text("name", "The plugin"))).arg(positional(text("file", "A file of the skill, such as references/errors.md")))
+        usage
+            .arg(subject(text("name", "The plugin")))
+            .arg(positional(text("file", "A file of the skill, such as references/errors.md")))
     }),
     row("audit list", Gateway, "List what was called, refused, confirmed and sent, newest first", |usage| {
         usage
@@ -155,14 +206,19 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(switch("all", "Also list reads of Enact's own records"))
             .list(&["at", "event", "command", "env", "risk", "outcome", "run"])
     }),
-    row("doctor", Daemon, "Check the daemon, keyring, settings, systems and plugins", |usage| usage.columns(&["check", "status", "detail"])),
+    row("doctor", Daemon, "Check the daemon, keyring, settings, systems and plugins", |usage| {
+        usage.columns(&["check", "status", "detail"])
+    }),
     row("daemon status", Daemon, "Show whether the daemon is running", |usage| usage),
-    row("daemon stop", Daemon, "Stop the daemon, once the writes in flight have ended", |usage| usage.writes(Risk::Low)),
+    row("daemon stop", Daemon, "Stop the daemon, once the writes in flight have ended", |usage| {
+        usage.writes(Risk::Low)
+    }),
     row("daemon logs", Daemon, "Print the end of the daemon's log", |usage| {
         usage.arg(typed("lines", "How many lines", json!({"type": "integer", "minimum": 1, "default": 50})))
     }),
     row("console", Daemon, "Open Enact's pages in a browser, signed in", |usage| {
         usage
+            .arg(text("run", "Open this run's page"))
             .arg(switch("set-password", "Set the password for signing in without a desktop"))
             .about("Over SSH it has you set a password at the terminal, and prints the `ssh -L` line.")
     }),
@@ -181,7 +237,9 @@ impl Builtin {
     pub fn usage(&self) -> Arc<Usage> {
         static BUILT: [OnceLock<Arc<Usage>>; BUILTINS.len()] = [const { OnceLock::new() }; BUILTINS.len()];
         let index = BUILTINS.iter().position(|builtin| builtin.name == self.name).expect("it is a row of the table");
-        let build = || Arc::new((self.details)(Usage { name: self.name.into(), summary: self.summary.into(), ..Usage::default() }));
+        let build = || {
+            Arc::new((self.details)(Usage { name: self.name.into(), summary: self.summary.into(), ..Usage::default() }))
+        };
         BUILT[index].get_or_init(build).clone()
     }
 

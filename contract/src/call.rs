@@ -32,6 +32,8 @@ pub struct Call {
     pub max_pages: Option<u32>,
     pub cursor: Option<String>,
     pub folder: Folder,
+    /// For a built-in command that takes files: each one's name and bytes.
+    pub files: Vec<(String, crate::manifest::Blob)>,
 }
 
 /// What the caller's folder says about which app is meant.
@@ -71,12 +73,19 @@ impl Call {
     pub fn check_bounds(&self, usage: &Usage) -> Result<()> {
         for (flag, value, most) in [("limit", self.limit, MAX_ITEMS), ("max-pages", self.max_pages, MAX_PAGES)] {
             if value.is_some_and(|value| value == 0 || value > most) {
-                return Err(Error::invalid(format!("--{flag} must be from 1 to {most}")).hint("get the rest with --cursor"));
+                return Err(
+                    Error::invalid(format!("--{flag} must be from 1 to {most}")).hint("get the rest with --cursor")
+                );
             }
         }
-        let paging = [("limit", self.limit.is_some()), ("max-pages", self.max_pages.is_some()), ("cursor", self.cursor.is_some())];
+        let paging = [
+            ("limit", self.limit.is_some()),
+            ("max-pages", self.max_pages.is_some()),
+            ("cursor", self.cursor.is_some()),
+        ];
         if let Some((flag, _)) = paging.iter().find(|(_, given)| *given && !usage.paged) {
-            let own = usage.args.iter().find(|arg| arg.flag == format!("arg-{flag}")).map(|arg| format!("--{}", arg.flag));
+            let own =
+                usage.args.iter().find(|arg| arg.flag == format!("arg-{flag}")).map(|arg| format!("--{}", arg.flag));
             let error = Error::invalid(format!("--{flag} is for paged lists, and `{}` is not one", usage.name));
             return Err(error.suggest(own, "leave it out"));
         }

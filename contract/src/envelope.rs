@@ -17,6 +17,17 @@ pub struct Answer {
     pub data: RawJson,
     #[serde(default)]
     pub shape: Shape,
+    /// For an answer about a run: what the gateway is to be told once it has been printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The run's latest need for a person, counted from one; zero if it has had none.
+    pub need: u32,
+    /// Whether a person must act, and no answer has said so yet.
+    pub is_news: bool,
 }
 
 /// What `data` is, so that a human view need not guess from a system's field names.

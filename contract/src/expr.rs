@@ -72,7 +72,9 @@ impl Expr {
             Some("now") => Err("`now` is not available in a manifest; use `.now`".into()),
             Some(name) => Err(match nearest(name, ALLOWED.split(' ')) {
                 Some(near) => format!("`{name}` is not available in a manifest; did you mean `{near}`?"),
-                None => format!("`{name}` is not available in a manifest (a string needs double quotes, a field a dot)"),
+                None => {
+                    format!("`{name}` is not available in a manifest (a string needs double quotes, a field a dot)")
+                }
             }),
         }
     }
@@ -219,7 +221,9 @@ fn walk<'a>(term: &Term<&'a str>, visit: &mut dyn FnMut(&Term<&'a str>)) {
         match pattern {
             Pattern::Var(_) => Vec::new(),
             Pattern::Arr(items) => items.iter().flat_map(keys).collect(),
-            Pattern::Obj(members) => members.iter().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect(),
+            Pattern::Obj(members) => {
+                members.iter().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect()
+            }
         }
     }
     visit(term);
@@ -235,8 +239,12 @@ fn walk<'a>(term: &Term<&'a str>, visit: &mut dyn FnMut(&Term<&'a str>)) {
         Term::BinOp(left, _, right) => vec![left, right],
         Term::Fold(_, source, pattern, rest) => keys(pattern).into_iter().chain([&**source]).chain(rest).collect(),
         Term::TryCatch(body, handler) => handler.as_deref().into_iter().chain([&**body]).collect(),
-        Term::IfThenElse(cases, otherwise) => cases.iter().flat_map(|(a, b)| [a, b]).chain(otherwise.as_deref()).collect(),
-        Term::Def(definitions, rest) => definitions.iter().map(|definition| &definition.body).chain([&**rest]).collect(),
+        Term::IfThenElse(cases, otherwise) => {
+            cases.iter().flat_map(|(a, b)| [a, b]).chain(otherwise.as_deref()).collect()
+        }
+        Term::Def(definitions, rest) => {
+            definitions.iter().map(|definition| &definition.body).chain([&**rest]).collect()
+        }
         Term::Call(_, arguments) => arguments.iter().collect(),
         Term::Path(base, path) => {
             let indexes = path.0.iter().flat_map(|(part, _)| match part {
@@ -260,7 +268,8 @@ mod tests {
     #[test]
     fn a_manifest_cannot_loop_or_read_the_outside() {
         let hidden = [r#""\(env)""#, "{(input): 1}", ".[range(3)]", ". as {(repeat(1)): $x} | $x", "try 1 catch halt"];
-        for source in ["def f: f; f", "..", "recurse", "until(false; .)", "while(true; .)", "now"].iter().chain(&hidden) {
+        for source in ["def f: f; f", "..", "recurse", "until(false; .)", "while(true; .)", "now"].iter().chain(&hidden)
+        {
             assert!(Expr::bounded(source).unwrap_err().contains("not available"), "{source}");
         }
         assert!(Expr::bounded("$ENV").is_err());
@@ -269,7 +278,8 @@ mod tests {
     #[test]
     fn every_allowed_function_exists() {
         for name in ALLOWED.split(' ') {
-            let compiles = ["", "(.)", "(.; .)"].iter().any(|arguments| Expr::bounded(&format!("{name}{arguments}")).is_ok());
+            let compiles =
+                ["", "(.)", "(.; .)"].iter().any(|arguments| Expr::bounded(&format!("{name}{arguments}")).is_ok());
             assert!(compiles, "{name}");
         }
     }

@@ -46,6 +46,16 @@ impl Fields {
         }
     }
 
+    /// Each field as a dotted path, within a list's items if it was written so.
+    pub fn paths(&self) -> Vec<String> {
+        let paths = self.0.iter().flat_map(|(name, below)| match below.paths() {
+            inner if inner.is_empty() => vec![name.clone()],
+            inner if name == "items" && self.0.len() == 1 => inner,
+            inner => inner.iter().map(|path| format!("{name}.{path}")).collect(),
+        });
+        paths.collect()
+    }
+
     /// The first names that none of `known` matches.
     pub fn unknown<'a>(&'a self, known: &'a [String]) -> impl Iterator<Item = &'a str> {
         self.0.keys().map(String::as_str).filter(|name| *name != "items" && !known.iter().any(|member| member == name))

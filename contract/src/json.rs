@@ -89,6 +89,27 @@ impl<'de> Deserialize<'de> for RawJson {
     }
 }
 
+/// A key that an object gives twice, of which parsing would keep the last in silence.
+pub fn repeated_key(object: &str) -> Option<String> {
+    struct Keys;
+    impl<'de> serde::de::Visitor<'de> for Keys {
+        type Value = Option<String>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
+            let (mut seen, mut repeated) = (std::collections::HashSet::new(), None);
+            while let Some((key, serde::de::IgnoredAny)) = members.next_entry::<String, _>()? {
+                repeated = repeated.or(seen.replace(key));
+            }
+            Ok(repeated)
+        }
+    }
+    serde_json::Deserializer::from_str(object).deserialize_map(Keys).ok()?
+}
+
 /// A parsed value. Cloning shares it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Json(pub(crate) Val);

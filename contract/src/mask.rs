@@ -85,7 +85,9 @@ impl Mask {
                     _ => None,
                 };
                 escaped.is_some_and(|code| {
-                    self.spellings.iter().any(|secret| char::from_u32(code).map_or(!secret.is_ascii(), |c| secret.contains(c)))
+                    self.spellings
+                        .iter()
+                        .any(|secret| char::from_u32(code).map_or(!secret.is_ascii(), |c| secret.contains(c)))
                 })
             })
     }

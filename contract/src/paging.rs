@@ -49,7 +49,13 @@ pub struct Pager<'a> {
 }
 
 impl<'a> Pager<'a> {
-    pub fn new(command: &'a Command, paging: &'a Paging, scope: &Scope, (limit, max_pages): (u32, u32), resume: Option<Position>) -> Self {
+    pub fn new(
+        command: &'a Command,
+        paging: &'a Paging,
+        scope: &Scope,
+        (limit, max_pages): (u32, u32),
+        resume: Option<Position>,
+    ) -> Self {
         let most = paging.size.as_ref().map_or(limit, |(_, most)| *most);
         let start = || Position {
             size: if paging.filter.is_some() { most } else { limit.min(most) },
@@ -57,7 +63,18 @@ impl<'a> Pager<'a> {
             ..Position::default()
         };
         let position = Some(resume.unwrap_or_else(start));
-        Pager { command, paging, limit: limit as usize, max_pages, position, fingerprints: Default::default(), items: Vec::new(), pages: 0, total: None, looped: false }
+        Pager {
+            command,
+            paging,
+            limit: limit as usize,
+            max_pages,
+            position,
+            fingerprints: Default::default(),
+            items: Vec::new(),
+            pages: 0,
+            total: None,
+            looped: false,
+        }
     }
 
     /// Where to resume, if the list has not ended.
@@ -67,7 +84,10 @@ impl<'a> Pager<'a> {
 
     /// The next page's request, or None when enough has been read.
     pub fn next_request(&self, step: &Step, scope: &mut Scope) -> Result<Option<Draft>> {
-        let Some(position) = self.rest().filter(|_| self.items.len() < self.limit && self.pages < self.max_pages) else { return Ok(None) };
+        let Some(position) = self.rest().filter(|_| self.items.len() < self.limit && self.pages < self.max_pages)
+        else {
+            return Ok(None);
+        };
         if let (Some(walk), Some(folder)) = (&self.paging.walk, position.folders.front()) {
             scope.set(&["args", &walk.arg], folder.clone());
         }
@@ -79,7 +99,9 @@ impl<'a> Pager<'a> {
         match &self.paging.style {
             Style::Cursor { param, .. } if !position.token.is_null() => set(param, position.token.clone()),
             Style::Offset { param } => set(param, Json::of(&position.before)),
-            Style::Page { param, first } => set(param, position.token.clone().some().unwrap_or_else(|| Json::of(first))),
+            Style::Page { param, first } => {
+                set(param, position.token.clone().some().unwrap_or_else(|| Json::of(first)))
+            }
             // Only a link's query is used, so it cannot lead to another host or another API.
             Style::Link => position.token.entries().into_iter().for_each(|(name, value)| draft.query.set(&name, value)),
             Style::Cursor { .. } | Style::Single => {}
@@ -91,7 +113,11 @@ impl<'a> Pager<'a> {
     pub fn take(&mut self, reply: &Reply, scope: &Scope) -> Result<()> {
         let Some(mut position) = self.position.take() else { return Ok(()) };
         let page = self.paging.items.eval(scope)?;
-        let not_a_list = || Code::SystemError.error(format!("the reply has no list at `{}`", self.paging.items.source())).in_layer(Layer::System);
+        let not_a_list = || {
+            Code::SystemError
+                .error(format!("the reply has no list at `{}`", self.paging.items.source()))
+                .in_layer(Layer::System)
+        };
         let items = if page.is_null() { Vec::new() } else { page.items().ok_or_else(not_a_list)? };
         self.pages += 1;
         let total = self.paging.total.as_ref().and_then(|total| total.eval(scope).ok()?.as_count());
@@ -111,7 +137,8 @@ impl<'a> Pager<'a> {
                     self.position = Some(Position { skip: index, ..position });
                     return Ok(());
                 }
-                self.items.push(self.command.output.as_ref().map_or_else(|| Ok(item.clone()), |output| output.eval(&scope))?);
+                self.items
+                    .push(self.command.output.as_ref().map_or_else(|| Ok(item.clone()), |output| output.eval(&scope))?);
             }
             if let Some(walk) = &self.paging.walk {
                 position.folders.extend(walk.into.eval(&scope)?.some());
@@ -119,7 +146,10 @@ impl<'a> Pager<'a> {
         }
         match next {
             Some(token) if token == position.token || self.has_seen(&position, &token) => self.looped = true,
-            Some(token) => self.position = Some(Position { token, before: position.before + items.len() as u64, skip: 0, ..position }),
+            Some(token) => {
+                self.position =
+                    Some(Position { token, before: position.before + items.len() as u64, skip: 0, ..position })
+            }
             None => {
                 position.folders.pop_front();
                 let fresh = Position { size: position.size, folders: position.folders, ..Position::default() };
@@ -134,7 +164,14 @@ impl<'a> Pager<'a> {
         !seen.insert(hasher.hash_one((position.folders.front().map(|folder| &folder.0), &value.0)))
     }
 
-    fn next_token(&self, position: &Position, count: u64, total: Option<u64>, reply: &Reply, scope: &Scope) -> Result<Option<Json>> {
+    fn next_token(
+        &self,
+        position: &Position,
+        count: u64,
+        total: Option<u64>,
+        reply: &Reply,
+        scope: &Scope,
+    ) -> Result<Option<Json>> {
         if !self.paging.more.as_ref().map_or(Ok(true), |more| more.holds(scope))? {
             return Ok(None);
         }
@@ -142,21 +179,33 @@ impl<'a> Pager<'a> {
         let counted_out = count == 0 || total.is_some_and(|total| position.before + count >= total);
         Ok(match &self.paging.style {
             Style::Single => None,
-            Style::Link => reply.headers.iter().filter(|(name, _)| name == "link").find_map(|(_, links)| next_link_query(links)),
-            Style::Cursor { next, .. } => Some(next.eval(scope)?).filter(|token| token.is_true() && token.as_str() != Some("")),
+            Style::Link => {
+                reply.headers.iter().filter(|(name, _)| name == "link").find_map(|(_, links)| next_link_query(links))
+            }
+            Style::Cursor { next, .. } => {
+                Some(next.eval(scope)?).filter(|token| token.is_true() && token.as_str() != Some(""))
+            }
             Style::Offset { .. } => (!counted_out).then(|| Json::of(&(position.before + count))),
-            Style::Page { first, .. } => (!counted_out).then(|| Json::of(&(position.token.as_count().unwrap_or(*first) + 1))),
+            Style::Page { first, .. } => {
+                (!counted_out).then(|| Json::of(&(position.token.as_count().unwrap_or(*first) + 1)))
+            }
         })
     }
 }
 
 /// The query of the `rel="next"` target in a `Link` header, as an object of arrays.
-fn next_link_query(links: &str) -> Option<Json> {
+pub fn next_link_query(links: &str) -> Option<Json> {
     let is_next = |parameters: &str| {
-        let mut relations = parameters.split(';').filter_map(|parameter| parameter.split_once('=')).filter(|(name, _)| name.trim().eq_ignore_ascii_case("rel"));
-        relations.any(|(_, value)| value.trim_matches(['"', ',', ' ']).split(' ').any(|relation| relation.eq_ignore_ascii_case("next")))
+        let mut relations = parameters
+            .split(';')
+            .filter_map(|parameter| parameter.split_once('='))
+            .filter(|(name, _)| name.trim().eq_ignore_ascii_case("rel"));
+        relations.any(|(_, value)| {
+            value.trim_matches(['"', ',', ' ']).split(' ').any(|relation| relation.eq_ignore_ascii_case("next"))
+        })
     };
-    let (target, _) = links.split('<').filter_map(|link| link.split_once('>')).find(|(_, parameters)| is_next(parameters))?;
+    let (target, _) =
+        links.split('<').filter_map(|link| link.split_once('>')).find(|(_, parameters)| is_next(parameters))?;
     let query = target.split('#').next()?.split_once('?').map_or("", |(_, query)| query);
     let mut values = Json::empty_object();
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
@@ -190,15 +239,26 @@ mod tests {
         let from = number("from").or(number("page").map(|page| (page - 1) * size)).unwrap_or(0);
         let next = Some(from + size).filter(|next| *next < count);
         let headers = next.iter().flat_map(|next| {
-            let link = format!(r#"<http://elsewhere/b?from=0>; rel="first",<http://elsewhere/b?from={next}&size={size}>; rel="next""#);
+            let link = format!(
+                r#"<http://elsewhere/b?from=0>; rel="first",<http://elsewhere/b?from={next}&size={size}>; rel="next""#
+            );
             [("link".to_owned(), link), ("x-next".to_owned(), next.to_string())]
         });
-        (json!({"list": (from..count.min(from + size)).collect::<Vec<_>>(), "next": next, "total": count}), headers.collect())
+        (
+            json!({"list": (from..count.min(from + size)).collect::<Vec<_>>(), "next": next, "total": count}),
+            headers.collect(),
+        )
     }
 
     /// Every item of a list that is resumed until it ends, and whether it looped.
-    fn gather(pages: &str, bounds: (u32, u32), system: impl Fn(&Json) -> (Value, Vec<(String, String)>)) -> (Vec<String>, bool) {
-        let command = command(&format!("  c:\n    summary: S\n    args: {{ dir: {{}} }}\n    request: GET /a\n    pages: {{ items: .body.list, {pages} }}\n"));
+    fn gather(
+        pages: &str,
+        bounds: (u32, u32),
+        system: impl Fn(&Json) -> (Value, Vec<(String, String)>),
+    ) -> (Vec<String>, bool) {
+        let command = command(&format!(
+            "  c:\n    summary: S\n    args: {{ dir: {{}} }}\n    request: GET /a\n    pages: {{ items: .body.list, {pages} }}\n"
+        ));
         let (mut items, mut resume) = (Vec::new(), None);
         loop {
             let mut scope = Scope::default().with("args", Json::of(&json!({"dir": "/"})));
@@ -240,7 +300,8 @@ mod tests {
     #[test]
     fn a_walk_lists_every_folder_once() {
         let tree = json!({"/": ["/a/", "/x", "/b/"], "/a/": ["/a/c/", "/a/y"], "/b/": [], "/a/c/": ["/a/c/z"]});
-        let pages = r#"filter: '.item | endswith("/") | not', walk: { arg: dir, into: '.item | select(endswith("/"))' }"#;
+        let pages =
+            r#"filter: '.item | endswith("/") | not', walk: { arg: dir, into: '.item | select(endswith("/"))' }"#;
         let found = gather(pages, (1, 2), |query| (json!({"list": tree[query.get("dir").text()]}), Vec::new()));
         assert_eq!(found.0, ["/x", "/a/y", "/a/c/z"]);
     }

@@ -22,7 +22,11 @@ impl Reply {
     pub fn new(status: u16, headers: Vec<(String, String)>, bytes: &[u8], kind: ReplyKind, mask: &Mask) -> Self {
         let content_type = headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
         let body = read_body(&content_type.to_ascii_lowercase(), bytes, kind).and_then(|body| mask.json(body));
-        Reply { status, body, headers: headers.into_iter().map(|(name, value)| (name, mask.text(&value).into_owned())).collect() }
+        Reply {
+            status,
+            body,
+            headers: headers.into_iter().map(|(name, value)| (name, mask.text(&value).into_owned())).collect(),
+        }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -31,7 +35,9 @@ impl Reply {
 
     pub fn value(&self) -> Result<Json> {
         let parsed = self.body.as_ref().map_or(Ok(Json::NULL), RawJson::value);
-        parsed.map_err(|cause| Code::SystemError.error(format!("the reply cannot be read: {cause}")).in_layer(Layer::System))
+        parsed.map_err(|cause| {
+            Code::SystemError.error(format!("the reply cannot be read: {cause}")).in_layer(Layer::System)
+        })
     }
 
     /// Passes a success, and turns anything else into its error.
@@ -41,7 +47,8 @@ impl Reply {
         error.sent = effect == Effect::Write;
         if error.code.exit() == 5 {
             let seconds = self.header("retry-after").and_then(|seconds| seconds.trim().parse::<u64>().ok());
-            error.retry_after_ms = seconds.map(|s| s.saturating_mul(1000)).or((error.code == Code::RateLimited).then_some(1000));
+            error.retry_after_ms =
+                seconds.map(|s| s.saturating_mul(1000)).or((error.code == Code::RateLimited).then_some(1000));
         }
         Err(error.in_layer(Layer::System))
     }
@@ -53,7 +60,10 @@ impl Reply {
         }
         // A proxy gave up on the system, or the system answered with "see other": either may follow a write that worked.
         if write && matches!(status, 302 | 303 | 502 | 504) {
-            return Some(Code::OutcomeUnknown.error(format!("{system} answered {status}, which does not say whether the write took effect")));
+            return Some(
+                Code::OutcomeUnknown
+                    .error(format!("{system} answered {status}, which does not say whether the write took effect")),
+            );
         }
         if let Some(error) = self.by_rule(step, scope) {
             return Some(error);
@@ -89,8 +99,12 @@ impl Reply {
     /// The status, and the system's own words for what went wrong.
     fn summary(&self, system: &str) -> String {
         let body = self.value().unwrap_or_default();
-        let usual = ["message", "msg", "errmsg", "error.message", "error_description", "error", "detail", "errors.0.message"];
-        let words = usual.iter().map(|path| body.at(path.split('.'))).find(|words| words.as_str().is_some_and(|text| !text.is_empty()));
+        let usual =
+            ["message", "msg", "errmsg", "error.message", "error_description", "error", "detail", "errors.0.message"];
+        let words = usual
+            .iter()
+            .map(|path| body.at(path.split('.')))
+            .find(|words| words.as_str().is_some_and(|text| !text.is_empty()));
         match words.unwrap_or(body).some_text() {
             Some(words) => format!("{system} answered {}: {}", self.status, shorten(words.trim(), 1000)),
             None => format!("{system} answered {}", self.status),

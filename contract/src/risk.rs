@@ -27,8 +27,27 @@ pub enum Risk {
 crate::text::display_as_serialized!(Effect, Risk);
 
 const DANGEROUS_WORDS: [&str; 21] = [
-    "publish", "unpublish", "deploy", "redeploy", "release", "rollback", "revert", "promote", "merge", "approve", "review",
-    "build", "rebuild", "pipeline", "trigger", "delete", "drop", "purge", "transfer", "admin", "token",
+    "publish",
+    "unpublish",
+    "deploy",
+    "redeploy",
+    "release",
+    "rollback",
+    "revert",
+    "promote",
+    "merge",
+    "approve",
+    "review",
+    "build",
+    "rebuild",
+    "pipeline",
+    "trigger",
+    "delete",
+    "drop",
+    "purge",
+    "transfer",
+    "admin",
+    "token",
 ];
 const OTHER_FORMS: [&str; 6] = ["deployment", "approval", "promotion", "deletion", "administrator", "destroy"];
 const DANGEROUS_CHINESE: [&str; 4] = ["发布", "上线", "回滚", "删除"];
@@ -116,7 +135,8 @@ mod tests {
     #[test]
     fn the_starting_rule_reads_whole_words() {
         let post = |name| starting_risk(Effect::Write, "POST", &[name]);
-        for name in ["/projects/{}/releases", "/api/rollBack", "/v1/deployment/fail", "/应用/发布", "create-token"] {
+        for name in ["/projects/{}/releases", "/api/rollBack", "/v1/deployment/fail", "/应用/发布", "create-token"]
+        {
             assert_eq!(post(name), Risk::High, "{name}");
         }
         for name in ["/repos/{}/issues", "/preview", "/dropdown", "/emergency"] {

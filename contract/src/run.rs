@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::json::Json;
 use crate::risk::Risk;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     AwaitingConfirmation,
+    #[default]
     Running,
     AwaitingApproval,
     Succeeded,
@@ -36,7 +37,7 @@ impl State {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunView {
     pub state: State,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -113,13 +114,19 @@ impl Event {
 
 impl RunView {
     /// How many times a person has been needed, so that a second approval differs from the first.
-    pub fn needs(&self) -> usize {
-        self.timeline.iter().filter(|event| event.event == Milestone::AwaitingApproval).count()
+    pub fn needs(&self) -> u32 {
+        let approvals = self.timeline.iter().filter(|event| event.event == Milestone::AwaitingApproval).count();
+        approvals as u32 + u32::from(self.risk == Risk::High)
     }
 
     /// `web publish · shop · prod`
     pub fn title(&self) -> String {
-        [Some(&self.command), self.app.as_ref(), self.env.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · ")
+        [Some(&self.command), self.app.as_ref(), self.env.as_ref()]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" · ")
     }
 }
 

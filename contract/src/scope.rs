@@ -25,7 +25,16 @@ impl Scope {
 
     pub fn seeing(&self, reply: &Reply) -> Result<Scope> {
         let headers = Json::object(reply.headers.iter().map(|(name, value)| (name, value.as_str().into())));
-        Ok(self.clone().with("status", i64::from(reply.status).into()).with("headers", headers).with("body", reply.value()?))
+        Ok(self
+            .clone()
+            .with("status", i64::from(reply.status).into())
+            .with("headers", headers)
+            .with("body", reply.value()?))
+    }
+
+    /// What the last step that ran has kept.
+    pub fn latest(&self) -> Json {
+        self.get("steps").entries().pop().map(|(_, kept)| kept).unwrap_or_default()
     }
 
     /// Files the latest reply, or the step's `output` of it, under `.steps.NAME`.

@@ -39,7 +39,9 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     candidates
         .into_iter()
         .map(|candidate| (strsim::damerau_levenshtein(&typed, &candidate.to_lowercase()), candidate))
-        .filter(|(edits, candidate)| *edits <= (typed.len() / 3).max(1) || (typed.len() > 2 && candidate.starts_with(&typed)))
+        .filter(|(edits, candidate)| {
+            *edits <= (typed.len() / 3).max(1) || (typed.len() > 2 && candidate.starts_with(&typed))
+        })
         .min_by_key(|(edits, _)| *edits)
         .map(|(_, candidate)| candidate)
 }
@@ -72,7 +74,9 @@ pub fn shorten(text: &str, most: usize) -> String {
 /// `500ms`, `2s`, `10m`, `1h30m`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
-    parsed.filter(|span| !span.is_zero()).ok_or_else(|| format!("`{text}` is not a duration such as 500ms, 2s, 10m or 48h"))
+    parsed
+        .filter(|span| !span.is_zero())
+        .ok_or_else(|| format!("`{text}` is not a duration such as 500ms, 2s, 10m or 48h"))
 }
 
 /// Milliseconds since the epoch as RFC 3339, to the second.

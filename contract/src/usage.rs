@@ -39,6 +39,29 @@ pub struct Entry {
     pub risk: Risk,
 }
 
+impl Entry {
+    /// Those of a plugin's commands that start with `words`, or an error that suggests the near ones.
+    pub fn below(mut entries: Vec<Entry>, plugin: &str, words: &[String]) -> crate::Result<Vec<Entry>> {
+        for (depth, word) in words.iter().enumerate() {
+            let word_of = |entry: &Entry| entry.name.split(' ').nth(depth).map(str::to_owned);
+            let known: indexmap::IndexSet<String> = entries.iter().filter_map(word_of).collect();
+            if !known.contains(word) {
+                let group =
+                    [plugin].into_iter().chain(words[..depth].iter().map(String::as_str)).collect::<Vec<_>>().join(" ");
+                let near = crate::text::nearest(word, known.iter().map(String::as_str))
+                    .map(|near| format!("enact {group} {near}"));
+                let all = crate::text::shorten(&known.iter().cloned().collect::<Vec<_>>().join(", "), 400);
+                let error = Code::UnknownCommand
+                    .error(format!("`{group}` has no command `{word}`"))
+                    .in_layer(crate::Layer::Cli);
+                return Err(error.suggest(near, format!("it has {all}")));
+            }
+            entries.retain(|entry| word_of(entry).as_ref() == Some(word));
+        }
+        Ok(entries)
+    }
+}
+
 impl Usage {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.name.split(' ')

@@ -73,7 +73,15 @@ impl<'de> Visitor<'de> for Outline {
         f.write_str("YAML")
     }
 
-    leaves!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str), visit_unit(), visit_none());
+    leaves!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str),
+        visit_unit(),
+        visit_none()
+    );
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Outline, A::Error> {
         while let Some(item) = items.next_element::<Spanned<Outline>>()? {

@@ -1,0 +1,21 @@
+//! The per-user daemon: it parses a call, finds its app, asks the gateway, and words the answer.
+
+mod argv;
+mod caller;
+mod commands;
+mod context;
+mod demo;
+mod desktop;
+mod host;
+mod jq;
+mod life;
+mod narrow;
+mod runs;
+mod secrets;
+mod session;
+mod views;
+
+pub use enact_proto::Role;
+
+pub use crate::jq::run_jq;
+pub use crate::life::{host_one_call, serve};

@@ -27,7 +27,10 @@ pub(super) fn read(import: &mut Import, entities: &[(&str, Json)], files: &[(Str
     let mut memberships = Vec::new();
     for (file, entity) in entities {
         let (kind, spec) = (entity.get("kind").text(), entity.get("spec"));
-        let name = entity.at(["metadata", "name"]).some_text().ok_or_else(|| Error::invalid(format!("{file}: a {kind} has no metadata.name")))?;
+        let name = entity
+            .at(["metadata", "name"])
+            .some_text()
+            .ok_or_else(|| Error::invalid(format!("{file}: a {kind} has no metadata.name")))?;
         match kind.to_lowercase().as_str() {
             "component" => read_component(import, &format!("{file}, {name}"), &name, entity)?,
             "group" => {
@@ -39,13 +42,21 @@ pub(super) fn read(import: &mut Import, entities: &[(&str, Json)], files: &[(Str
                 group.members.extend(names(&spec.get("members")));
                 parents.extend(names(&spec.get("children")).into_iter().map(|child| (child, name.to_lowercase())));
             }
-            "user" => memberships.extend(names(&spec.get("memberOf")).into_iter().map(|group| (group, name.to_lowercase()))),
+            "user" => {
+                memberships.extend(names(&spec.get("memberOf")).into_iter().map(|group| (group, name.to_lowercase())))
+            }
             "location" => {
                 let base = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
                 let targets = [spec.get("targets").spread(), spec.get("target").spread()].concat();
-                let missing = targets.iter().filter(|target| !files.iter().any(|(given, _)| base(given) == base(&target.text()))).count();
+                let missing = targets
+                    .iter()
+                    .filter(|target| !files.iter().any(|(given, _)| base(given) == base(&target.text())))
+                    .count();
                 if missing > 0 {
-                    import.warn(format!("{file} points at {} that you did not give; name them too, or their folder", count(missing, "file")));
+                    import.warn(format!(
+                        "{file} points at {} that you did not give; name them too, or their folder",
+                        count(missing, "file")
+                    ));
                 }
             }
             _ => *skipped.entry(kind).or_default() += 1,
@@ -70,12 +81,21 @@ pub(super) fn read(import: &mut Import, entities: &[(&str, Json)], files: &[(Str
 fn read_component(import: &mut Import, place: &str, name: &str, entity: &Json) -> Result<()> {
     let mut fields = Fields { app: App::default(), place };
     fields.set("name", name)?;
-    for (field, path) in [("owner", ["spec", "owner"]), ("type", ["spec", "type"]), ("description", ["metadata", "description"])] {
+    for (field, path) in
+        [("owner", ["spec", "owner"]), ("type", ["spec", "type"]), ("description", ["metadata", "description"])]
+    {
         fields.set(field, &entity.at(path).some_text().unwrap_or_default())?;
     }
     let annotations = entity.at(["metadata", "annotations"]);
-    let located = annotations.get("backstage.io/source-location").some_text().and_then(|location| Some(location.strip_prefix("url:")?.to_owned()));
-    let by_slug = || ["github.com", "gitlab.com"].iter().find_map(|host| Some(format!("{host}/{}", annotations.get(&format!("{host}/project-slug")).some_text()?)));
+    let located = annotations
+        .get("backstage.io/source-location")
+        .some_text()
+        .and_then(|location| Some(location.strip_prefix("url:")?.to_owned()));
+    let by_slug = || {
+        ["github.com", "gitlab.com"]
+            .iter()
+            .find_map(|host| Some(format!("{host}/{}", annotations.get(&format!("{host}/project-slug")).some_text()?)))
+    };
     if let Some(address) = located.or_else(by_slug) {
         fields.add_repo(&address)?;
     }

@@ -16,9 +16,17 @@ fn listed(items: &[impl ToString]) -> Option<String> {
 pub fn app_changes(old: Option<&App>, new: &App) -> Vec<Change> {
     let name = &new.name;
     let Some(old) = old else {
-        let bindings = new.bindings.iter().flat_map(|(key, binding)| binding.ids().into_iter().map(move |(env, id)| format!("{}={id}", binding_name(key, &env))));
-        let facts = [("owner", new.owner.clone()), ("type", new.kind.clone()), ("repos", listed(&new.repos)), ("bindings", listed(&bindings.collect::<Vec<_>>()))];
-        let facts: Vec<String> = facts.into_iter().filter_map(|(fact, value)| Some(format!("{fact} {}", value?))).collect();
+        let bindings = new.bindings.iter().flat_map(|(key, binding)| {
+            binding.ids().into_iter().map(move |(env, id)| format!("{}={id}", binding_name(key, &env)))
+        });
+        let facts = [
+            ("owner", new.owner.clone()),
+            ("type", new.kind.clone()),
+            ("repos", listed(&new.repos)),
+            ("bindings", listed(&bindings.collect::<Vec<_>>())),
+        ];
+        let facts: Vec<String> =
+            facts.into_iter().filter_map(|(fact, value)| Some(format!("{fact} {}", value?))).collect();
         return vec![Change { what: format!("app {name}"), from: None, to: Some(facts.join("; ")), weakens: false }];
     };
     let mut changes = vec![
@@ -45,7 +53,10 @@ pub fn group_changes(old: Option<&Group>, new: &Group) -> Vec<Change> {
         return vec![Change { what: format!("group {name}"), from: None, to: Some(place), weakens: false }];
     };
     let parent = change(format!("group {name}: parent"), old.parent.clone(), new.parent.clone(), false);
-    parent.into_iter().chain(change(format!("group {name}: members"), listed(&old.members), listed(&new.members), false)).collect()
+    parent
+        .into_iter()
+        .chain(change(format!("group {name}: members"), listed(&old.members), listed(&new.members), false))
+        .collect()
 }
 
 fn binding_name(key: &str, env: &str) -> String {

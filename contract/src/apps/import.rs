@@ -47,16 +47,27 @@ impl Import {
         for (name, bytes) in files {
             let text = decode(name, bytes)?;
             let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
-            let is_yaml = matches!(extension.as_str(), "yaml" | "yml") || text.lines().any(|line| line.starts_with("apiVersion:"));
+            let is_yaml = matches!(extension.as_str(), "yaml" | "yml")
+                || text.lines().any(|line| line.starts_with("apiVersion:"));
             let documents = if extension == "json" || (!is_yaml && text.trim_start().starts_with(['[', '{'])) {
-                vec![Json::parse(text.as_bytes()).map_err(|cause| Error::invalid(format!("{name} is not JSON: {cause}")))?]
+                vec![
+                    Json::parse(text.as_bytes())
+                        .map_err(|cause| Error::invalid(format!("{name} is not JSON: {cause}")))?,
+                ]
             } else if is_yaml {
                 yaml::parse_all(name, &text)?.iter().map(Json::of).collect()
             } else {
                 table::read(&mut import, name, &text)?;
                 continue;
             };
-            let unwrapped = |document: &Json| document.get("apps").some().or_else(|| document.get("items").some()).unwrap_or_else(|| document.clone()).spread();
+            let unwrapped = |document: &Json| {
+                document
+                    .get("apps")
+                    .some()
+                    .or_else(|| document.get("items").some())
+                    .unwrap_or_else(|| document.clone())
+                    .spread()
+            };
             for (index, item) in documents.iter().flat_map(unwrapped).enumerate() {
                 if item.get("apiVersion").is_null() {
                     import.read_object(&format!("{name}, item {}", index + 1), &item)?;
@@ -67,7 +78,8 @@ impl Import {
         }
         backstage::read(&mut import, &entities, files)?;
         if import.apps.is_empty() && import.groups.is_empty() {
-            return Err(Error::invalid("the files describe no app and no group").hint("give Backstage YAML, a JSON array of apps, or CSV with a `name` column"));
+            return Err(Error::invalid("the files describe no app and no group")
+                .hint("give Backstage YAML, a JSON array of apps, or CSV with a `name` column"));
         }
         Ok(import)
     }
@@ -81,7 +93,8 @@ impl Import {
             match field_of(&key) {
                 Some("bindings") if value.is_object() => {
                     for (key, ids) in value.entries() {
-                        let by_environment = if ids.is_object() { ids.entries() } else { vec![(ANY_ENVIRONMENT.to_owned(), ids)] };
+                        let by_environment =
+                            if ids.is_object() { ids.entries() } else { vec![(ANY_ENVIRONMENT.to_owned(), ids)] };
                         for (env, id) in by_environment {
                             fields.bind(&format!("{key}.{env}"), &fields.scalar(&key, &id)?)?;
                         }
@@ -89,7 +102,8 @@ impl Import {
                 }
                 Some("repos") => {
                     for repo in value.spread() {
-                        let folder = repo.get("folder").some_text().map(|folder| format!("#{folder}")).unwrap_or_default();
+                        let folder =
+                            repo.get("folder").some_text().map(|folder| format!("#{folder}")).unwrap_or_default();
                         fields.add_repo(&(fields.scalar(&key, &repo.get("url").some().unwrap_or(repo))? + &folder))?;
                     }
                 }
@@ -101,7 +115,10 @@ impl Import {
     }
 
     pub(super) fn ignore(&mut self, file: &str, field: &str) {
-        let advice = nearest(field, FIELD_NAMES).map_or(format!("if it is a binding, name it `bindings.{field}`"), |near| format!("did you mean `{near}`?"));
+        let advice = nearest(field, FIELD_NAMES)
+            .map_or(format!("if it is a binding, name it `bindings.{field}`"), |near| {
+                format!("did you mean `{near}`?")
+            });
         self.warn(format!("{file}: `{field}` is ignored; {advice}"));
     }
 
@@ -113,16 +130,32 @@ impl Import {
 
     /// An app may stand twice, as with a row for each repository, if the two do not disagree.
     pub(super) fn add_app(&mut self, Fields { mut app, place }: Fields) -> Result<()> {
-        if app.name.is_empty() || app.name.len() > 128 || app.name.starts_with('-') || app.name.contains(crate::text::is_invisible) || app.name.contains(['\n', '\t']) {
+        if app.name.is_empty()
+            || app.name.len() > 128
+            || app.name.starts_with('-')
+            || app.name.contains(crate::text::is_invisible)
+            || app.name.contains(['\n', '\t'])
+        {
             return Err(Error::invalid(format!("{place}: an app needs a name of 1 to 128 visible characters")));
         }
         if let Some(earlier) = self.apps.get(&app.key()) {
-            let repos = earlier.repos.iter().chain(app.repos.iter().filter(|repo| !earlier.repos.contains(repo))).cloned().collect();
+            let repos = earlier
+                .repos
+                .iter()
+                .chain(app.repos.iter().filter(|repo| !earlier.repos.contains(repo)))
+                .cloned()
+                .collect();
             app = App { repos, ..earlier.updated(&app) };
-            let disagreement = super::app_changes(Some(earlier), &app).into_iter().find(|change| change.from.is_some() && !change.what.ends_with("repos"));
+            let disagreement = super::app_changes(Some(earlier), &app)
+                .into_iter()
+                .find(|change| change.from.is_some() && !change.what.ends_with("repos"));
             if let Some(change) = disagreement {
                 let (from, to) = (change.from.unwrap_or_default(), change.to.unwrap_or_default());
-                return Err(Error::invalid(format!("{place}: {} is \"{to}\" here and \"{from}\" earlier", change.what)).hint("keep one of the two"));
+                return Err(Error::invalid(format!(
+                    "{place}: {} is \"{to}\" here and \"{from}\" earlier",
+                    change.what
+                ))
+                .hint("keep one of the two"));
             }
         }
         self.apps.insert(app.key(), app);
@@ -130,7 +163,9 @@ impl Import {
     }
 
     pub(super) fn group(&mut self, name: &str) -> &mut Group {
-        self.groups.entry(name.to_lowercase()).or_insert_with(|| Group { name: name.to_lowercase(), ..Group::default() })
+        self.groups
+            .entry(name.to_lowercase())
+            .or_insert_with(|| Group { name: name.to_lowercase(), ..Group::default() })
     }
 }
 
@@ -140,7 +175,11 @@ impl Fields<'_> {
     }
 
     fn scalar(&self, key: &str, value: &Json) -> Result<String> {
-        if value.is_scalar() { Ok(value.some_text().unwrap_or_default()) } else { Err(self.mistake(format!("`{key}` must be text"))) }
+        if value.is_scalar() {
+            Ok(value.some_text().unwrap_or_default())
+        } else {
+            Err(self.mistake(format!("`{key}` must be text")))
+        }
     }
 
     pub fn set(&mut self, field: &str, text: &str) -> Result<()> {
@@ -155,7 +194,9 @@ impl Fields<'_> {
             "repos" => parts().flat_map(str::split_whitespace).try_for_each(|repo| self.add_repo(repo))?,
             _ => {
                 for pair in parts() {
-                    let (key, id) = pair.split_once('=').ok_or_else(|| self.mistake(format!("`{pair}` is not a binding, such as release=812")))?;
+                    let (key, id) = pair
+                        .split_once('=')
+                        .ok_or_else(|| self.mistake(format!("`{pair}` is not a binding, such as release=812")))?;
                     self.bind(key, id)?;
                 }
             }
@@ -164,7 +205,8 @@ impl Fields<'_> {
     }
 
     pub fn add_repo(&mut self, address: &str) -> Result<()> {
-        let source = Source::parse(address).map_err(|cause| self.mistake(format!("a repository cannot be read: {cause}")))?;
+        let source =
+            Source::parse(address).map_err(|cause| self.mistake(format!("a repository cannot be read: {cause}")))?;
         if !self.app.repos.contains(&source) {
             self.app.repos.push(source);
         }
@@ -176,7 +218,9 @@ impl Fields<'_> {
         let (key, id) = (key.trim().to_lowercase(), id.trim());
         let (key, env) = key.split_once('.').unwrap_or((&key, ANY_ENVIRONMENT));
         if id.to_uppercase().contains("E+") && id.replace(',', ".").parse::<f64>().is_ok() {
-            return Err(self.mistake(format!("the id {id} has lost digits in a spreadsheet")).hint("format that column as text, and enter the ids again"));
+            return Err(self
+                .mistake(format!("the id {id} has lost digits in a spreadsheet"))
+                .hint("format that column as text, and enter the ids again"));
         }
         if !id.is_empty() {
             self.app.bind(key, env, Some(id));

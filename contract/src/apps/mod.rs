@@ -89,12 +89,20 @@ impl Source {
     /// A clone address, `host/path`, or a folder's page on GitHub, GitLab or Gitea; `#folder` may follow.
     pub fn parse(text: &str) -> Result<Self, String> {
         let (address, folder) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
-        let has_bare_host = address.split_once('/').is_some_and(|(host, _)| !host.is_empty() && !host.starts_with(['.', '~']) && !host.contains('@') && (!host.contains(':') || host.starts_with('[')));
+        let has_bare_host = address.split_once('/').is_some_and(|(host, _)| {
+            !host.is_empty()
+                && !host.starts_with(['.', '~'])
+                && !host.contains('@')
+                && (!host.contains(':') || host.starts_with('['))
+        });
         let address = if has_bare_host { format!("https://{address}") } else { address.to_owned() };
         // The address may hold a password, so it is not repeated.
-        let mut repo = Repo::parse(&address).ok_or("it is not a repository's address, such as git@git.example.com:fe/shop.git")?;
+        let mut repo =
+            Repo::parse(&address).ok_or("it is not a repository's address, such as git@git.example.com:fe/shop.git")?;
         let mut folder = folder.replace('\\', "/");
-        let page = ["/-/tree/", "/tree/", "/src/branch/"].iter().find_map(|marker| repo.path.split_once(marker).filter(|(path, _)| path.contains('/')));
+        let page = ["/-/tree/", "/tree/", "/src/branch/"]
+            .iter()
+            .find_map(|marker| repo.path.split_once(marker).filter(|(path, _)| path.contains('/')));
         if let Some((path, branch_and_folder)) = page {
             folder = branch_and_folder.split_once('/').map_or(folder, |(_, below)| below.to_owned());
             repo.path = path.to_owned();
@@ -107,7 +115,8 @@ impl Source {
     }
 
     fn holds(&self, within: &str) -> bool {
-        self.folder.is_empty() || within.strip_prefix(&self.folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        self.folder.is_empty()
+            || within.strip_prefix(&self.folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 }
 
@@ -193,14 +202,20 @@ impl App {
         let text = |text: &Option<String>| text.as_deref().map_or(Json::NULL, Json::from);
         let only = if let [only] = &self.repos[..] { Some(only) } else { None };
         let repo = source.or(only).map(|Source { repo, folder }| {
-            Json::object([("host", &repo.host), ("path", &repo.path), ("folder", folder)].map(|(key, value)| (key, value.as_str().into())))
+            Json::object(
+                [("host", &repo.host), ("path", &repo.path), ("folder", folder)]
+                    .map(|(key, value)| (key, value.as_str().into())),
+            )
         });
         Json::object([
             ("name", self.name.as_str().into()),
             ("owner", text(&self.owner)),
             ("type", text(&self.kind)),
             ("repo", repo.unwrap_or_default()),
-            ("bindings", Json::object(self.bindings.iter().filter_map(|(key, binding)| Some((key, binding.id(env)?.into()))))),
+            (
+                "bindings",
+                Json::object(self.bindings.iter().filter_map(|(key, binding)| Some((key, binding.id(env)?.into())))),
+            ),
         ])
     }
 }

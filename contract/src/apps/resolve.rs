@@ -20,12 +20,23 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
     let mut in_repo: Vec<Located> = Vec::new();
     for remote in &folder.remotes {
         let key = remote.repo.key();
-        let sources: Vec<(&Arc<App>, &Source)> =
-            apps.iter().flat_map(|app| app.repos.iter().map(move |source| (app, source))).filter(|(_, source)| source.repo.key() == key).collect();
-        let deepest = sources.iter().filter(|(_, source)| source.holds(&folder.within)).map(|(_, source)| source.folder.len()).max();
+        let sources: Vec<(&Arc<App>, &Source)> = apps
+            .iter()
+            .flat_map(|app| app.repos.iter().map(move |source| (app, source)))
+            .filter(|(_, source)| source.repo.key() == key)
+            .collect();
+        let deepest = sources
+            .iter()
+            .filter(|(_, source)| source.holds(&folder.within))
+            .map(|(_, source)| source.folder.len())
+            .max();
         for (app, source) in sources {
             let below = if source.folder.is_empty() { String::new() } else { format!(", folder {}", source.folder) };
-            let located = Located { app: app.clone(), source: Some(source.clone()), how: format!("remote {} is {}{below}", remote.name, remote.repo) };
+            let located = Located {
+                app: app.clone(),
+                source: Some(source.clone()),
+                how: format!("remote {} is {}{below}", remote.name, remote.repo),
+            };
             let is_here = source.holds(&folder.within) && Some(source.folder.len()) == deepest;
             for (list, belongs) in [(&mut here, is_here), (&mut in_repo, true)] {
                 if belongs && !list.iter().any(|known| known.app.name == app.name) {
@@ -36,8 +47,13 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
     }
     if let Some(choice) = folder.choice.as_ref().filter(|choice| !outranked(&choice.file, &here)) {
         return match in_repo.iter().find(|located| located.app.name.eq_ignore_ascii_case(&choice.app)) {
-            Some(chosen) => Ok(Located { how: format!("{} chooses it, and {}", choice.file, chosen.how), ..chosen.clone() }),
-            None => Err(unknown(format!("{} chooses \"{}\", which is not an app of this repository", choice.file, choice.app), &in_repo)),
+            Some(chosen) => {
+                Ok(Located { how: format!("{} chooses it, and {}", choice.file, chosen.how), ..chosen.clone() })
+            }
+            None => Err(unknown(
+                format!("{} chooses \"{}\", which is not an app of this repository", choice.file, choice.app),
+                &in_repo,
+            )),
         };
     }
     match (&here[..], &in_repo[..], folder.remotes.first()) {
@@ -45,7 +61,9 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
         ([_, _, ..], ..) => Err(unknown("this folder could belong to more than one app".into(), &here)),
         (_, [_, ..], _) => Err(unknown("this folder is outside the folders of the repository's apps".into(), &in_repo)),
         (.., Some(remote)) => Err(unknown(format!("no app has the repository {}", remote.repo), &[])),
-        (.., None) => Err(unknown("this folder is not in a git repository with a remote, so its app is unknown".into(), &[])),
+        (.., None) => {
+            Err(unknown("this folder is not in a git repository with a remote, so its app is unknown".into(), &[]))
+        }
     }
 }
 
@@ -57,9 +75,14 @@ fn outranked(file: &str, here: &[Located]) -> bool {
 
 fn unknown(message: String, candidates: &[Located]) -> Error {
     if candidates.is_empty() {
-        return Code::AppUnknown.error(message).hint("pass --app NAME (see `enact app list`), or register the app with `enact app import`");
+        return Code::AppUnknown
+            .error(message)
+            .hint("pass --app NAME (see `enact app list`), or register the app with `enact app import`");
     }
-    let mut listed: Vec<String> = candidates.iter().take(20).map(|located| format!("\"{}\" ({})", located.app.name, located.how)).collect();
+    let mut listed: Vec<String> =
+        candidates.iter().take(20).map(|located| format!("\"{}\" ({})", located.app.name, located.how)).collect();
     listed.extend((candidates.len() > 20).then(|| format!("and {} more", candidates.len() - 20)));
-    Code::AppUnknown.error(format!("{message}: {}", listed.join(", "))).hint("ask the user which, then pass --app NAME or write `app = \"NAME\"` in .enact.toml")
+    Code::AppUnknown
+        .error(format!("{message}: {}", listed.join(", ")))
+        .hint("ask the user which, then pass --app NAME or write `app = \"NAME\"` in .enact.toml")
 }

@@ -22,33 +22,50 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = csv::StringRecord> {
 
 fn column(heading: &str) -> Column {
     let binding = heading.split_once(['.', ':']).filter(|(prefix, _)| field_of(prefix) == Some("bindings"));
-    binding.map(|(_, key)| Column::Binding(key.to_owned())).or(field_of(heading).map(Column::Field)).unwrap_or(Column::Ignored)
+    binding
+        .map(|(_, key)| Column::Binding(key.to_owned()))
+        .or(field_of(heading).map(Column::Field))
+        .unwrap_or(Column::Ignored)
 }
 
 pub(super) fn read(import: &mut Import, file: &str, text: &str) -> Result<()> {
     // The headings are the row, under the delimiter, that names the most known columns.
     let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|delimiter| {
-        let headed = rows(text, delimiter).take(TITLE_ROWS).enumerate().filter(|(_, row)| row.iter().any(|cell| field_of(cell) == Some("name")));
-        headed.map(move |(index, row)| (row.iter().filter(|cell| !matches!(column(cell), Column::Ignored)).count(), delimiter, index, row))
+        let headed = rows(text, delimiter)
+            .take(TITLE_ROWS)
+            .enumerate()
+            .filter(|(_, row)| row.iter().any(|cell| field_of(cell) == Some("name")));
+        headed.map(move |(index, row)| {
+            (row.iter().filter(|cell| !matches!(column(cell), Column::Ignored)).count(), delimiter, index, row)
+        })
     });
-    let Some((_, delimiter, above, headings)) = candidates.min_by_key(|candidate| std::cmp::Reverse(candidate.0)) else {
-        return Err(Error::invalid(format!("{file} has no `name` column")).hint("its headings may be name, owner, type, repos and bindings.KEY"));
+    let Some((_, delimiter, above, headings)) = candidates.min_by_key(|candidate| std::cmp::Reverse(candidate.0))
+    else {
+        return Err(Error::invalid(format!("{file} has no `name` column"))
+            .hint("its headings may be name, owner, type, repos and bindings.KEY"));
     };
     let columns: Vec<Column> = headings.iter().map(column).collect();
     for (index, heading) in headings.iter().enumerate().filter(|(_, heading)| !heading.is_empty()) {
         match &columns[index] {
             Column::Ignored => import.ignore(file, heading),
             Column::Field("repos" | "bindings") => {}
-            _ if headings.iter().take(index).any(|earlier| earlier.eq_ignore_ascii_case(heading) || (field_of(earlier).is_some() && field_of(earlier) == field_of(heading))) => {
+            _ if headings.iter().take(index).any(|earlier| {
+                earlier.eq_ignore_ascii_case(heading)
+                    || (field_of(earlier).is_some() && field_of(earlier) == field_of(heading))
+            }) =>
+            {
                 return Err(Error::invalid(format!("{file} has two `{heading}` columns")));
             }
             _ => {}
         }
     }
-    for row in rows(text, delimiter).skip(above + 1).filter(|row| *row != headings && row.iter().any(|cell| !cell.is_empty())) {
+    for row in
+        rows(text, delimiter).skip(above + 1).filter(|row| *row != headings && row.iter().any(|cell| !cell.is_empty()))
+    {
         let place = format!("{file}:{}", row.position().map_or(0, csv::Position::line));
         if row.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
-            return Err(Error::invalid(format!("{place}: the row has more cells than there are headings")).hint("put a cell that holds the delimiter in double quotes"));
+            return Err(Error::invalid(format!("{place}: the row has more cells than there are headings"))
+                .hint("put a cell that holds the delimiter in double quotes"));
         }
         let mut fields = Fields { app: App::default(), place: &place };
         for (column, cell) in columns.iter().zip(&row) {

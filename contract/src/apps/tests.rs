@@ -23,7 +23,10 @@ fn every_spelling_of_a_remote_is_one_repository() {
     ] {
         assert_eq!(Source::parse(address).unwrap().repo.key(), "git.example.com/fe/shop", "{address}");
     }
-    assert_eq!(Source::parse("https://github.com/fe/mono/tree/main/apps/shop/").unwrap().to_string(), "github.com/fe/mono#apps/shop");
+    assert_eq!(
+        Source::parse("https://github.com/fe/mono/tree/main/apps/shop/").unwrap().to_string(),
+        "github.com/fe/mono#apps/shop"
+    );
     assert_eq!(Repo::parse("/srv/git/shop.git"), None);
 }
 
@@ -43,7 +46,10 @@ fn csv_json_and_backstage_give_the_same_app() {
 #[test]
 fn a_doubtful_file_is_refused_with_its_cause() {
     let cause = |text: &str| import("a.csv", text).unwrap_err().to_string();
-    assert_eq!(cause("name,bindings.release\nshop,1.23457E+15\n"), "a.csv:2: the id 1.23457E+15 has lost digits in a spreadsheet");
+    assert_eq!(
+        cause("name,bindings.release\nshop,1.23457E+15\n"),
+        "a.csv:2: the id 1.23457E+15 has lost digits in a spreadsheet"
+    );
     assert_eq!(cause("name,owner\nshop,a\nShop,b\n"), "a.csv:3: app shop: owner is \"b\" here and \"a\" earlier");
     assert_eq!(cause("name,owner\nshop,a,b\n"), "a.csv:2: the row has more cells than there are headings");
     assert_eq!(cause("title,owner\nshop,a\n"), "a.csv has no `name` column");
@@ -62,10 +68,12 @@ fn only_a_changed_owner_or_binding_weakens() {
 
 fn located(remotes: &[&str], within: &str, choice: Option<(&str, &str)>) -> String {
     let known = "name,repos\nshop,h.io/fe/mono#apps/shop\ncart,h.io/fe/mono#apps/shop/cart\nadmin,h.io/fe/mono#apps/admin\nblog,h.io/fe/blog\na,h.io/fe/two\nb,h.io/fe/two\n";
-    let remote = |path: &&str| Remote { name: "origin".into(), repo: Repo { host: "h.io".into(), path: (*path).into() } };
+    let remote =
+        |path: &&str| Remote { name: "origin".into(), repo: Repo { host: "h.io".into(), path: (*path).into() } };
     let choice = choice.map(|(file, app)| Choice { file: file.into(), app: app.into() });
     let folder = Folder { remotes: remotes.iter().map(remote).collect(), within: within.into(), choice, head: None };
-    locate(&folder, &apps("a.csv", known).into_iter().map(Arc::new).collect::<Vec<_>>()).map_or_else(|error| error.to_string(), |found| found.app.name.clone())
+    locate(&folder, &apps("a.csv", known).into_iter().map(Arc::new).collect::<Vec<_>>())
+        .map_or_else(|error| error.to_string(), |found| found.app.name.clone())
 }
 
 #[test]

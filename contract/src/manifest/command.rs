@@ -17,16 +17,58 @@ use crate::usage::{ExampleLine, Usage};
 pub const MAX_COMMAND_WORDS: usize = 4;
 
 const COMMAND_KEYS: [&str; 12] = [
-    "summary", "description", "hidden", "app_type", "args", "steps", "follow", "pages", "output", "columns", "next", "examples",
+    "summary",
+    "description",
+    "hidden",
+    "app_type",
+    "args",
+    "steps",
+    "follow",
+    "pages",
+    "output",
+    "columns",
+    "next",
+    "examples",
 ];
 /// What a command with `steps` may still say for all of them.
 const SHARED_KEYS: [&str; 4] = ["system", "risk", "errors", "require"];
 const ARG_KEYS: [&str; 8] = ["required", "positional", "secret", "in", "from", "as", "slash", "join"];
 const SCHEMA_KEYWORDS: [&str; 35] = [
-    "type", "description", "default", "enum", "const", "pattern", "format", "title", "examples", "deprecated", "minimum",
-    "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "items", "prefixItems",
-    "minItems", "maxItems", "uniqueItems", "contains", "properties", "additionalProperties", "patternProperties",
-    "propertyNames", "minProperties", "maxProperties", "oneOf", "anyOf", "allOf", "not", "$defs", "$ref",
+    "type",
+    "description",
+    "default",
+    "enum",
+    "const",
+    "pattern",
+    "format",
+    "title",
+    "examples",
+    "deprecated",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "items",
+    "prefixItems",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "contains",
+    "properties",
+    "additionalProperties",
+    "patternProperties",
+    "propertyNames",
+    "minProperties",
+    "maxProperties",
+    "oneOf",
+    "anyOf",
+    "allOf",
+    "not",
+    "$defs",
+    "$ref",
 ];
 
 #[derive(Clone, Debug)]
@@ -96,7 +138,10 @@ impl Suggestion {
             return None;
         }
         let args = self.args.as_ref().map_or(Ok(Json::NULL), |args| args.eval(scope)).ok()?;
-        let flags = args.entries().into_iter().flat_map(|(name, value)| flag_words(&Arg::new(&name, Default::default()).flag, &value));
+        let flags = args
+            .entries()
+            .into_iter()
+            .flat_map(|(name, value)| flag_words(&Arg::new(&name, Default::default()).flag, &value));
         let words = self.command.split(' ').map(str::to_owned).chain(flags).chain(target.iter().cloned());
         Some(Next::new(words, self.why.as_ref().and_then(|why| why.describe(scope)).unwrap_or_else(|| why.to_owned())))
     }
@@ -115,9 +160,10 @@ impl Command {
         let args = node.members("args", read_arg)?;
         let mut steps = read_steps(head, name, node)?;
         place_args(node, &mut steps)?;
-        let filled = args.iter().filter(|arg| arg.from.is_some()).map(|arg| {
-            Ok(Filled { arg: arg.clone(), from: node.at("args").at(&arg.name).need("from")?.expr()? })
-        });
+        let filled = args
+            .iter()
+            .filter(|arg| arg.from.is_some())
+            .map(|arg| Ok(Filled { arg: arg.clone(), from: node.at("args").at(&arg.name).need("from")?.expr()? }));
         let own_types = node.each("app_type", Node::string)?;
         let mut command = Command {
             name: name.to_owned(),
@@ -151,7 +197,11 @@ impl Command {
     }
 
     fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let own = self.filled.iter().map(|filled| &filled.from).chain(self.require.iter().map(|requirement| &requirement.that));
+        let own = self
+            .filled
+            .iter()
+            .map(|filled| &filled.from)
+            .chain(self.require.iter().map(|requirement| &requirement.that));
         own.chain(self.steps.iter().flat_map(Step::exprs)).chain(&self.output)
     }
 
@@ -173,7 +223,16 @@ impl Command {
     /// This one-request read, to be handled as a write.
     pub fn as_write(&self) -> Option<Command> {
         let [step] = &self.steps[..] else { return None };
-        Some(Command { steps: vec![Step { effect: Effect::Write, wait: None, ..step.clone() }], paging: None, ..self.clone() })
+        let usage = Usage { effect: Effect::Write, ..Usage::clone(&self.usage) }.into();
+        // A list's `output` is for one item.
+        let output = self.output.clone().filter(|_| self.paging.is_none());
+        Some(Command {
+            steps: vec![Step { effect: Effect::Write, wait: None, ..step.clone() }],
+            paging: None,
+            usage,
+            output,
+            ..self.clone()
+        })
     }
 
     /// The checks that a stored command has already passed.
@@ -183,9 +242,14 @@ impl Command {
             let place = node.at("args").at(&arg.name);
             arg.check_schema().map_err(|cause| place.mistake(cause))?;
             if arg.flag.is_empty() || args[..index].iter().any(|earlier| earlier.flag == arg.flag) {
-                return Err(place.mistake(format!("--{} cannot be its flag; rename it, and give the system's name for it in `as`", arg.flag)));
+                return Err(place.mistake(format!(
+                    "--{} cannot be its flag; rename it, and give the system's name for it in `as`",
+                    arg.flag
+                )));
             }
-            if arg.positional && args[..index].iter().any(|earlier| earlier.positional && earlier.kind() == Some("array")) {
+            if arg.positional
+                && args[..index].iter().any(|earlier| earlier.positional && earlier.kind() == Some("array"))
+            {
                 return Err(place.mistake("a positional array takes all the words, so it must come last"));
             }
         }
@@ -194,15 +258,28 @@ impl Command {
             self.check_step(index, place)?;
         }
         let names = || args.iter().map(|arg| arg.name.as_str());
-        if let Some(unknown) = self.exprs().flat_map(|expr| expr.reads("args")).filter_map(<[String]>::first).find(|name| !names().any(|known| known == *name)) {
+        if let Some(unknown) = self
+            .exprs()
+            .flat_map(|expr| expr.reads("args"))
+            .filter_map(<[String]>::first)
+            .find(|name| !names().any(|known| known == *name))
+        {
             let near = nearest(unknown, names()).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             return Err(node.mistake(format!("an expression reads `.args.{unknown}`, which is not an argument{near}")));
         }
-        if let Some(walk) = self.paging.as_ref().and_then(|paging| paging.walk.as_ref()).filter(|walk| !names().any(|name| name == walk.arg)) {
+        if let Some(walk) = self
+            .paging
+            .as_ref()
+            .and_then(|paging| paging.walk.as_ref())
+            .filter(|walk| !names().any(|name| name == walk.arg))
+        {
             return Err(node.at("pages").at("walk").mistake(format!("`{}` is not an argument", walk.arg)));
         }
-        for (example, place) in self.examples.iter().zip(node.get("examples").map(|examples| examples.items()).unwrap_or_default()) {
-            crate::args::accept(args, &example.args).map_err(|error| place.at("args").mistake(error.message.clone()))?;
+        for (example, place) in
+            self.examples.iter().zip(node.get("examples").map(|examples| examples.items()).unwrap_or_default())
+        {
+            crate::args::accept(args, &example.args)
+                .map_err(|error| place.at("args").mistake(error.message.clone()))?;
         }
         Ok(())
     }
@@ -213,16 +290,26 @@ impl Command {
             return Err(node.at("name").mistake(format!("two steps are named `{}`", step.name)));
         }
         for name in step.api.parameters() {
-            let is_order = name == "order" && !step.is_write() && self.steps[..=index].iter().any(|step| step.order.is_some());
-            if !is_order && !step.with.iter().any(|(given, _)| given == name) && !self.usage.args.iter().any(|arg| arg.name == name) {
-                return Err(node.at("request").mistake(format!("nothing fills `{{{name}}}`: add it to `args`, or to `with`")));
+            let is_order =
+                name == "order" && !step.is_write() && self.steps[..=index].iter().any(|step| step.order.is_some());
+            if !is_order
+                && !step.with.iter().any(|(given, _)| given == name)
+                && !self.usage.args.iter().any(|arg| arg.name == name)
+            {
+                return Err(node
+                    .at("request")
+                    .mistake(format!("nothing fills `{{{name}}}`: add it to `args`, or to `with`")));
             }
         }
         if index < leading.len() && step.wait.as_ref().is_some_and(|wait| wait.state.is_some()) {
-            return Err(node.at("state").mistake("`state` follows a write; a read before any write repeats with `until`"));
+            return Err(node
+                .at("state")
+                .mistake("`state` follows a write; a read before any write repeats with `until`"));
         }
         let is_known = |name: &String| self.steps[..=index].iter().any(|step| step.name == *name);
-        if let Some(name) = step.exprs().flat_map(|expr| expr.reads("steps")).filter_map(<[String]>::first).find(|name| !is_known(name)) {
+        if let Some(name) =
+            step.exprs().flat_map(|expr| expr.reads("steps")).filter_map(<[String]>::first).find(|name| !is_known(name))
+        {
             return Err(node.mistake(format!("`.steps.{name}` is not an earlier step")));
         }
         if step.risk_exprs().any(|expr| expr.reads("steps").next().is_some()) {
@@ -234,12 +321,18 @@ impl Command {
         // Writes are frozen and shown together, before the first one is sent.
         let is_late = |path: &&[String]| path.first().is_none_or(|name| !leading.iter().any(|step| step.name == *name));
         if step.guard_exprs().flat_map(|expr| expr.reads("steps")).any(|path| is_late(&path)) {
-            return Err(node.mistake("whether a write is sent cannot depend on a reply that comes after the first write"));
+            return Err(
+                node.mistake("whether a write is sent cannot depend on a reply that comes after the first write")
+            );
         }
         let slots: Vec<&[String]> = step.request_exprs().flat_map(|expr| expr.reads("steps")).filter(is_late).collect();
-        let overlaps = |slot: &&[String]| slot.is_empty() || slots.iter().any(|other| other.len() > slot.len() && other.starts_with(slot));
+        let overlaps = |slot: &&[String]| {
+            slot.is_empty() || slots.iter().any(|other| other.len() > slot.len() && other.starts_with(slot))
+        };
         if slots.iter().any(overlaps) || step.request_exprs().any(|expr| expr.reads("order").next().is_some()) {
-            return Err(node.mistake("name each value that this write takes from an earlier one in full, as in `.steps.pull.number`"));
+            return Err(node.mistake(
+                "name each value that this write takes from an earlier one in full, as in `.steps.pull.number`",
+            ));
         }
         Ok(())
     }
@@ -250,7 +343,11 @@ fn read_arg(name: &str, node: &Node) -> Read<Arg> {
     // `required` is Enact's flag, unless it is JSON Schema's list of an object's members.
     let lists_members = node.value["required"].is_array();
     let is_schema = |key: &str| !ARG_KEYS.contains(&key) || (key == "required" && lists_members);
-    let schema = node.entries()?.into_iter().filter(|(key, _)| is_schema(key)).map(|(key, node)| (key.to_owned(), node.value.clone()));
+    let schema = node
+        .entries()?
+        .into_iter()
+        .filter(|(key, _)| is_schema(key))
+        .map(|(key, node)| (key.to_owned(), node.value.clone()));
     let mut arg = Arg::new(name, schema.collect());
     arg.required = !lists_members && node.flag("required")?;
     arg.positional = node.flag("positional")?;
@@ -302,7 +399,7 @@ fn read_steps(head: &Head, name: &str, node: &Node) -> Read<Vec<Step>> {
 fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
     for (name, arg) in node.maybe("args", Node::entries)?.unwrap_or_default() {
         if let Some(slash) = arg.maybe("slash", Node::parse::<Slash>)? {
-            steps.iter_mut().for_each(|step| step.slashes.push((name.to_owned(), slash)));
+            steps.iter_mut().for_each(|step| step.api.allow_slash(name, slash));
         }
         let stated: Option<Place> = arg.maybe("in", Node::parse)?;
         if node.get("steps").is_some() {
@@ -317,8 +414,21 @@ fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
             Some(Place::Path) if !in_path => return Err(arg.at("in").mistake(format!("the path has no `{{{name}}}`"))),
             Some(Place::Body) if step.body.is_some() => Place::None,
             Some(place) => place,
-            None if in_path || step.request_exprs().flat_map(|expr| expr.reads("args")).any(|path| path.first().is_some_and(|read| read == name)) => Place::None,
-            None if step.api.takes_query() => if step.query.is_some() { Place::None } else { Place::Query },
+            None if in_path
+                || step
+                    .request_exprs()
+                    .flat_map(|expr| expr.reads("args"))
+                    .any(|path| path.first().is_some_and(|read| read == name)) =>
+            {
+                Place::None
+            }
+            None if step.api.takes_query() => {
+                if step.query.is_some() {
+                    Place::None
+                } else {
+                    Place::Query
+                }
+            }
             None if step.body.is_some() => Place::None,
             None => Place::Body,
         };
@@ -339,9 +449,12 @@ fn example_line(command: &str, args: &[Arg], example: &Example) -> ExampleLine {
     let mut flags = Vec::new();
     let mut by_position = true;
     for arg in args {
-        let given = example.args.entries().into_iter().find(|(key, _)| kebab(key) == kebab(&arg.name)).map(|(_, value)| value);
+        let given =
+            example.args.entries().into_iter().find(|(key, _)| kebab(key) == kebab(&arg.name)).map(|(_, value)| value);
         match given {
-            Some(value) if arg.positional && by_position && value.is_scalar() && !value.text().starts_with('-') => words.push(value.text()),
+            Some(value) if arg.positional && by_position && value.is_scalar() && !value.text().starts_with('-') => {
+                words.push(value.text())
+            }
             given => {
                 by_position &= !arg.positional;
                 flags.extend(arg.to_words(&given.unwrap_or_default()));

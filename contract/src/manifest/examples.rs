@@ -49,7 +49,8 @@ impl ExampleReply {
         }
         Ok(ExampleReply {
             status,
-            headers: node.members("headers", |name, value| Ok((name.to_ascii_lowercase(), Json::of(value.value).text())))?,
+            headers: node
+                .members("headers", |name, value| Ok((name.to_ascii_lowercase(), Json::of(value.value).text())))?,
             body: node.get("body").map(|body| Json::of(body.value)).unwrap_or_default(),
         })
     }

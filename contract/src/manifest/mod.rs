@@ -17,7 +17,8 @@ pub use self::pages::{Paging, Style, Walk};
 pub use self::step::{Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait};
 use crate::{Error, Result, builtins, yaml};
 
-const HEAD_KEYS: [&str; 9] = ["name", "version", "summary", "description", "system", "app_type", "headers", "errors", "commands"];
+const HEAD_KEYS: [&str; 9] =
+    ["name", "version", "summary", "description", "system", "app_type", "headers", "errors", "commands"];
 
 pub struct Manifest {
     pub head: Head,
@@ -62,10 +63,18 @@ impl Manifest {
         if commands.is_empty() {
             return Err(listed.mistake("a plugin needs at least one command"));
         }
-        let names: std::collections::HashSet<&str> = commands.iter().map(|(command, _)| command.name.as_str()).collect();
+        let names: std::collections::HashSet<&str> =
+            commands.iter().map(|(command, _)| command.name.as_str()).collect();
         for (command, _) in &commands {
-            if let Some((group, _)) = command.name.match_indices(' ').map(|(at, _)| command.name.split_at(at)).find(|(group, _)| names.contains(group)) {
-                return Err(listed.need(&command.name)?.mistake(format!("`{group}` is a command, so it cannot also be a group")));
+            if let Some((group, _)) = command
+                .name
+                .match_indices(' ')
+                .map(|(at, _)| command.name.split_at(at))
+                .find(|(group, _)| names.contains(group))
+            {
+                return Err(listed
+                    .need(&command.name)?
+                    .mistake(format!("`{group}` is a command, so it cannot also be a group")));
             }
         }
         let shared = source.as_object().into_iter().flatten().filter(|(key, _)| *key != "commands");
@@ -85,7 +94,7 @@ impl Head {
         if builtins::is_reserved(name.name()?) {
             return Err(name.mistake(format!("`{}` is one of Enact's own commands", name.text()?)));
         }
-        if !version.value.as_str().is_some_and(|version| semver::Version::parse(version).is_ok()) {
+        if version.value.as_str().is_none_or(|version| semver::Version::parse(version).is_err()) {
             return Err(version.mistake("write three numbers, as in 1.0.0"));
         }
         Ok(Head {

@@ -66,7 +66,9 @@ impl<'a> Node<'a> {
 
     pub fn items(&self) -> Vec<Self> {
         match self.value {
-            Value::Array(items) => items.iter().enumerate().map(|(index, item)| self.child(&index.to_string(), item)).collect(),
+            Value::Array(items) => {
+                items.iter().enumerate().map(|(index, item)| self.child(&index.to_string(), item)).collect()
+            }
             _ => vec![self.clone()],
         }
     }
@@ -101,7 +103,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn name(&self) -> Read<&'a str> {
-        Some(self.text()?).filter(|name| super::is_name(name)).ok_or_else(|| self.mistake("use lower-case letters, digits and hyphens"))
+        Some(self.text()?)
+            .filter(|name| super::is_name(name))
+            .ok_or_else(|| self.mistake("use lower-case letters, digits and hyphens"))
     }
 
     pub fn parse<T: Deserialize<'a>>(&self) -> Read<T> {
@@ -123,7 +127,9 @@ impl<'a> Node<'a> {
     fn compile(&self, compile: fn(&str) -> Result<Expr, String>) -> Read<Expr> {
         let source = match self.value {
             Value::String(source) => source.clone(),
-            Value::Object(_) | Value::Array(_) => return Err(self.mistake("expected a jq expression; put it in single quotes")),
+            Value::Object(_) | Value::Array(_) => {
+                return Err(self.mistake("expected a jq expression; put it in single quotes"));
+            }
             scalar => scalar.to_string(),
         };
         compile(&source).map_err(|cause| self.mistake(cause))

@@ -34,7 +34,8 @@ impl Package {
         if self.files.values().map(|blob| blob.0.len()).sum::<usize>() > MAX_PACKAGE_BYTES {
             return Err(Code::TooLarge.error(format!("{folder} holds more than {} MiB", MAX_PACKAGE_BYTES >> 20)));
         }
-        let escapes = |path: &&String| path.contains(['\\', '\0']) || path.split('/').any(|part| matches!(part, "" | "." | ".."));
+        let escapes =
+            |path: &&String| path.contains(['\\', '\0']) || path.split('/').any(|part| matches!(part, "" | "." | ".."));
         if let Some(path) = self.files.keys().find(escapes) {
             return Err(Error::invalid(format!("`{path}` is not a path inside {folder}")));
         }

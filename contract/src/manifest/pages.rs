@@ -24,9 +24,17 @@ pub enum Style {
     /// The reply is the whole list.
     Single,
     Link,
-    Cursor { param: String, next: Expr },
-    Offset { param: String },
-    Page { param: String, first: u64 },
+    Cursor {
+        param: String,
+        next: Expr,
+    },
+    Offset {
+        param: String,
+    },
+    Page {
+        param: String,
+        first: u64,
+    },
 }
 
 /// A walk down a tree of folders.
@@ -44,7 +52,8 @@ impl Paging {
     pub(super) fn read(node: &Node, steps: &[Step]) -> Read<Self> {
         node.only(&[&["items", "size", "in", "total", "more", "filter", "walk"], &STYLES[..]].concat())?;
         let last = steps.last().filter(|last| last.wait.is_none() && !steps.iter().any(Step::is_write));
-        let last = last.ok_or_else(|| node.mistake("only a plain read can page; if this only reads, add `effect: read`"))?;
+        let last =
+            last.ok_or_else(|| node.mistake("only a plain read can page; if this only reads, add `effect: read`"))?;
         let by_method = if last.api.takes_query() { Place::Query } else { Place::Body };
         let place = node.maybe("in", Node::parse)?.unwrap_or(by_method);
         if !matches!(place, Place::Query | Place::Body) {
@@ -55,7 +64,10 @@ impl Paging {
             style: read_style(node)?,
             size: node.maybe("size", |size| {
                 size.only(&["param", "max"])?;
-                Ok((size.need("param")?.string()?, size.maybe("max", Node::parse::<std::num::NonZeroU32>)?.map_or(100, u32::from)))
+                Ok((
+                    size.need("param")?.string()?,
+                    size.maybe("max", Node::parse::<std::num::NonZeroU32>)?.map_or(100, u32::from),
+                ))
             })?,
             place,
             total: node.maybe("total", Node::expr)?,
@@ -80,7 +92,9 @@ fn read_style(node: &Node) -> Read<Style> {
         "link" if style.parse()? => Style::Link,
         "cursor" => Style::Cursor { param: param(&["param", "next"])?, next: style.need("next")?.expr()? },
         "offset" => Style::Offset { param: param(&["param"])? },
-        "page" => Style::Page { param: param(&["param", "first"])?, first: style.maybe("first", Node::parse)?.unwrap_or(1) },
+        "page" => {
+            Style::Page { param: param(&["param", "first"])?, first: style.maybe("first", Node::parse)?.unwrap_or(1) }
+        }
         _ => Style::Single,
     })
 }

@@ -9,21 +9,49 @@ use super::command::Suggestion;
 use super::node::{Node, Read};
 use crate::expr::Expr;
 use crate::json::Json;
-use crate::request::{Api, Slash};
+use crate::request::Api;
 use crate::risk::{Condition, Effect, Risk, RiskRule, starting_risk};
 use crate::{Code, Error};
 
 pub(super) const REQUEST_KEYS: [&str; 17] = [
-    "request", "system", "operation", "effect", "risk", "with", "query", "headers", "body", "encoding", "content_type",
-    "reply", "allow", "errors", "require", "timeout", "order",
+    "request",
+    "system",
+    "operation",
+    "effect",
+    "risk",
+    "with",
+    "query",
+    "headers",
+    "body",
+    "encoding",
+    "content_type",
+    "reply",
+    "allow",
+    "errors",
+    "require",
+    "timeout",
+    "order",
 ];
 const STEP_KEYS: [&str; 3] = ["name", "if", "output"];
-pub(super) const WAIT_KEYS: [&str; 8] = ["until", "state", "every", "deadline", "reason", "approval_url", "result", "logs"];
+pub(super) const WAIT_KEYS: [&str; 8] =
+    ["until", "state", "every", "deadline", "reason", "approval_url", "result", "logs"];
 
 /// Headers that say who calls, where to, or how the message is framed: the gateway's alone.
 const RESERVED_HEADERS: [&str; 14] = [
-    "authorization", "proxy-authorization", "cookie", "host", "content-length", "content-type", "transfer-encoding",
-    "connection", "upgrade", "traceparent", "forwarded", "x-http-method-override", "x-http-method", "x-method-override",
+    "authorization",
+    "proxy-authorization",
+    "cookie",
+    "host",
+    "content-length",
+    "content-type",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "traceparent",
+    "forwarded",
+    "x-http-method-override",
+    "x-http-method",
+    "x-method-override",
 ];
 
 const FASTEST_POLL: Duration = Duration::from_millis(50);
@@ -46,7 +74,6 @@ pub struct Step {
     pub body: Option<Expr>,
     /// The arguments that go into this request as they are.
     pub placed: Vec<Placement>,
-    pub slashes: Vec<(String, Slash)>,
     pub encoding: Encoding,
     pub content_type: Option<String>,
     pub timeout: Option<Duration>,
@@ -187,7 +214,8 @@ impl Step {
 
     pub(super) fn read(head: &Head, (command_name, command): (&str, &Node), node: &Node) -> Read<Self> {
         let request = node.need("request")?;
-        let api = Api::parse(request.text()?, node.maybe("operation", Node::string)?).map_err(|cause| request.mistake(cause))?;
+        let api = Api::parse(request.text()?, node.maybe("operation", Node::string)?)
+            .map_err(|cause| request.mistake(cause))?;
         let system = node.get("system").or_else(|| command.get("system")).map(|node| node.name().map(str::to_owned));
         let system = system.transpose()?.or_else(|| head.system.clone());
 
@@ -197,7 +225,8 @@ impl Step {
         let identity = api.identity();
         let starting = |effect| starting_risk(effect, &api.method, &[&identity, command_name]);
         let stated_risk = node.get("risk").or_else(|| command.get("risk").filter(|_| effect == Effect::Write));
-        let risk = stated_risk.as_ref().map(read_risk).transpose()?.unwrap_or_else(|| RiskRule::fixed(starting(effect)));
+        let risk =
+            stated_risk.as_ref().map(read_risk).transpose()?.unwrap_or_else(|| RiskRule::fixed(starting(effect)));
         // Only a run can wait for a flag or a person, so a risky read is treated as a write.
         let effect = if risk.ceiling() > Risk::Low { Effect::Write } else { effect };
 
@@ -214,7 +243,6 @@ impl Step {
             headers: [head.headers.clone(), read_headers(node)?].concat(),
             body: node.maybe("body", Node::expr)?,
             placed: Vec::new(),
-            slashes: Vec::new(),
             encoding: node.maybe("encoding", Node::parse)?.unwrap_or_default(),
             content_type: node.maybe("content_type", Node::string)?,
             timeout: node.maybe("timeout", Node::duration)?,
@@ -227,7 +255,9 @@ impl Step {
             api,
         };
         if step.wait.is_some() && step.is_write() {
-            return Err(request.mistake("a write is sent once, so it cannot repeat; if this only reads, add `effect: read`"));
+            return Err(
+                request.mistake("a write is sent once, so it cannot repeat; if this only reads, add `effect: read`")
+            );
         }
         if step.encoding == Encoding::Raw && step.body.is_none() {
             return Err(node.at("encoding").mistake("a raw body needs `body`"));
@@ -257,8 +287,16 @@ impl Step {
     }
 
     pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let waits = self.wait.iter().flat_map(|wait| [&wait.state, &wait.until, &wait.reason, &wait.approval_url, &wait.result]);
-        self.request_exprs().chain(self.guard_exprs()).chain(self.risk_exprs()).chain(&self.output).chain(&self.order).chain(waits.flatten())
+        let waits = self
+            .wait
+            .iter()
+            .flat_map(|wait| [&wait.state, &wait.until, &wait.reason, &wait.approval_url, &wait.result]);
+        self.request_exprs()
+            .chain(self.guard_exprs())
+            .chain(self.risk_exprs())
+            .chain(&self.output)
+            .chain(&self.order)
+            .chain(waits.flatten())
     }
 
     /// Whether to send it: false if its `if` says so, an error if a requirement fails.
@@ -312,7 +350,9 @@ pub(super) fn check_header(name: &str, node: &Node) -> Read<()> {
         return Err(node.mistake(format!("`{name}` is not a header's name")));
     }
     if RESERVED_HEADERS.contains(&name.as_str()) || name.starts_with("x-enact-") || name.starts_with("x-forwarded-") {
-        return Err(node.mistake(format!("the gateway sets `{name}`; credentials belong to the system, and a body's type to `content_type`")));
+        return Err(node.mistake(format!(
+            "the gateway sets `{name}`; credentials belong to the system, and a body's type to `content_type`"
+        )));
     }
     Ok(())
 }
@@ -326,7 +366,8 @@ fn read_risk(node: &Node) -> Read<RiskRule> {
     }
     let mut cases = node.items();
     let otherwise = cases.pop().filter(|last| last.value.is_string());
-    let otherwise = otherwise.ok_or_else(|| node.mistake("end the list with the risk for every other case, such as `medium`"))?;
+    let otherwise =
+        otherwise.ok_or_else(|| node.mistake("end the list with the risk for every other case, such as `medium`"))?;
     let cases = cases.iter().map(|case| {
         case.only(&["when", "risk"])?;
         Ok((Condition::Holds(case.need("when")?.expr()?), case.need("risk")?.parse()?))

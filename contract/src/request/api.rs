@@ -14,15 +14,15 @@ const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "D
 #[derive(Clone, Debug)]
 pub struct Api {
     pub method: String,
-    pub(super) parts: Vec<Part>,
+    parts: Vec<Part>,
     pub fixed_query: Vec<(String, String)>,
     pub operation: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Part {
+enum Part {
     Literal(String),
-    Parameter(String),
+    Parameter(String, Option<Slash>),
 }
 
 /// What becomes of a `/` in a path parameter. Without one of these it is refused.
@@ -55,19 +55,57 @@ impl Api {
         let mut parts = Vec::new();
         let mut rest = path;
         while let Some((literal, after)) = rest.split_once('{') {
-            let (name, after) = after.split_once('}').filter(|(name, _)| !name.is_empty() && !name.contains(['{', '/'])).ok_or("a `{` has no name or no `}`")?;
-            parts.extend([Part::Literal(literal.to_owned()), Part::Parameter(name.to_owned())]);
+            let (name, after) = after
+                .split_once('}')
+                .filter(|(name, _)| !name.is_empty() && !name.contains(['{', '/']))
+                .ok_or("a `{` has no name or no `}`")?;
+            parts.extend([Part::Literal(literal.to_owned()), Part::Parameter(name.to_owned(), None)]);
             rest = after;
         }
         parts.push(Part::Literal(rest.to_owned()));
-        Ok(Api { method: method.to_owned(), parts, fixed_query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(), operation })
+        Ok(Api {
+            method: method.to_owned(),
+            parts,
+            fixed_query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
+            operation,
+        })
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().filter_map(|part| match part {
-            Part::Parameter(name) => Some(name.as_str()),
+            Part::Parameter(name, _) => Some(name.as_str()),
             Part::Literal(_) => None,
         })
+    }
+
+    pub fn allow_slash(&mut self, parameter: &str, allowed: Slash) {
+        for part in &mut self.parts {
+            if let Part::Parameter(name, slash) = part
+                && name == parameter
+            {
+                *slash = Some(allowed);
+            }
+        }
+    }
+
+    /// The parameters' decoded values, if this API could have given `path`.
+    pub fn values_in(&self, path: &str) -> Option<Vec<(&str, String)>> {
+        fn read<'a>(parts: &'a [Part], path: &str) -> Option<Vec<(&'a str, String)>> {
+            match parts {
+                [] => path.is_empty().then(Vec::new),
+                [Part::Literal(text), rest @ ..] => read(rest, path.strip_prefix(text.as_str())?),
+                [Part::Parameter(name, slash), rest @ ..] => {
+                    let longest = path.find('/').filter(|_| *slash != Some(Slash::Keep)).unwrap_or(path.len());
+                    let (end, mut values) = (1..=longest).find_map(|end| Some((end, read(rest, path.get(end..)?)?)))?;
+                    values.push((
+                        name,
+                        percent_encoding::percent_decode_str(&path[..end]).decode_utf8_lossy().into_owned(),
+                    ));
+                    Some(values)
+                }
+            }
+        }
+        read(&self.parts, path)
     }
 
     /// Whether arguments go to the query by default.
@@ -75,41 +113,43 @@ impl Api {
         !matches!(self.method.as_str(), "POST" | "PUT" | "PATCH")
     }
 
-    /// The same for every manifest that means this API, whatever it calls the parameters.
+    /// The same for every manifest that means this API, whatever it calls the parameters. `{+}` may span segments.
     pub fn identity(&self) -> String {
         let mut query = self.fixed_query.clone();
         query.sort();
-        self.spell(|_| "{}".to_owned(), &query)
+        self.spell(|_, spans| if spans { "{+}" } else { "{}" }.to_owned(), &query)
     }
 
     /// The API of an `identity`.
     pub fn from_identity(identity: &str) -> Option<Self> {
-        let (request, operation) = identity.split_once(" #").map_or((identity, None), |(request, name)| (request, Some(name.to_owned())));
-        Self::parse(&request.replace("{}", "{_}"), operation).ok()
+        let (request, operation) =
+            identity.split_once(" #").map_or((identity, None), |(request, name)| (request, Some(name.to_owned())));
+        let mut api = Self::parse(&request.replace("{}", "{_}"), operation).ok()?;
+        api.allow_slash("+", Slash::Keep);
+        Some(api)
     }
 
-    pub(super) fn template(&self, parameter: impl Fn(&str) -> String) -> String {
+    /// `parameter` spells one from its name, and from whether it may span segments.
+    pub fn template(&self, parameter: impl Fn(&str, bool) -> String) -> String {
         let spell = |part: &Part| match part {
             Part::Literal(text) => text.clone(),
-            Part::Parameter(name) => parameter(name),
+            Part::Parameter(name, slash) => parameter(name, *slash == Some(Slash::Keep)),
         };
         self.parts.iter().map(spell).collect()
     }
 
-    fn spell(&self, parameter: impl Fn(&str) -> String, query: &[(String, String)]) -> String {
+    fn spell(&self, parameter: impl Fn(&str, bool) -> String, query: &[(String, String)]) -> String {
         let query = if query.is_empty() { String::new() } else { format!("?{}", encode_pairs(query)) };
         let operation = self.operation.as_ref().map(|name| format!(" #{name}")).unwrap_or_default();
         format!("{} {}{query}{operation}", self.method, self.template(parameter))
     }
 
     /// The encoded path, with each value kept inside its slot.
-    pub(super) fn fill(&self, values: &Json, slashes: &[(String, Slash)]) -> Result<String> {
+    pub(super) fn fill(&self, values: &Json) -> Result<String> {
         let fill = |part: &Part| match part {
             Part::Literal(text) => Ok(text.clone()),
-            Part::Parameter(name) => {
-                let slash = slashes.iter().find(|(arg, _)| arg == name).map(|(_, slash)| *slash);
-                path_value(&values.get(name), slash).map_err(|cause| Error::invalid(format!("--{} {cause}", kebab(name))))
-            }
+            Part::Parameter(name, slash) => path_value(&values.get(name), *slash)
+                .map_err(|cause| Error::invalid(format!("--{} {cause}", kebab(name)))),
         };
         self.parts.iter().map(fill).collect()
     }
@@ -131,6 +171,9 @@ fn path_value(value: &Json, slash: Option<Slash>) -> Result<String, &'static str
     if text.split(['/', '\\']).any(steps_aside) {
         return Err("cannot hold `.` or `..` as a part of a path");
     }
+    if text.split('/').count() > 64 {
+        return Err("cannot have more than 64 parts");
+    }
     if text.is_empty() || (slash == Some(Slash::Keep) && text.split('/').any(str::is_empty)) {
         return Err("cannot be empty, or have an empty part");
     }
@@ -143,6 +186,6 @@ fn path_value(value: &Json, slash: Option<Slash>) -> Result<String, &'static str
 
 impl fmt::Display for Api {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.spell(|name| format!("{{{name}}}"), &self.fixed_query))
+        f.write_str(&self.spell(|name, _| format!("{{{name}}}"), &self.fixed_query))
     }
 }

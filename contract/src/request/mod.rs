@@ -70,7 +70,8 @@ impl Draft {
                 draft.body = Json::empty_object();
             }
             let Some(value) = args.get(&placement.arg).some() else { continue };
-            let value = placement.join.as_ref().map_or_else(|| value.clone(), |separator| joined(&value, separator).into());
+            let value =
+                placement.join.as_ref().map_or_else(|| value.clone(), |separator| joined(&value, separator).into());
             draft.part(placement.place).set(&placement.wire, value);
         }
         Ok(draft)
@@ -103,10 +104,13 @@ impl Draft {
         }
         let body = self.body.clone().some().map(|body| {
             let (content_type, bytes) = encode_body(step.encoding, &body);
-            headers.push(("content-type".to_owned(), step.content_type.clone().filter(|_| step.encoding != Encoding::Multipart).unwrap_or(content_type)));
+            headers.push((
+                "content-type".to_owned(),
+                step.content_type.clone().filter(|_| step.encoding != Encoding::Multipart).unwrap_or(content_type),
+            ));
             bytes
         });
-        Ok(Request { method: step.api.method.clone(), path: step.api.fill(&self.path, &step.slashes)?, query, headers, body })
+        Ok(Request { method: step.api.method.clone(), path: step.api.fill(&self.path)?, query, headers, body })
     }
 }
 
@@ -116,7 +120,8 @@ fn joined(value: &Json, separator: &str) -> String {
 
 /// An object as names and texts: an array repeats its name, and null is left out.
 fn pairs(object: &Json) -> Vec<(String, String)> {
-    let repeated = |(name, value): (String, Json)| value.spread().into_iter().map(move |item| (name.clone(), item.text()));
+    let repeated =
+        |(name, value): (String, Json)| value.spread().into_iter().map(move |item| (name.clone(), item.text()));
     object.entries().into_iter().flat_map(repeated).collect()
 }
 
@@ -132,12 +137,18 @@ fn encode_body(encoding: Encoding, body: &Json) -> (String, Vec<u8>) {
         Encoding::Multipart => {
             let fields = pairs(body);
             let candidates = (0u32..).map(|attempt| format!("enact-boundary-{attempt:08x}"));
-            let boundary = candidates.into_iter().find(|boundary| !fields.iter().any(|(_, value)| value.contains(boundary))).unwrap_or_default();
+            let boundary = candidates
+                .into_iter()
+                .find(|boundary| !fields.iter().any(|(_, value)| value.contains(boundary)))
+                .unwrap_or_default();
             let part = |(name, value): &(String, String)| {
                 let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
                 format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
             };
-            (format!("multipart/form-data; boundary={boundary}"), fields.iter().map(part).collect::<String>() + &format!("--{boundary}--\r\n"))
+            (
+                format!("multipart/form-data; boundary={boundary}"),
+                fields.iter().map(part).collect::<String>() + &format!("--{boundary}--\r\n"),
+            )
         }
     };
     (content_type, text.into_bytes())

@@ -27,12 +27,17 @@ struct Slot {
 impl Frozen {
     /// `nonce` must be unknown to the caller, so that no argument can pass for a slot.
     pub fn new(step: &Step, leading: &[Step], scope: &Scope, nonce: &str) -> Result<Self> {
-        let is_late = |path: &&[String]| path.first().is_some_and(|name| !leading.iter().any(|step| step.name == *name));
-        let mut paths: Vec<&[String]> = step.request_exprs().flat_map(|expr| expr.reads("steps")).filter(is_late).collect();
+        let is_late =
+            |path: &&[String]| path.first().is_some_and(|name| !leading.iter().any(|step| step.name == *name));
+        let mut paths: Vec<&[String]> =
+            step.request_exprs().flat_map(|expr| expr.reads("steps")).filter(is_late).collect();
         paths.sort();
         paths.dedup();
         let resolve = |prefix: &str| {
-            let slot = |(index, path): (usize, &&[String])| Slot { marker: format!("{prefix}{nonce}n{index}n"), path: path.to_vec() };
+            let slot = |(index, path): (usize, &&[String])| Slot {
+                marker: format!("{prefix}{nonce}n{index}n"),
+                path: path.to_vec(),
+            };
             let slots: Vec<Slot> = paths.iter().enumerate().map(slot).collect();
             let mut scope = scope.clone();
             for slot in &slots {
@@ -61,15 +66,22 @@ impl Frozen {
         let steps = scope.get("steps");
         let value = |slot: &Slot| steps.at(slot.path.iter().map(String::as_str));
         match self.slots.iter().find(|slot| value(slot).is_null()) {
-            Some(slot) => Err(Code::SystemError.error(format!("the reply to `{}` has no value for {}", slot.path[0], slot.name()))),
+            Some(slot) => Err(Code::SystemError.error(format!(
+                "the reply to `{}` has no value for {}",
+                slot.path[0],
+                slot.name()
+            ))),
             None => self.with_slots(value).render(step),
         }
     }
 
     pub fn show(&self, step: &Step, mask: &Mask) -> Result<ShownRequest, Error> {
         let request = self.outline(step)?;
-        let named = |text: &str| self.slots.iter().fold(mask.text(text).into_owned(), |text, slot| text.replace(&slot.marker, &slot.name()));
-        let body = self.named().body.some().map(|body| if step.encoding == Encoding::Raw { body.text().into() } else { body });
+        let named = |text: &str| {
+            self.slots.iter().fold(mask.text(text).into_owned(), |text, slot| text.replace(&slot.marker, &slot.name()))
+        };
+        let body =
+            self.named().body.some().map(|body| if step.encoding == Encoding::Raw { body.text().into() } else { body });
         Ok(ShownRequest {
             system: step.system.clone(),
             path: named(&request.target()),
@@ -89,7 +101,12 @@ impl Frozen {
         }
         let replace = |text: &str| match self.slots.iter().find(|slot| slot.marker == text) {
             Some(slot) => Some(value(slot)),
-            None => Some(self.slots.iter().fold(text.to_owned(), |text, slot| text.replace(&slot.marker, &value(slot).text())).into()),
+            None => Some(
+                self.slots
+                    .iter()
+                    .fold(text.to_owned(), |text, slot| text.replace(&slot.marker, &value(slot).text()))
+                    .into(),
+            ),
         };
         let Draft { path, query, headers, body } = &self.draft;
         let [path, query, headers, body] = [path, query, headers, body].map(|part| part.map_strings(&replace));

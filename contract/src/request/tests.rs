@@ -25,7 +25,10 @@ fn arguments_go_to_the_query_of_a_get_and_the_body_of_a_post() {
     let given = json!({"id": "a b", "tag": ["x", "y&z"], "who": "@bob"});
     let get = render(&format!("{args}    request: GET /a/{{id}}?Action=List\n"), given.clone()).unwrap();
     assert_eq!(get.target(), "/a/a%20b?Action=List&tag=x&tag=y%26z&user_name=%40bob");
-    assert_eq!(body(&format!("{args}    request: POST /a/{{id}}\n"), given), r#"{"tag":["x","y&z"],"user_name":"@bob"}"#);
+    assert_eq!(
+        body(&format!("{args}    request: POST /a/{{id}}\n"), given),
+        r#"{"tag":["x","y&z"],"user_name":"@bob"}"#
+    );
 }
 
 #[test]
@@ -72,12 +75,16 @@ fn a_path_matches_every_api_that_a_server_might_take_it_for() {
     for request in ["POST /jobs/{id}/purge", "POST /edits/{id}:commit", "POST /?Action=Drop", "GET /jobs/{id}/purge"] {
         index.insert(Api::parse(request, None).unwrap(), request);
     }
-    let found = |path: &str, query: &[(String, String)]| index.matching("POST", path, query).iter().map(|found| found.1).collect::<Vec<_>>();
+    index.insert(Api::from_identity("POST /repos/{+}/merge").unwrap(), "spanning");
+    let found = |path: &str, query: &[(String, String)]| {
+        index.matching("POST", path, query).iter().map(|found| found.1).collect::<Vec<_>>()
+    };
     for path in ["/jobs/1/purge", "/jobs/1/PURGE", "/jobs/1%2Fpurge", "/jobs/1/purge%3Bx", "/jobs/1/purge/"] {
         assert_eq!(found(path, &[]), ["POST /jobs/{id}/purge"], "{path}");
     }
     assert_eq!(found("/edits/7%3Acommit", &[]), ["POST /edits/{id}:commit"]);
     assert_eq!(found("/", &[("action".into(), "drop".into())]), ["POST /?Action=Drop"]);
+    assert_eq!(found("/repos/a/b/merge", &[]), ["spanning"]);
     assert!(found("/edits/7", &[]).is_empty() && found("/", &[]).is_empty());
 }
 

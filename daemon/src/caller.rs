@@ -1,0 +1,160 @@
+//! The client at the other end of a call. It does all reading, writing and running on the caller's behalf.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bytes::Bytes;
+use enact_contract::{Code, Error, Layer, Result};
+use enact_proto::from_client::Message as Reply;
+use enact_proto::from_daemon::Message;
+use enact_proto::read::Source;
+use enact_proto::{CHUNK_BYTES, Done, Empty, Filter, FromClient, FromDaemon, Output, Read, Start, Terminal};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tokio::sync::{Mutex, mpsc};
+
+/// The most that an argument's file, or `--input`, may hold.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
+pub type Files = Vec<(String, Vec<u8>)>;
+
+pub struct Caller {
+    pub start: Start,
+    outgoing: mpsc::Sender<FromDaemon>,
+    incoming: Mutex<BoxStream<'static, FromClient>>,
+}
+
+impl Caller {
+    pub fn new(start: Start, outgoing: mpsc::Sender<FromDaemon>, incoming: BoxStream<'static, FromClient>) -> Self {
+        Caller { start, outgoing, incoming: Mutex::new(incoming) }
+    }
+
+    pub fn cwd(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.start.cwd))
+    }
+
+    pub fn env(&self, name: &str) -> Option<&str> {
+        self.start.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn terminal(&self) -> Terminal {
+        self.start.terminal.unwrap_or_default()
+    }
+
+    pub async fn gone(&self) {
+        self.outgoing.closed().await;
+    }
+
+    async fn send(&self, message: Message) {
+        // A caller who has left is noticed by whatever waits for them.
+        self.outgoing.send(message.into()).await.ok();
+    }
+
+    pub async fn run_locally(&self) {
+        self.send(Message::RunLocally(Empty {})).await;
+    }
+
+    pub async fn restart(&self) {
+        self.send(Message::Restart(Empty {})).await;
+    }
+
+    /// Prints something before the answer.
+    pub async fn print(&self, stdout: String, stderr: String) {
+        self.send(Message::Output(Output { stdout: stdout.into(), stderr: stderr.into(), ..Output::default() })).await;
+    }
+
+    /// Prints the answer. With `acknowledge`, says whether the client has printed it.
+    pub async fn finish(&self, stdout: String, stderr: String, exit: u8, acknowledge: bool) -> bool {
+        let mut stdout = Bytes::from(stdout);
+        while stdout.len() > CHUNK_BYTES {
+            self.send(Message::Output(Output {
+                stdout: stdout.split_to(CHUNK_BYTES),
+                is_partial: true,
+                ..Output::default()
+            }))
+            .await;
+        }
+        self.send(Message::Output(Output {
+            stdout,
+            stderr: stderr.into(),
+            exit: Some(exit.into()),
+            acknowledge,
+            is_partial: false,
+        }))
+        .await;
+        acknowledge && self.receive().await.is_ok()
+    }
+
+    async fn receive(&self) -> Result<Files, Done> {
+        let mut incoming = self.incoming.lock().await;
+        let mut files: Files = Vec::new();
+        loop {
+            match incoming.next().await.and_then(|message| message.message) {
+                Some(Reply::Chunk(chunk)) => match files.last_mut().filter(|(name, _)| *name == chunk.name) {
+                    Some((_, bytes)) => bytes.extend_from_slice(&chunk.data),
+                    None => files.push((chunk.name, chunk.data.to_vec())),
+                },
+                Some(Reply::Done(done)) if done.failure.is_empty() => return Ok(files),
+                Some(Reply::Done(done)) => return Err(done),
+                _ => return Err(Done { failure: "the client has left".into(), ..Done::default() }),
+            }
+        }
+    }
+
+    async fn read(&self, source: Source, path: &str, max_bytes: usize, extensions: &[&str]) -> Result<Files> {
+        let extensions = extensions.iter().map(|extension| (*extension).to_owned()).collect();
+        self.send(Message::Read(Read {
+            source: source.into(),
+            path: path.to_owned(),
+            max_bytes: max_bytes as u64,
+            extensions,
+        }))
+        .await;
+        let name = if source == Source::Stdin {
+            "standard input"
+        } else if source == Source::Secret {
+            "the terminal"
+        } else {
+            path
+        };
+        self.receive().await.map_err(|done| match done {
+            Done { is_too_large: true, .. } => {
+                Code::TooLarge.error(format!("{name} holds more than {} MiB", max_bytes >> 20)).in_layer(Layer::Cli)
+            }
+            Done { is_missing: true, .. } => Error::invalid(format!("{name} does not exist")),
+            Done { failure, .. } => Error::invalid(format!("{name} cannot be read: {failure}")),
+        })
+    }
+
+    /// A file, or with `-` standard input.
+    pub async fn read_file(&self, path: &str) -> Result<Vec<u8>> {
+        let source = if path == "-" { Source::Stdin } else { Source::File };
+        Ok(self.read(source, path, MAX_FILE_BYTES, &[]).await?.pop().unwrap_or_default().1)
+    }
+
+    /// The files below a folder, by their paths inside it. A lone file has the empty name.
+    pub async fn read_tree(&self, path: &str, max_bytes: usize, extensions: &[&str]) -> Result<Files> {
+        self.read(Source::Tree, path, max_bytes, extensions).await
+    }
+
+    /// A line typed at the terminal, unseen.
+    pub async fn ask_secret(&self, prompt: &str) -> Result<Vec<u8>> {
+        Ok(self.read(Source::Secret, prompt, 0, &[]).await?.pop().unwrap_or_default().1)
+    }
+
+    /// What the jq worker prints for this input, or why it failed.
+    pub async fn filter(&self, expression: &str, input: String) -> Result<Vec<u8>, String> {
+        let mut input = Bytes::from(input);
+        while !input.is_empty() {
+            let part = input.split_to(input.len().min(CHUNK_BYTES));
+            self.send(Message::Filter(Filter {
+                expression: expression.to_owned(),
+                input: part,
+                is_last: input.is_empty(),
+            }))
+            .await;
+        }
+        Ok(self.receive().await.map_err(|done| done.failure)?.pop().unwrap_or_default().1)
+    }
+}

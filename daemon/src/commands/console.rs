@@ -1,0 +1,64 @@
+//! `enact console`: signs the person in to the pages, on a desktop or over SSH.
+
+use enact_contract::envelope::Answer;
+use enact_contract::json::Json;
+use enact_contract::{Code, Error, Layer, Result};
+use enact_gateway::systems::secret_text;
+use secrecy::ExposeSecret;
+use serde_json::json;
+
+use crate::session::{Ending, Outcome, Session};
+
+pub async fn open(session: &Session, args: &Json) -> Result<Ending> {
+    let (host, run) = (&session.host, args.get("run").some_text());
+    let standalone = host.standalone().await?;
+    let address = standalone.serve_pages().await?;
+    let url = format!(
+        "http://{address}/{}",
+        run.as_ref().map(|run| format!("confirm/{}", enact_contract::request::encode(run))).unwrap_or_default()
+    );
+    let is_remote = session.caller.env("SSH_CONNECTION").is_some() && !host.env.contains_key("BROWSER");
+    let sets_password = args.get("set-password").is_true();
+
+    let outcome = if host.browser().is_some() && !is_remote && !sets_password {
+        host.open_browser(run.as_deref()).await?;
+        Outcome::worded(Answer::new(&json!({"url": url, "opened": true})), format!("Opened {url} in your browser.\n"))
+    } else {
+        if sets_password || !standalone.has_password().await? {
+            set_password(session).await?;
+        }
+        let server = session
+            .caller
+            .env("SSH_CONNECTION")
+            .and_then(|connection| connection.split(' ').nth(2))
+            .unwrap_or("THIS-MACHINE");
+        let (user, port) = (&standalone.caller.user, address.port());
+        let tunnel = format!("ssh -L {port}:{address} {user}@{server}");
+        let text = format!("From another machine, first run:\n  {tunnel}\nThen open {url} and sign in as {user}.\n");
+        Outcome::worded(Answer::new(&json!({"url": url, "opened": false, "user": user, "tunnel": tunnel})), text)
+    };
+    if host.life().is_some() || crate::life::is_running(&host.home) {
+        return Ok(outcome.into());
+    }
+    // With no daemon, the pages last only as long as this process.
+    host.watcher.start(host).await?;
+    let note = if session.json { "" } else { "The pages are served until you press Ctrl-C.\n" };
+    session.caller.print(session.render(outcome).stdout, note.to_owned()).await;
+    session.caller.gone().await;
+    Ok(Ending::Exit(0))
+}
+
+async fn set_password(session: &Session) -> Result<()> {
+    if !session.caller.terminal().stdin {
+        let error = Code::Forbidden
+            .error("there is no desktop here, and a password is set only by a person at a terminal")
+            .in_layer(Layer::Cli);
+        return Err(error.hint("ask the user to run `enact console` in their own terminal"));
+    }
+    let password = secret_text("the terminal", &session.caller.ask_secret("New password for Enact's pages: ").await?)?;
+    let again = secret_text("the terminal", &session.caller.ask_secret("Again: ").await?)?;
+    if password.expose_secret() != again.expose_secret() {
+        return Err(Error::invalid("the two passwords differ"));
+    }
+    session.host.standalone().await?.set_password(password).await
+}

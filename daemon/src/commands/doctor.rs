@@ -1,0 +1,165 @@
+//! `enact doctor`: what is wrong, and what to do about it. It sends nothing to any system.
+
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::text::count;
+use enact_contract::{Code, Error, Layer, Result};
+use enact_gateway::config::Config;
+use enact_proto::PROXY_VARIABLES;
+use serde::Serialize;
+
+use crate::host::{Mode, SETTINGS_FILE};
+use crate::session::{Outcome, Session};
+use crate::views::{Style, Tone};
+
+#[derive(Serialize)]
+struct Check {
+    check: String,
+    status: &'static str,
+    detail: String,
+}
+
+fn check(name: &str, status: &'static str, detail: impl Into<String>) -> Check {
+    Check { check: name.to_owned(), status, detail: detail.into() }
+}
+
+fn failed(name: &str, error: &Error) -> Check {
+    check(name, "failed", format!("{error}{}", error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default()))
+}
+
+pub async fn examine(session: &Session) -> Outcome {
+    let mut checks = vec![daemon(session), keyring(session).await];
+    checks.extend(proxy(session));
+    match gateway(session).await {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(failed("gateway", &error)),
+    }
+    let style = Style::of_stdout(&session.caller);
+    let widest = checks.iter().map(|check| check.check.len()).max().unwrap_or(0);
+    let line = |check: &Check| {
+        format!(
+            "{}  {:widest$}  {}\n",
+            style.paint(Tone::of_word(check.status), &format!("{:7}", check.status)),
+            check.check,
+            check.detail
+        )
+    };
+    let mut outcome = Outcome::worded(Answer::list(&checks), checks.iter().map(line).collect());
+    let failures = checks.iter().filter(|check| check.status == "failed").count();
+    if failures > 0 {
+        outcome
+            .answer
+            .fail(Code::SystemError.error(format!("{} failed", count(failures, "check"))).in_layer(Layer::Cli));
+    }
+    outcome
+}
+
+fn daemon(session: &Session) -> Check {
+    match &session.host.mode {
+        Mode::Daemon(life) => {
+            check("daemon", "ok", format!("version {}, in {}", life.build.version, session.host.home.path().display()))
+        }
+        Mode::OneProcess(reason) => {
+            check("daemon", "warning", format!("commands run in one process, which is slower: {reason}"))
+        }
+    }
+}
+
+async fn keyring(session: &Session) -> Check {
+    let secrets = session.host.secrets.clone();
+    let probed =
+        tokio::task::spawn_blocking(move || (secrets.probe(), secrets.on_file().map(|on_file| on_file.len()))).await;
+    let file = session.host.secrets.file.display();
+    match probed.map_err(Error::internal) {
+        Ok((Ok(()), Ok(0))) => check("keyring", "ok", "secrets go to the keyring"),
+        Ok((Ok(()), Ok(on_file))) => check(
+            "keyring",
+            "warning",
+            format!(
+                "it works, but {file} still holds {}; add those systems again to move them",
+                count(on_file, "secret")
+            ),
+        ),
+        Ok((Err(cause), Ok(_))) => {
+            check("keyring", "warning", format!("{cause}, so secrets go to {file}, which only you can read"))
+        }
+        Ok((_, Err(error))) | Err(error) => failed("keyring", &error),
+    }
+}
+
+fn proxy(session: &Session) -> Option<Check> {
+    // The values may hold passwords, so only the names are given.
+    let differs = |name: &&str| {
+        session.caller.env(name) != session.host.env.get(*name).map(String::as_str).filter(|value| !value.is_empty())
+    };
+    let names: Vec<&str> = PROXY_VARIABLES.into_iter().filter(differs).collect();
+    (!names.is_empty()).then(|| {
+        check(
+            "proxy",
+            "warning",
+            format!(
+                "{} differs between this shell and the daemon; `enact daemon stop` makes it take this shell's",
+                names.join(", ")
+            ),
+        )
+    })
+}
+
+async fn gateway(session: &Session) -> Result<Vec<Check>> {
+    let host = &session.host;
+    let standalone = host.standalone().await?;
+    let mut checks = vec![match (standalone.serve_pages().await, host.browser()) {
+        (Err(error), _) => failed("pages", &error),
+        (Ok(address), Some(browser)) => check("pages", "ok", format!("http://{address}, opened with {}", browser[0])),
+        (Ok(address), None) if standalone.has_password().await? => {
+            check("pages", "ok", format!("http://{address}, with a password"))
+        }
+        (Ok(address), None) => check(
+            "pages",
+            "warning",
+            format!("http://{address}, but there is no desktop; run `enact console` to set a password"),
+        ),
+    }];
+    let systems = match standalone.gateway.check_systems().await {
+        Ok(systems) => systems,
+        Err(error) => return Ok(checks.into_iter().chain([failed("settings", &error)]).collect()),
+    };
+    if Config::read(&host.home.join(SETTINGS_FILE))?.database.is_some() {
+        checks.push(check(
+            "settings",
+            "warning",
+            "`database` is for enact-gateway; standalone mode keeps its own SQLite file",
+        ));
+    }
+    for (site, secret) in &systems {
+        let name = format!("system {} ({})", site.system, site.env);
+        checks.push(
+            secret.as_ref().map_or_else(
+                |error| failed(&name, error),
+                |()| check(&name, "ok", format!("auth: {}", site.auth.kind())),
+            ),
+        );
+    }
+    let listed = host
+        .call(Call { trace: session.caller.start.trace.clone(), command: "plugin list".into(), ..Call::default() })
+        .await?;
+    let plugins = listed.error.map_or_else(|| listed.data.value().map_err(Error::internal), Err)?.get("items").spread();
+    for plugin in plugins.iter().filter(|plugin| plugin.get("installed").is_true()) {
+        let name = format!("plugin {}", plugin.get("name").text());
+        checks.push(
+            match plugin
+                .get("system")
+                .some_text()
+                .filter(|system| !systems.iter().any(|(site, _)| site.system == *system))
+            {
+                Some(system) => check(
+                    &name,
+                    "warning",
+                    format!("its system is missing: enact system add {system} --url URL --secret-stdin"),
+                ),
+                None => check(&name, "ok", plugin.get("version").text()),
+            },
+        );
+    }
+    Ok(checks)
+}

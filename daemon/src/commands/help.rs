@@ -1,0 +1,174 @@
+//! `help`, `--help` and `describe`, for built-in commands and plugins alike.
+
+use std::sync::Arc;
+
+use enact_contract::builtins::{self, BUILTINS};
+use enact_contract::envelope::Answer;
+use enact_contract::text::count;
+use enact_contract::usage::{Entry, Usage};
+use enact_contract::{Code, Error, Layer, Result};
+use enact_gateway::api::{Group, Request, Response};
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use crate::host::unexpected;
+use crate::session::{Outcome, Session};
+use crate::views::{Style, command_help, group_help, root_help};
+
+/// Past this many commands, help lists their groups instead.
+const MOST_LISTED: usize = 60;
+
+pub enum Topic {
+    Command(Arc<Usage>),
+    Group(Arc<Group>),
+}
+
+pub fn version() -> Outcome {
+    let version = env!("CARGO_PKG_VERSION");
+    Outcome::worded(Answer::new(&json!({"version": version})), format!("enact {version}\n"))
+}
+
+/// What `words` name. No words name the list of plugins.
+pub async fn topic(session: &Session, words: &[String]) -> Result<Topic> {
+    if let Some(builtin) = builtins::find(words) {
+        return Ok(Topic::Command(builtin.usage()));
+    }
+    if let Some((first, below)) = words.split_first().filter(|(first, _)| builtins::is_reserved(first)) {
+        let own = BUILTINS.iter().filter_map(|builtin| {
+            Some(Entry { name: builtin.name.strip_prefix(first)?.strip_prefix(' ')?.to_owned(), ..builtin.entry() })
+        });
+        let own: Vec<Entry> = own.collect();
+        let commands = if own.is_empty() { Err(absent(first)) } else { Entry::below(own, first, below) }?;
+        return Ok(Topic::Group(Arc::new(Group { name: first.clone(), commands, ..Group::default() })));
+    }
+    match session.host.ask(Request::Lookup { words: words.to_vec() }).await? {
+        Response::Command(usage) => Ok(Topic::Command(usage)),
+        Response::Group(group) => Ok(Topic::Group(group)),
+        _ => Err(unexpected()),
+    }
+}
+
+fn absent(word: &str) -> Error {
+    let hint =
+        if word == "version" { "did you mean `enact --version`?" } else { "`enact help` lists those that it has" };
+    Code::UnknownCommand.error(format!("this version of Enact has no command `{word}`")).in_layer(Layer::Cli).hint(hint)
+}
+
+/// Help for what `words` name. Unless help was asked for, a group alone is an unfinished command.
+pub async fn of_words(session: &Session, words: &[String], was_asked: bool) -> Result<Outcome> {
+    let style = Style::of_stdout(&session.caller);
+    if words.is_empty() {
+        if let Some(flag) = session.caller.start.args.iter().find(|arg| !was_asked && *arg != "--json") {
+            return Err(Error::invalid(format!("a command must come before {}", String::from_utf8_lossy(flag)))
+                .hint("`enact help` lists them"));
+        }
+        return Ok(root(session, &style).await);
+    }
+    let group = match topic(session, words).await? {
+        Topic::Command(usage) => return Ok(of_command(&usage, &style)),
+        Topic::Group(group) => group,
+    };
+    let commands = overview(&group.commands, words.len() - 1, MOST_LISTED);
+    let text = group_help(&group.name, &group.summary, &commands, &style);
+    let mut answer = Answer::new(&json!({"name": group.name, "summary": group.summary, "commands": commands}));
+    if !was_asked {
+        answer.fail(Code::UnknownCommand.error(format!("`{}` needs a command", group.name)).in_layer(Layer::Cli));
+    }
+    Ok(Outcome::worded(answer, text))
+}
+
+async fn root(session: &Session, style: &Style) -> Outcome {
+    let builtins = overview(&BUILTINS.iter().map(|builtin| builtin.entry()).collect::<Vec<_>>(), 0, 0);
+    let (plugins, problem) = match topic(session, &[]).await {
+        Ok(Topic::Group(group)) => (group.commands.clone(), None),
+        other => (Vec::new(), other.err()),
+    };
+    let brief = |entries: &[Entry]| {
+        entries.iter().map(|entry| json!({"name": entry.name, "summary": entry.summary})).collect::<Vec<_>>()
+    };
+    let mut answer = Answer::new(
+        &json!({"version": env!("CARGO_PKG_VERSION"), "plugins": brief(&plugins), "commands": brief(&builtins)}),
+    );
+    answer.meta.warnings.extend(problem.map(|problem| format!("the plugins cannot be listed: {problem}")));
+    Outcome::worded(answer, root_help(&plugins, &builtins, style))
+}
+
+/// The commands by their words past `depth`; or, if there are more than `most`, their groups.
+pub fn overview(commands: &[Entry], depth: usize, most: usize) -> Vec<Entry> {
+    let rest = |entry: &Entry| entry.name.split(' ').skip(depth).collect::<Vec<_>>().join(" ");
+    if commands.len() <= most {
+        return commands.iter().map(|entry| Entry { name: rest(entry), ..entry.clone() }).collect();
+    }
+    let mut groups: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
+    for entry in commands {
+        groups.entry(entry.name.split(' ').nth(depth).unwrap_or_default()).or_default().push(entry);
+    }
+    let summarise = |(word, members): (&str, Vec<&Entry>)| match members[..] {
+        [only] => Entry { name: rest(only), ..only.clone() },
+        _ => {
+            let next: indexmap::IndexSet<&str> =
+                members.iter().filter_map(|entry| entry.name.split(' ').nth(depth + 1)).collect();
+            let summary = if next.len() <= 8 {
+                next.into_iter().collect::<Vec<_>>().join(", ")
+            } else {
+                count(members.len(), "command")
+            };
+            Entry { name: word.to_owned(), summary, risk: Default::default() }
+        }
+    };
+    groups.into_iter().map(summarise).collect()
+}
+
+/// A command as data. Its name is the words after the plugin's.
+fn described(usage: &Usage) -> Value {
+    let name = usage.name.split_once(' ').map_or(usage.name.as_str(), |(_, name)| name);
+    let mut data = json!({"name": name, "summary": usage.summary, "risk": usage.risk, "effect": usage.effect, "args": usage.schema(), "requests": usage.requests});
+    let extras =
+        [("description", json!(usage.description), !usage.description.is_empty()), ("paged", json!(true), usage.paged)];
+    let examples = (
+        "examples",
+        usage.examples.iter().map(|example| example.command.as_str()).collect(),
+        !usage.examples.is_empty(),
+    );
+    for (key, value, _) in extras.into_iter().chain([examples]).filter(|extra| extra.2) {
+        data[key] = value;
+    }
+    data
+}
+
+fn of_command(usage: &Usage, style: &Style) -> Outcome {
+    Outcome::worded(Answer::new(&described(usage)), command_help(usage, style))
+}
+
+pub async fn describe(session: &Session, words: &[String], full: bool) -> Result<Outcome> {
+    let style = Style::of_stdout(&session.caller);
+    let group = match topic(session, words).await? {
+        Topic::Command(usage) => return Ok(of_command(&usage, &style)),
+        Topic::Group(group) => group,
+    };
+    let data = |commands: Value| {
+        Answer::new(
+            &json!({"name": group.name, "version": group.version, "summary": group.summary, "commands": commands}),
+        )
+    };
+    if !full {
+        let text = group_help(&words[0], &group.summary, &group.commands, &style);
+        return Ok(Outcome::worded(data(json!(group.commands)), text));
+    }
+    let usages = if builtins::is_reserved(&words[0]) {
+        group
+            .commands
+            .iter()
+            .filter_map(|entry| builtins::find(&[&words[0], &entry.name]))
+            .map(|builtin| builtin.usage())
+            .collect()
+    } else {
+        let Response::Usages(usages) = session.host.ask(Request::Usages { words: words.to_vec() }).await? else {
+            return Err(unexpected());
+        };
+        usages
+    };
+    let text = (!session.json)
+        .then(|| usages.iter().map(|usage| command_help(usage, &style)).collect::<Vec<_>>().join("\n───\n\n"));
+    Ok(Outcome::worded(data(usages.iter().map(|usage| described(usage)).collect()), text.unwrap_or_default()))
+}

@@ -1,0 +1,67 @@
+//! The built-in commands that the daemon serves itself.
+
+mod completion;
+mod console;
+mod daemon;
+mod doctor;
+pub mod files;
+pub mod help;
+pub mod mock;
+mod system;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::{Answer, Shape};
+use enact_contract::json::Json;
+use enact_contract::risk::Effect;
+use enact_contract::run::{Change, Preview};
+use enact_contract::usage::Usage;
+use enact_contract::{Error, Result, args};
+
+use crate::argv::Wait;
+use crate::narrow::Narrowing;
+use crate::runs;
+use crate::session::{Ending, Session};
+
+pub async fn run(session: &Session, usage: &Usage, mut call: Call, narrowing: &Narrowing) -> Result<Ending> {
+    call.check_bounds(usage)?;
+    call.args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
+    if call.dry_run && usage.effect == Effect::Write {
+        return Ok(dry_run(&call).into());
+    }
+    let args = &call.args;
+    let words = || args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>();
+    Ok(match usage.name.as_str() {
+        "help" => help::of_words(session, &words(), true).await?.into(),
+        "describe" => help::describe(session, &words(), args.get("full").is_true()).await?.into(),
+        "completion" => completion::complete(session, args).await.into(),
+        "run wait" => {
+            let wait =
+                args.get("timeout").some_text().map_or(Ok(Wait::DEFAULT), |text| Wait::parse("timeout", &text))?;
+            runs::wait(session, &args.get("run").text(), wait, None).await?
+        }
+        "watch" => runs::watch(session, &call, narrowing).await?,
+        "system add" => system::add(session, &call).await?.into(),
+        "system remove" => system::remove(session, &call).await?.into(),
+        "plugin mock" => mock::serve(session, args).await?,
+        "doctor" => doctor::examine(session).await.into(),
+        "daemon status" => daemon::status(session).into(),
+        "daemon stop" => daemon::stop(session).await?.into(),
+        "daemon logs" => daemon::logs(session, args.get("lines").as_count().unwrap_or_default() as usize).into(),
+        "console" => console::open(session, args).await?,
+        "demo" => crate::demo::tour(session).await?,
+        name => return Err(Error::internal(format!("nothing serves `{name}`"))),
+    })
+}
+
+fn dry_run(call: &Call) -> Answer {
+    let subject = call.args.get("name").some_text().map(|name| format!(" {name}")).unwrap_or_default();
+    let change = Change {
+        what: format!("{}{subject}", call.command),
+        from: None,
+        to: Some("it would run".into()),
+        weakens: false,
+    };
+    let mut answer = Answer::new(&Preview { changes: vec![change], ..Preview::default() }).shaped(Shape::Preview);
+    answer.meta.dry_run = true;
+    answer
+}

@@ -1,0 +1,244 @@
+//! `system add` and `system remove`: they edit the home's `gateway.toml`, and leave the rest of it as it is.
+
+use std::sync::Arc;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::json::Json;
+use enact_contract::manifest::is_name;
+use enact_contract::text::nearest;
+use enact_contract::{Code, Error, Layer, Result};
+use enact_gateway::config::{Address, Config, LONE_ENVIRONMENT, SecretSource, Site};
+use enact_gateway::systems::secret_text;
+use secrecy::SecretString;
+use serde_json::json;
+use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, value};
+
+use crate::host::{Host, SETTINGS_FILE};
+use crate::secrets::write_private;
+use crate::session::Session;
+
+/// What a system with a lone address says of that address.
+const SITE_KEYS: [&str; 4] = ["url", "production", "auth", "ca_file"];
+
+struct Addition {
+    name: String,
+    env: Option<String>,
+    url: String,
+    non_production: bool,
+    /// None leaves the system's own.
+    auth: Option<InlineTable>,
+    secret: Option<SecretString>,
+    certificates: Option<Vec<u8>>,
+}
+
+pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
+    let (args, caller) = (&call.args, &session.caller);
+    let name = args.get("name").text();
+    if let Some(bad) = call.env.iter().chain([&name]).find(|name| !is_name(name)) {
+        return Err(Error::invalid(format!("`{bad}` must be lower-case letters, digits and hyphens")));
+    }
+    let url = args.get("url").text().trim().trim_end_matches('/').to_owned();
+    Address::try_from(url.clone()).map_err(|cause| Error::invalid(format!("--url: {cause}")))?;
+    let has_secret = args.get("secret-stdin").is_true();
+    let auth = auth_of(args, has_secret)?;
+    let secret = match has_secret {
+        true if caller.terminal().stdin => {
+            Some(secret_text("the terminal", &caller.ask_secret(&format!("Secret for {name}: ")).await?)?)
+        }
+        true => Some(secret_text("standard input", &caller.read_file("-").await?)?),
+        false => None,
+    };
+    let mut certificates = None;
+    if let Some(path) = args.get("ca-file").some_text() {
+        certificates = Some(enact_gateway::systems::certificates_in(&path, &caller.read_file(&path).await?)?);
+    }
+    let addition = Addition {
+        name,
+        env: call.env.clone(),
+        url,
+        non_production: args.get("non-production").is_true(),
+        auth,
+        secret,
+        certificates,
+    };
+    edit(&session.host, move |host, settings| addition.apply(host, settings)).await
+}
+
+fn auth_of(args: &Json, has_secret: bool) -> Result<Option<InlineTable>> {
+    let Some(kind) = args.get("auth").some_text().or(has_secret.then(|| "bearer".to_owned())) else { return Ok(None) };
+    let name_key = match kind.as_str() {
+        "header" | "query" => Some("name"),
+        "basic" => Some("username"),
+        _ => None,
+    };
+    let (name, prefix) = (args.get("auth-name").some_text(), args.get("auth-prefix").some_text());
+    let mistakes = [
+        (has_secret != (kind != "none"), if has_secret { "takes no secret" } else { "needs --secret-stdin" }),
+        (
+            name.is_some() != name_key.is_some(),
+            if name.is_some() { "takes no --auth-name" } else { "needs --auth-name" },
+        ),
+        (prefix.is_some() && kind != "header", "takes no --auth-prefix"),
+    ];
+    if let Some((_, mistake)) = mistakes.iter().find(|mistake| mistake.0) {
+        return Err(Error::invalid(format!("--auth {kind} {mistake}")));
+    }
+    let mut auth = InlineTable::from_iter(
+        [("kind", kind)].into_iter().chain(name_key.zip(name)).chain(prefix.map(|prefix| ("prefix", prefix))),
+    );
+    if has_secret {
+        auth.insert("secret", InlineTable::from_iter([("stored", true)]).into());
+    }
+    Ok(Some(auth))
+}
+
+struct Settings {
+    document: DocumentMut,
+    /// As they were before the edit.
+    sites: Vec<Site>,
+}
+
+impl Settings {
+    fn sites_now(&self) -> Result<Vec<Site>> {
+        Ok(Config::parse(SETTINGS_FILE.as_ref(), &self.document.to_string())?.sites().collect())
+    }
+}
+
+/// The table at `key`, which is made if it is missing.
+fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike {
+    let mut fresh = Table::new();
+    fresh.set_implicit(true);
+    if !parent.contains_key(key) {
+        parent.insert(key, Item::Table(fresh));
+    }
+    parent.get_mut(key).and_then(Item::as_table_like_mut).expect("the settings were checked")
+}
+
+fn stored_accounts(sites: &[Site]) -> Vec<String> {
+    sites.iter().filter(|site| matches!(site.auth.secret(), Some(SecretSource::Stored(_)))).map(Site::account).collect()
+}
+
+/// Changes the settings under a lock, then drops the secrets that no system uses any more.
+async fn edit(
+    host: &Arc<Host>,
+    change: impl FnOnce(&Host, &mut Settings) -> Result<Answer> + Send + 'static,
+) -> Result<Answer> {
+    host.standalone().await?;
+    let host = host.clone();
+    let work = move || {
+        let lock = host.home.lock_file("settings.lock").and_then(|lock| lock.lock().map(|()| lock));
+        let _lock = lock.map_err(|cause| Code::Unavailable.error(format!("the settings cannot be locked: {cause}")))?;
+        let path = host.home.join(SETTINGS_FILE);
+        let text = Config::read_text(&path)?;
+        let mut settings = Settings {
+            sites: Config::parse(&path, &text)?.sites().collect(),
+            document: text.parse().map_err(Error::internal)?,
+        };
+        let mut answer = change(&host, &mut settings)?;
+        let kept = stored_accounts(&settings.sites_now()?);
+        write_private(&path, settings.document.to_string().as_bytes())?;
+        for account in stored_accounts(&settings.sites).iter().filter(|account| !kept.contains(account)) {
+            answer
+                .meta
+                .warnings
+                .extend(host.secrets.remove(account)?.map(|cause| format!("an old secret may remain, since {cause}")));
+        }
+        Ok(answer)
+    };
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}
+
+impl Addition {
+    fn apply(self, host: &Host, settings: &mut Settings) -> Result<Answer> {
+        let Addition { name, url, .. } = &self;
+        let env = self.env.as_deref().unwrap_or(LONE_ENVIRONMENT);
+        let system = table(table(settings.document.as_table_mut(), "systems"), name);
+        let site = match &self.env {
+            None if system.contains_key("envs") => {
+                return Err(Error::invalid(format!("{name} has environments, so --env is required")));
+            }
+            None => system,
+            Some(env) => {
+                // A lone address becomes the environment `default`, under which its secret is already stored.
+                let lone: Vec<(&str, Item)> = if system.contains_key("url") {
+                    SITE_KEYS.iter().filter_map(|key| Some((*key, system.remove(key)?))).collect()
+                } else {
+                    Vec::new()
+                };
+                lone.into_iter()
+                    .for_each(|(key, item)| drop(table(table(system, "envs"), LONE_ENVIRONMENT).insert(key, item)));
+                table(table(system, "envs"), env)
+            }
+        };
+        site.insert("url", value(url));
+        // A new address is production until someone says that it is not.
+        if self.non_production {
+            site.insert("production", value(false));
+        } else if !settings
+            .sites
+            .iter()
+            .any(|site| site.system == *name && site.env == env && site.url.as_str().trim_end_matches('/') == url)
+        {
+            site.remove("production");
+        }
+        if let Some(auth) = &self.auth {
+            site.insert("auth", value(auth.clone()));
+        }
+        if let Some(certificates) = &self.certificates {
+            let file = format!("certificates/{name}.{env}.pem");
+            write_private(&host.home.join(&file), certificates)?;
+            site.insert("ca_file", value(file));
+        }
+
+        let site = settings
+            .sites_now()?
+            .into_iter()
+            .find(|site| site.system == *name && site.env == env)
+            .expect("it was just added");
+        let mut answer = Answer::new(
+            &json!({"name": name, "env": self.env, "url": url, "production": site.production, "auth": site.auth.kind()}),
+        );
+        // A secret goes only to the origin that it was given for, wherever it is kept.
+        let had_origin = settings.sites.iter().any(|old| old.account() == site.account());
+        match &self.secret {
+            Some(secret) => {
+                let on_file = host.secrets.store(&site.account(), secret)?;
+                answer.meta.warnings.extend(on_file.map(|cause| {
+                    format!("{cause}, so the secret is in {}, which only you can read", host.secrets.file.display())
+                }));
+            }
+            None if site.auth.secret().is_some() && !had_origin => {
+                return Err(Error::invalid(format!("the secret of {name} was given for another address"))
+                    .hint("give it again with --secret-stdin, or pass --auth none"));
+            }
+            None => {}
+        }
+        Ok(answer)
+    }
+}
+
+pub async fn remove(session: &Session, call: &Call) -> Result<Answer> {
+    let (name, env) = (call.args.get("name").text(), call.env.clone());
+    edit(&session.host, move |_, settings| {
+        let of_system = || settings.sites.iter().filter(|site| site.system == name);
+        let absent = |what: String| Code::NotFound.error(format!("there is no {what}")).in_layer(Layer::Cli);
+        if of_system().next().is_none() {
+            return Err(absent(format!("system {name}")).suggest(
+                nearest(&name, settings.sites.iter().map(|site| site.system.as_str())),
+                "`enact system list` shows them",
+            ));
+        }
+        if let Some(env) = env.as_ref().filter(|env| !of_system().any(|site| site.env == **env)) {
+            return Err(absent(format!("environment {env} of {name}")));
+        }
+        let has_others = of_system().count() > 1;
+        let systems = table(settings.document.as_table_mut(), "systems");
+        match env.as_ref().filter(|_| has_others) {
+            Some(env) => table(table(systems, &name), "envs").remove(env),
+            None => systems.remove(&name),
+        };
+        Ok(Answer::new(&json!({"removed": name, "env": env})))
+    })
+    .await
+}

@@ -1,0 +1,76 @@
+//! A repository's remotes, as git would resolve them.
+
+use std::path::Path;
+
+use enact_contract::apps::Repo;
+use enact_contract::call::Remote;
+use gix_config::file::{Metadata, includes, init};
+use gix_config::{File, Source};
+
+use super::{Evidence, Place};
+
+pub(super) fn read(
+    place: &Place,
+    git_dir: &Path,
+    common_dir: &Path,
+    evidence: &mut Evidence,
+) -> (Vec<Remote>, gix_hash::Kind) {
+    let files = place
+        .user_configs
+        .iter()
+        .map(|path| (path.clone(), Source::User))
+        .chain([(common_dir.join("config"), Source::Local)]);
+    let files: Vec<Metadata> = files
+        .filter(|(path, _)| evidence.note(path.clone()))
+        .map(|(path, source)| Metadata::from(source).at(path))
+        .collect();
+    let paths = gix_config::path::interpolate::Context {
+        home_dir: place.home.as_deref(),
+        git_install_dir: None,
+        home_for_user: None,
+    };
+    let conditions = includes::conditional::Context { git_dir: Some(git_dir), branch_name: None };
+    let options = init::Options {
+        includes: includes::Options::follow(paths, conditions),
+        lossy: true,
+        ..init::Options::default()
+    };
+    let config = File::from_paths_metadata(files, options).ok().flatten().unwrap_or_default();
+    for included in
+        config.sections().filter(|section| section.meta().level > 0).filter_map(|section| section.meta().path.clone())
+    {
+        evidence.note(included);
+    }
+
+    let values = |section: &'static str, key: &'static str| {
+        let named = config
+            .sections_by_name(section)
+            .into_iter()
+            .flatten()
+            .filter_map(|section| Some((section.header().subsection_name()?.to_string(), section)));
+        named
+            .flat_map(move |(name, section)| {
+                section.values(key).into_iter().map(move |value| (name.clone(), value.to_string()))
+            })
+            .collect::<Vec<_>>()
+    };
+    let rewrites = values("url", "insteadOf");
+    let mut remotes = Vec::new();
+    for (name, address) in values("remote", "url") {
+        let rewrite =
+            rewrites.iter().filter(|(_, short)| address.starts_with(short)).max_by_key(|(_, short)| short.len());
+        // `insteadOf` may expand an alias into the real address, or send the real one to a mirror, so both count.
+        let spellings =
+            rewrite.map(|(long, short)| format!("{long}{}", &address[short.len()..])).into_iter().chain([address]);
+        for remote in
+            spellings.filter_map(|address| Repo::parse(&address)).map(|repo| Remote { name: name.clone(), repo })
+        {
+            if !remotes.contains(&remote) {
+                remotes.push(remote);
+            }
+        }
+    }
+    remotes.sort_by_key(|remote| ["upstream", "origin"].iter().position(|name| *name == remote.name).unwrap_or(2));
+    let is_sha256 = config.string("extensions.objectFormat").is_some_and(|format| format == "sha256");
+    (remotes, if is_sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 })
+}

@@ -1,0 +1,140 @@
+//! The daemon's life: it starts once, serves, and leaves when it is idle, stopped or replaced.
+
+mod detach;
+mod one_process;
+mod service;
+mod socket;
+
+use std::fs::File;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use enact_proto::{Build, Home, READY};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::detach::LOG_FILE;
+pub use self::one_process::host_one_call;
+pub use self::socket::is_running;
+use self::socket::{Claim, Socket};
+use crate::host::{Host, Mode};
+
+const IDLE: Duration = Duration::from_secs(30 * 60);
+/// The gateway and the watcher start after the first call, so as not to compete with it.
+const SETTLE: Duration = Duration::from_millis(100);
+/// How long calls that are not writes may hold up the exit.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub struct Life {
+    pub build: Build,
+    pub started: Instant,
+    pub idle: Duration,
+    pub stopping: CancellationToken,
+    /// Set once the writes have drained and the lock is free for the next daemon.
+    pub released: CancellationToken,
+    calls: TaskTracker,
+    last_active: Mutex<Instant>,
+}
+
+impl Life {
+    fn touch(&self) {
+        *self.last_active.lock().expect("no holder panics") = Instant::now();
+    }
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    // Waking a second thread costs more than a call's own work.
+    tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build()
+}
+
+pub fn serve() -> ExitCode {
+    let start = || {
+        let home = Home::from_env()?;
+        let variables = detach::leave_the_caller(&home)?;
+        let Claim::Won(lock) = socket::claim(&home)? else { return Ok(None) };
+        detach::log_to_file(&home)?;
+        let runtime = runtime()?;
+        let socket = runtime.block_on(async { Socket::bind(&home) })?;
+        std::io::Result::Ok(Some((runtime, home, variables, lock, socket)))
+    };
+    let started = start();
+    detach::report(&started.as_ref().map_or_else(ToString::to_string, |_| READY.to_owned()));
+    let Ok(Some((runtime, home, variables, lock, socket))) = started else { return u8::from(started.is_err()).into() };
+
+    let idle =
+        crate::host::own_environment().get("ENACT_IDLE").and_then(|span| enact_contract::text::duration(span).ok());
+    let life = Arc::new(Life {
+        build: Build::of(&std::env::current_exe().unwrap_or_default()),
+        started: Instant::now(),
+        idle: idle.unwrap_or(IDLE),
+        stopping: CancellationToken::new(),
+        released: CancellationToken::new(),
+        calls: TaskTracker::new(),
+        last_active: Mutex::new(Instant::now()),
+    });
+    runtime.block_on(live(Host::new(home, Mode::Daemon(life.clone()), variables), life, socket, lock));
+    runtime.shutdown_background();
+    ExitCode::SUCCESS
+}
+
+async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) {
+    tracing::info!("started, as process {}", std::process::id());
+    let connections = TaskTracker::new();
+    let settling = tokio::spawn(settle(host.clone()));
+    let accept = async {
+        while let Some(stream) = socket.accept(&lock).await {
+            connections.spawn(service::serve_connection(stream, host.clone(), life.clone()));
+        }
+    };
+    let why = tokio::select! {
+        () = accept => "its home was removed",
+        () = life.stopping.cancelled() => "it was asked to, or replaced",
+        () = until_idle(&host, &life) => "it was idle",
+        () = signalled() => "it got a signal",
+    };
+    tracing::info!("stopping, since {why}");
+    life.stopping.cancel();
+    settling.abort();
+    socket.close(&lock);
+    host.drain().await;
+    drop(lock);
+    life.released.cancel();
+    connections.close();
+    tokio::time::timeout(GRACE, connections.wait()).await.ok();
+    // A call that was still reading when the first drain ended may have started its write since.
+    host.drain().await;
+}
+
+async fn settle(host: Arc<Host>) {
+    tokio::time::sleep(SETTLE).await;
+    if let Err(error) = host.watcher.start(&host).await {
+        tracing::error!("open runs are not being watched: {error}");
+    }
+}
+
+async fn until_idle(host: &Host, life: &Life) {
+    loop {
+        let due = *life.last_active.lock().expect("no holder panics") + life.idle;
+        if due > Instant::now() {
+            tokio::time::sleep_until(due).await;
+        } else if life.calls.is_empty() && !host.watcher.has_open_runs() {
+            return;
+        } else {
+            life.touch();
+        }
+    }
+}
+
+async fn signalled() {
+    let (Ok(mut terminate), Ok(mut interrupt)) = (signal(SignalKind::terminate()), signal(SignalKind::interrupt()))
+    else {
+        return std::future::pending().await;
+    };
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+}

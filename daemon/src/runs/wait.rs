@@ -1,0 +1,82 @@
+//! `--wait` and `run wait`: until the end, a new need for a person, or the timeout.
+
+use std::time::Duration;
+
+use enact_contract::Result;
+use enact_contract::call::Call;
+use enact_contract::envelope::{Answer, Shape};
+use enact_contract::json::Json;
+use enact_contract::run::RunView;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::time::Instant;
+
+use crate::argv::Wait;
+use crate::session::{Ending, Session};
+use crate::views::Progress;
+
+const SPIN: Duration = Duration::from_millis(120);
+
+/// `first` is the answer of the call that made the run, if this is that call.
+pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer>) -> Result<Ending> {
+    let is_over = |answer: &Answer| {
+        answer.meta.done != Some(false) || (wait != Wait::End && answer.receipt.is_some_and(|receipt| receipt.is_news))
+    };
+    let host = &session.host;
+    if first.as_ref().is_some_and(is_over) && host.life().is_none() {
+        return Ok(first.unwrap_or_default().into());
+    }
+    let deadline = Instant::now().checked_add(if let Wait::For(span) = wait { span } else { Duration::MAX });
+    let status = async || {
+        let args = Json::object([("run", run.into())]);
+        host.call(Call {
+            trace: session.caller.start.trace.clone(),
+            command: "run status".into(),
+            args,
+            ..Call::default()
+        })
+        .await
+    };
+    // A failure to wait must not hide the run that was just made.
+    let mut changes = match (host.watcher.subscribe(host).await, first) {
+        (Ok(changes), _) => changes,
+        (Err(error), None) => return Err(error),
+        (Err(error), Some(mut first)) => {
+            first.meta.warnings.push(format!("it cannot be waited for: {error}"));
+            return Ok(first.into());
+        }
+    };
+    let mut progress = Progress::new(session);
+    let mut answer = status().await?;
+    let ending = loop {
+        if is_over(&answer) {
+            break answer.into();
+        }
+        let view: Option<RunView> = (answer.shape == Shape::Run).then(|| answer.data.read().ok()).flatten();
+        progress.show(view.as_ref()).await;
+        let stopping = async {
+            if let Some(life) = host.life() { life.stopping.cancelled().await } else { std::future::pending().await }
+        };
+        let timeout = async {
+            if let Some(deadline) = deadline {
+                tokio::time::sleep_until(deadline).await
+            } else {
+                std::future::pending().await
+            }
+        };
+        tokio::select! {
+            change = changes.recv() => {
+                if change.map_or_else(|missed| matches!(missed, RecvError::Lagged(_)), |changed| changed.id == run) {
+                    let latest = status().await?;
+                    // Without `meta.run` it is the asking that failed, and not the run.
+                    answer = if latest.meta.run.is_some() { latest } else { answer };
+                }
+            }
+            () = tokio::time::sleep(SPIN), if progress.is_live() => {}
+            () = timeout => break answer.into(),
+            () = stopping => break Ending::Restart,
+            () = session.caller.gone() => break Ending::Exit(0),
+        }
+    };
+    progress.clear().await;
+    Ok(ending)
+}

@@ -1,0 +1,91 @@
+//! The one place where an answer becomes an envelope or a human view, and an exit code.
+
+mod help;
+mod run;
+mod style;
+mod table;
+mod value;
+
+use std::fmt::Write;
+
+use enact_contract::envelope::{Answer, Shape};
+use enact_contract::text::visible;
+
+pub use self::help::{command_help, group_help, root_help};
+pub use self::run::{Progress, run_line};
+pub use self::style::{Style, Tone, age, local_time};
+use crate::caller::Caller;
+use crate::session::Outcome;
+
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+    pub exit: u8,
+}
+
+pub fn render(outcome: Outcome, json: bool, caller: &Caller) -> Printed {
+    let exit = outcome.answer.exit_code();
+    if json {
+        return Printed { stdout: outcome.answer.envelope(), stderr: String::new(), exit };
+    }
+    let Outcome { answer, columns, text } = outcome;
+    let style = Style::of_stdout(caller);
+    // A failure to format never hides the answer.
+    let stdout = text
+        .or_else(|| data_view(&answer, &columns, &style))
+        .unwrap_or_else(|| format!("{}\n", visible(answer.data.as_str())));
+    Printed { stdout, stderr: remarks(&answer, &Style::of_stderr(caller)), exit }
+}
+
+fn data_view(answer: &Answer, columns: &[String], style: &Style) -> Option<String> {
+    Some(match answer.shape {
+        Shape::Run => run::run_view(&answer.data.read().ok()?, style),
+        Shape::Preview => run::preview(&answer.data.read().ok()?, style),
+        Shape::List => value::view(&answer.data.value().ok()?.get("items"), columns, style),
+        Shape::Plain => value::view(&answer.data.value().ok()?, columns, style),
+    })
+}
+
+/// All that is not data goes to standard error, so that a pipe gets the data alone.
+fn remarks(answer: &Answer, style: &Style) -> String {
+    let meta = &answer.meta;
+    let mut text = String::new();
+    let mut say = |label: &str, tone: Tone, words: &str| {
+        writeln!(text, "{} {}", style.paint(tone, label), visible(words)).expect("a string takes any text")
+    };
+    meta.warnings.iter().for_each(|warning| say("warning:", Tone::Attention, warning));
+    match &answer.error {
+        Some(error) => {
+            say("error:", Tone::Bad, &error.message);
+            error.hint.iter().for_each(|hint| say("hint:", Tone::Busy, hint));
+            if !error.arguments.is_empty() {
+                say(
+                    "arguments:",
+                    Tone::Quiet,
+                    &error.arguments.iter().map(|argument| format!("\n  {argument}")).collect::<String>(),
+                );
+            }
+        }
+        None if meta.dry_run => say("dry run:", Tone::Busy, "nothing was changed"),
+        None if answer.shape == Shape::List && answer.data.as_str() == r#"{"items":[]}"# && !meta.incomplete => {
+            say("none", Tone::Quiet, "found")
+        }
+        None if answer.shape != Shape::Run => {
+            meta.run.iter().for_each(|run| say("done:", Tone::Good, &format!("run {run}")))
+        }
+        None => {}
+    }
+    if meta.replayed {
+        say("note:", Tone::Busy, "this is the answer of an earlier, identical call; nothing was sent again");
+    }
+    if let Some(cursor) = &meta.cursor {
+        let total =
+            meta.total.map(|total| format!("there are {total} in all")).unwrap_or_else(|| "the list goes on".into());
+        say("more:", Tone::Attention, &format!("{total}; raise --limit, or add --cursor {cursor}"));
+    }
+    for next in meta.next.iter().filter(|next| meta.cursor.as_ref().is_none_or(|cursor| !next.command.contains(cursor)))
+    {
+        say("next:", Tone::Quiet, next.command.strip_suffix(" --json").unwrap_or(&next.command));
+    }
+    text.replace(" \n", "\n")
+}

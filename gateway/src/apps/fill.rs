@@ -1,0 +1,134 @@
+//! `from:` fills arguments, and an id that belongs to another app is refused.
+
+use std::sync::Arc;
+
+use enact_contract::apps::App;
+use enact_contract::call::Call;
+use enact_contract::json::Json;
+use enact_contract::manifest::{Command, Filled};
+use enact_contract::scope::Scope;
+use enact_contract::{Code, Error, Result};
+
+use crate::Gateway;
+
+pub struct WithApp {
+    pub app: Option<Arc<App>>,
+    /// With `.app`, and with `.args` filled.
+    pub scope: Scope,
+    /// Set when `--app` is not the folder's app.
+    pub elsewhere: Option<String>,
+}
+
+impl Gateway {
+    pub(crate) async fn fill_from_app(
+        &self,
+        call: &Call,
+        command: &Command,
+        env: &str,
+        mut scope: Scope,
+    ) -> Result<WithApp> {
+        let chosen = self.choose_app(call).await?;
+        let given = scope.get("args");
+        let mut app = chosen.located.as_ref().ok().map(|located| located.app.clone());
+        for filled in &command.filled {
+            let (Some(key), Some(id)) = (filled.binding(), given.get(&filled.arg.name).some_text()) else { continue };
+            let holders = self.apps_with_id(&id).await?;
+            let holders: Vec<&Arc<App>> = holders
+                .iter()
+                .filter(|app| {
+                    app.bindings.get(key).is_some_and(|binding| binding.ids().values().any(|known| *known == id))
+                })
+                .collect();
+            match &app {
+                Some(app) => check_id(call, app, filled, (key, env, &id), &holders)?,
+                // With no app in sight, the id says which one is meant.
+                None => app = if let [only] = holders[..] { Some(only.clone()) } else { None },
+            }
+        }
+        if let Some(app) = &app {
+            check_type(app, command)?;
+            scope.set(
+                &["app"],
+                app.for_expressions(env, chosen.located.as_ref().ok().and_then(|located| located.source.as_ref())),
+            );
+        }
+        let unknown = || chosen.located.as_ref().err().filter(|_| app.is_none()).cloned();
+        if let Some(error) = unknown().filter(|_| command.needs_app()) {
+            return Err(error);
+        }
+        for filled in command.filled.iter().filter(|filled| given.get(&filled.arg.name).is_null()) {
+            let (arg, value) = (&filled.arg, filled.from.eval(&scope));
+            // Without an app, an expression over `.app` may fail as well as give nothing.
+            let value = if filled.reads_app() && app.is_none() { value.unwrap_or(Json::NULL) } else { value? };
+            match arg.coerce(value).some() {
+                Some(value) => {
+                    arg.conform(&value)?;
+                    scope.set(&["args", &arg.name], value);
+                }
+                None if !arg.required || arg.schema.contains_key("default") => {}
+                None => return Err(unfilled(filled, app.as_deref(), env, unknown())),
+            }
+        }
+        let elsewhere = chosen.instead_of.zip(app.as_ref()).map(|(own, app)| {
+            format!("it was asked for in a folder of app \"{own}\", but is for app \"{}\"", app.name)
+        });
+        Ok(WithApp { app, scope, elsewhere })
+    }
+}
+
+fn check_id(
+    call: &Call,
+    app: &App,
+    filled: &Filled,
+    (key, env, id): (&str, &str, &str),
+    holders: &[&Arc<App>],
+) -> Result<()> {
+    let own = app.bindings.get(key).and_then(|binding| binding.id(env));
+    if own == Some(id) || (own.is_none() && holders.is_empty()) {
+        return Ok(());
+    }
+    let flag = &filled.arg.flag;
+    let subject = if call.app.is_some() { "the app is" } else { "this folder belongs to app" };
+    let error =
+        |whose: String| Code::AppMismatch.error(format!("{subject} \"{}\", but --{flag} {id} {whose}", app.name));
+    Err(match holders.iter().find(|holder| holder.name != app.name) {
+        Some(other) => error(format!("is bound to \"{}\"", other.name))
+            .hint(format!("leave out --{flag}, or pass --app {}", other.name)),
+        None if holders.is_empty() => {
+            error(format!("is not its id, which is {}", own.unwrap_or_default())).hint(format!("leave out --{flag}"))
+        }
+        None => error(format!("is its id in another environment than {env}"))
+            .hint(format!("leave out --{flag}, or check --env")),
+    })
+}
+
+fn check_type(app: &App, command: &Command) -> Result<()> {
+    if command.app_types.is_empty()
+        || command.app_types.iter().any(|kind| app.kind.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(kind)))
+    {
+        return Ok(());
+    }
+    let is = app.kind.as_ref().map_or("has no type".to_owned(), |kind| format!("is a {kind} app"));
+    let message =
+        format!("`{}` is for {} apps, and \"{}\" {is}", command.usage.name, command.app_types.join(" or "), app.name);
+    Err(Code::AppMismatch.error(message).hint("use the plugin for this kind of app; `enact plugin list` shows them"))
+}
+
+fn unfilled(filled: &Filled, app: Option<&App>, env: &str, unknown: Option<Error>) -> Error {
+    let flag = &filled.arg.flag;
+    match (app, filled.binding(), unknown) {
+        (_, _, Some(mut error)) if filled.reads_app() => {
+            error.message = format!("--{flag} comes from the app, but {}", error.message);
+            error.hint = error.hint.take().map(|hint| format!("{hint}; or give --{flag}"));
+            error
+        }
+        (Some(app), Some(key), _) => {
+            let here = if app.bindings.contains_key(key) { format!(" in {env}") } else { String::new() };
+            let error = Code::AppUnknown
+                .error(format!("app \"{}\" has no `{key}` binding{here}, so --{flag} is not known", app.name));
+            error
+                .hint(format!("ask the user for its id, then run `enact app bind {key} ID --confirm`; never guess one"))
+        }
+        _ => Error::invalid(format!("--{flag} is required, since this folder does not give it")),
+    }
+}

@@ -1,0 +1,50 @@
+//! Tells the other processes on the same folder that something changed, with no query and no polling.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use enact_contract::Result;
+use notify::Watcher;
+
+pub type Tone = [u8; 8];
+
+/// A file that holds a new random tone after each change.
+pub struct Bell {
+    file: File,
+    folder: PathBuf,
+}
+
+impl Bell {
+    pub fn open(folder: &Path, name: &str) -> Result<Self> {
+        let path = folder.join(name);
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        Ok(Bell { file: file.map_err(|cause| crate::unusable(&path, cause))?, folder: folder.to_owned() })
+    }
+
+    pub fn ring(&self) -> Tone {
+        let tone = crate::vault::random();
+        if let Err(cause) = self.file.write_all_at(&tone, 0) {
+            tracing::error!("other processes were not told of a change: {cause}");
+        }
+        tone
+    }
+
+    pub fn tone(&self) -> Tone {
+        let mut tone = Tone::default();
+        // A bell that has never rung is empty.
+        self.file.read_exact_at(&mut tone, 0).ok();
+        tone
+    }
+
+    /// Calls `heard` whenever it may have rung, for as long as the result lives.
+    pub fn listen(&self, heard: impl Fn() + Send + 'static) -> notify::Result<notify::RecommendedWatcher> {
+        let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                heard();
+            }
+        })?;
+        watcher.watch(&self.folder, notify::RecursiveMode::NonRecursive)?;
+        Ok(watcher)
+    }
+}

@@ -1,0 +1,80 @@
+//! The path of a call: find the command, resolve it, decide, execute, record.
+
+mod plan;
+mod read;
+
+use std::sync::Arc;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::risk::{Effect, Risk};
+use enact_contract::text::shorten;
+use enact_contract::usage::Usage;
+use enact_contract::{Code, Error, Result, builtins};
+
+pub use self::plan::{Plan, Target, api_of, suggestions};
+use crate::Gateway;
+use crate::api::Caller;
+use crate::audit::Entry;
+
+impl Gateway {
+    /// No answer leaves before its audit row is committed.
+    pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call) -> Answer {
+        let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
+        let mut entry = Entry { user: caller.user.clone(), trace, command, ..Entry::default() };
+        let mut answer = self.decide(caller, call, &mut entry).await.unwrap_or_else(Answer::from);
+        if !entry.recorded {
+            entry.conclude(&answer);
+            if let Err(mut unrecorded) = self.store.commit(entry.insert(self.clock.now()).into()).await {
+                tracing::error!("a call was not recorded: {unrecorded}");
+                // The answer about a run is withheld, but not the fact that it may have written.
+                unrecorded.sent = answer.meta.run.is_some() || answer.error.is_some_and(|error| error.sent);
+                answer = unrecorded.into();
+            }
+        }
+        answer.meta.trace = entry.trace;
+        answer.meta.app = answer.meta.app.or(entry.app);
+        answer.meta.env = answer.meta.env.or(entry.env);
+        answer.meta.warnings.extend(
+            self.config
+                .problem()
+                .filter(|_| caller.admin)
+                .map(|problem| format!("{problem}; the earlier settings stay in force")),
+        );
+        answer
+    }
+
+    async fn decide(self: &Arc<Self>, caller: &Caller, call: &Call, entry: &mut Entry) -> Result<Answer> {
+        if call.trace.len() != 32 || !call.trace.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+            return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
+        }
+        let words: Vec<&str> = call.command.split(' ').collect();
+        if let Some(builtin) = builtins::find(&words).filter(|builtin| builtin.name == call.command) {
+            return self.builtin(builtin, caller, call, entry).await;
+        }
+        let registered = self.command(&words).await?.filter(|found| found.command.usage.name == call.command);
+        let registered = registered
+            .ok_or_else(|| Code::NotRegistered.error(format!("`{}` is not a registered command", entry.command)))?;
+
+        let plan = self.plan(caller, call, &registered, entry).await?;
+        plan.target.permit(caller, &plan.command)?;
+        plan.confirmed_by_flag(call)?;
+        plan.take_quota(caller)?;
+        match plan.command.usage.effect {
+            Effect::Read => self.read(caller, call, plan, entry).await,
+            Effect::Write => self.start_run(caller, call, plan, entry).await,
+        }
+    }
+}
+
+/// Medium risk needs `--confirm`. High risk ignores it, since a person confirms on the page.
+pub fn confirmed_by_flag(risk: Risk, call: &Call, usage: &Usage) -> Result<()> {
+    if risk != Risk::Medium || call.confirm || call.dry_run {
+        return Ok(());
+    }
+    let mut error = Code::ConfirmationRequired
+        .error(format!("`{}` makes a change, so it needs --confirm", usage.name))
+        .hint("add --confirm only if the user asked for this change; --dry-run shows what it would do");
+    error.next.extend(call.again(usage, &["--confirm"], "Run this only if the user asked for this change."));
+    Err(error)
+}

@@ -1,0 +1,213 @@
+//! A call with its environment, app, arguments and risk resolved.
+
+use std::sync::Arc;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::Next;
+use enact_contract::json::Json;
+use enact_contract::manifest::{Command, Step};
+use enact_contract::mask::Mask;
+use enact_contract::risk::{Effect, Risk};
+use enact_contract::scope::Scope;
+use enact_contract::text::nearest;
+use enact_contract::{Code, Error, Result, args};
+
+use crate::Gateway;
+use crate::api::Caller;
+use crate::audit::Entry;
+use crate::catalog::Registered;
+use crate::config::{LONE_ENVIRONMENT, Settings};
+use crate::systems::{Endpoint, Sender};
+
+pub struct Plan {
+    pub package: String,
+    pub command: Arc<Command>,
+    pub settings: Arc<Settings>,
+    pub target: Target,
+    /// Set for a read that matched a riskier API.
+    pub as_write: bool,
+    pub scope: Scope,
+    pub sender: Sender,
+    pub risk: Risk,
+    /// Why the risk is higher than the command's own.
+    pub cautions: Vec<String>,
+}
+
+/// The environment of a call, and its systems there.
+pub struct Target {
+    pub env: String,
+    is_named: bool,
+    pub endpoints: Vec<Arc<Endpoint>>,
+}
+
+impl Target {
+    pub fn choose(settings: &Settings, command: &Command, asked: Option<&str>) -> Result<Self> {
+        let mut systems: Vec<&[Arc<Endpoint>]> = Vec::new();
+        for step in &command.steps {
+            let name = &step.system;
+            let missing = || {
+                let error = Code::NotRegistered
+                    .error(format!("`{}` needs the system \"{name}\", which has not been added", command.usage.name));
+                error.hint(format!("ask the user to run `enact system add {name} --url URL --secret-stdin`"))
+            };
+            if !systems.iter().any(|known| known[0].site.system == *name) {
+                systems.push(settings.endpoints.get(name).ok_or_else(missing)?);
+            }
+        }
+        // A system with a lone address serves every environment of the others.
+        let is_lone = |endpoints: &[Arc<Endpoint>]| matches!(endpoints, [only] if only.site.env == LONE_ENVIRONMENT);
+        let deciding = systems.iter().find(|endpoints| !is_lone(endpoints)).unwrap_or(&systems[0]);
+        let env = match asked {
+            Some(env) => env,
+            None if deciding.len() == 1 || command.usage.effect == Effect::Read => &deciding[0].site.env,
+            None => {
+                let error = Error::invalid(format!("--env is required: {}", environments(deciding)));
+                return Err(error.hint("ask the user which environment they mean"));
+            }
+        };
+        let endpoints = systems.iter().map(|endpoints| {
+            let stands_in = is_lone(endpoints) && !is_lone(deciding);
+            endpoints.iter().find(|endpoint| stands_in || endpoint.site.env == env).cloned().ok_or_else(|| {
+                let near = nearest(env, endpoints.iter().map(|endpoint| endpoint.site.env.as_str()))
+                    .map(|near| format!("--env {near}"));
+                let advice = if is_lone(endpoints) { "leave out --env" } else { "name one of them" };
+                Error::invalid(format!("there is no environment \"{env}\": {}", environments(endpoints)))
+                    .suggest(near, advice)
+            })
+        });
+        Ok(Target { endpoints: endpoints.collect::<Result<_>>()?, env: env.to_owned(), is_named: !is_lone(deciding) })
+    }
+
+    /// The environment, where the system has named ones.
+    pub fn named_env(&self) -> Option<String> {
+        self.is_named.then(|| self.env.clone())
+    }
+
+    pub fn endpoint(&self, step: &Step) -> &Endpoint {
+        self.endpoints
+            .iter()
+            .find(|endpoint| endpoint.site.system == step.system)
+            .expect("every step's system was chosen")
+    }
+
+    pub fn addresses(&self) -> Vec<String> {
+        self.endpoints.iter().map(|endpoint| endpoint.site.url.to_string()).collect()
+    }
+
+    /// Nobody but an admin, unless the system names one of the caller's groups.
+    pub fn permit(&self, caller: &Caller, command: &Command) -> Result<()> {
+        for step in &command.steps {
+            let site = &self.endpoint(step).site;
+            let groups = if step.is_write() { &site.write } else { &site.read };
+            if !caller.admin && !groups.iter().any(|group| group == "*" || caller.groups.contains(group)) {
+                return Err(Code::Forbidden
+                    .error(format!("{} may not {} {}", caller.user, step.effect, site.system))
+                    .hint("ask the gateway's operator for access"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn environments(endpoints: &[Arc<Endpoint>]) -> String {
+    let names: Vec<&str> = endpoints.iter().map(|endpoint| endpoint.site.env.as_str()).collect();
+    match names[..] {
+        [LONE_ENVIRONMENT] => format!("{} has a single address", endpoints[0].site.system),
+        _ => format!("{} has {}", endpoints[0].site.system, names.join(", ")),
+    }
+}
+
+impl Gateway {
+    pub(super) async fn plan(
+        &self,
+        caller: &Caller,
+        call: &Call,
+        registered: &Registered,
+        entry: &mut Entry,
+    ) -> Result<Plan> {
+        let (command, usage) = (&registered.command, &registered.command.usage);
+        (entry.risk, entry.apis) = (usage.risk, command.steps.iter().map(api_of).collect());
+        call.check_bounds(usage)?;
+        let given = args::accept(&usage.args, &call.args)?;
+        let settings = self.config.current()?;
+        let target = Target::choose(&settings, command, call.env.as_deref())?;
+        entry.env = target.named_env();
+
+        let mut git = Json::of(&call.folder.head);
+        git.set("repo", call.folder.remotes.first().map_or(Json::NULL, |remote| remote.repo.path.as_str().into()));
+        let scope = Scope::default()
+            .with("env", target.env.as_str().into())
+            .with("user", caller.user.as_str().into())
+            .with("now", (self.clock.now() / 1000).into())
+            .with("git", git);
+        let filled = self.fill_from_app(call, command, &target.env, scope.with("args", given)).await?;
+        entry.app = filled.app.as_ref().map(|app| app.name.clone());
+        let args = args::complete(&usage.args, &filled.scope.get("args"))?;
+        let mask: Mask = args::mask_of(&usage.args, &args);
+        let scope = filled.scope.with("args", args);
+        command.require.iter().try_for_each(|requirement| requirement.check(&scope))?;
+
+        let sender = Sender { user: caller.user.clone(), trace: call.trace.clone(), command: usage.name.clone(), mask };
+        let risk = command
+            .steps
+            .iter()
+            .try_fold(Risk::Low, |risk, step| Ok::<_, Error>(risk.max(step.risk.apply(&scope)?)))?;
+        let mut plan = Plan {
+            package: registered.package.clone(),
+            command: command.clone(),
+            settings,
+            target,
+            as_write: false,
+            scope,
+            sender,
+            risk,
+            cautions: Vec::new(),
+        };
+        if let Some(caution) = filled.elsewhere.filter(|_| usage.effect == Effect::Write) {
+            plan.raise(Risk::High, caution);
+        }
+        entry.risk = plan.risk;
+        Ok(plan)
+    }
+}
+
+impl Plan {
+    pub fn raise(&mut self, risk: Risk, caution: String) {
+        self.risk = self.risk.max(risk);
+        self.cautions.push(caution);
+    }
+
+    pub fn confirmed_by_flag(&self, call: &Call) -> Result<()> {
+        super::confirmed_by_flag(self.risk, call, &self.command.usage).map_err(|mut error| {
+            self.cautions.iter().for_each(|caution| error.message += &format!("; {caution}"));
+            error
+        })
+    }
+
+    pub(super) fn take_quota(&self, caller: &Caller) -> Result<()> {
+        let mut apis: Vec<(String, Risk)> = self
+            .command
+            .steps
+            .iter()
+            .map(|step| {
+                (
+                    format!("{} {}", step.system, step.api.identity()),
+                    if step.is_write() { self.risk } else { Risk::Low },
+                )
+            })
+            .collect();
+        apis.sort();
+        apis.dedup();
+        apis.into_iter().try_for_each(|(api, risk)| self.settings.quota.take(&caller.user, api, risk))
+    }
+}
+
+/// As the audit names it.
+pub fn api_of(step: &Step) -> String {
+    format!("{} {}", step.system, step.api)
+}
+
+/// The commands that the manifest suggests after a success.
+pub fn suggestions(command: &Command, scope: &Scope, target_words: &[String]) -> Vec<Next> {
+    command.next.iter().filter_map(|suggestion| suggestion.next(scope, target_words, "A usual next step.")).collect()
+}

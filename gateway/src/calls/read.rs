@@ -1,0 +1,162 @@
+//! Reads: a command's own, page by page if it is a list, and those that come before a write.
+
+use std::sync::Arc;
+
+use enact_contract::call::{Call, DEFAULT_PAGES};
+use enact_contract::envelope::Answer;
+use enact_contract::json::RawJson;
+use enact_contract::manifest::{Paging, Step};
+use enact_contract::paging::Pager;
+use enact_contract::reply::Reply;
+use enact_contract::request::{Draft, Frozen, Request};
+use enact_contract::risk::{Effect, Risk};
+use enact_contract::run::Preview;
+use enact_contract::scope::Scope;
+use enact_contract::{Code, Layer, Result};
+use tokio::time::Instant;
+
+use super::{Plan, Target, suggestions};
+use crate::Gateway;
+use crate::api::Caller;
+use crate::audit::Entry;
+use crate::listing::Listing;
+use crate::systems::Sender;
+
+impl Gateway {
+    pub(super) async fn read(
+        self: &Arc<Self>,
+        caller: &Caller,
+        call: &Call,
+        mut plan: Plan,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let command = plan.command.clone();
+        let (last, earlier) = command.steps.split_last().expect("a command has a step");
+        self.read_steps(&mut plan, earlier).await?;
+        if !last.applies(&plan.scope)? {
+            return plan.answer(call);
+        }
+        let request = Draft::new(last, &plan.scope)?.render(last)?;
+        if let Some((risk, caution)) = self.riskier_api(last, &request, Risk::Low).await?
+            && let Some(write) = command.as_write()
+        {
+            (plan.command, plan.as_write) = (Arc::new(write), true);
+            plan.raise(risk, caution);
+            plan.target = Target::choose(&plan.settings, &plan.command, call.env.as_deref())?;
+            plan.target.permit(caller, &plan.command)?;
+            return self.start_run(caller, call, plan, entry).await;
+        }
+        if call.dry_run {
+            let shown = Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &plan.sender.mask)?;
+            return Ok(crate::runs::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
+        }
+        if let Some(paging) = &command.paging {
+            return self.read_pages(caller, call, &plan, last, paging).await;
+        }
+        if last.wait.is_some() || last.output.is_some() || command.output.is_some() || !command.next.is_empty() {
+            self.read_steps(&mut plan, std::slice::from_ref(last)).await?;
+            return plan.answer(call);
+        }
+        // Nothing reshapes it, so the reply passes through as bytes.
+        let reply = self.fetch(&plan.target, &plan.sender, last, &request, &plan.scope).await?;
+        Ok(Answer::raw(reply.body.unwrap_or_default()))
+    }
+
+    /// Sends one read, and passes its reply only if it is a success.
+    pub(crate) async fn fetch(
+        &self,
+        target: &Target,
+        sender: &Sender,
+        step: &Step,
+        request: &Request,
+        scope: &Scope,
+    ) -> Result<Reply> {
+        if let Some((_, caution)) = self.riskier_api(step, request, Risk::Low).await? {
+            return Err(Code::Forbidden.error(format!("a read cannot be sent: {caution}")));
+        }
+        let reply = target.endpoint(step).read(sender, step, request).await?;
+        reply.judge(step, Effect::Read, scope).map(|()| reply)
+    }
+
+    /// Runs reads in order, each until its condition holds, and keeps their replies in the plan's scope.
+    pub(crate) async fn read_steps(&self, plan: &mut Plan, steps: &[Step]) -> Result<()> {
+        for step in steps {
+            if !step.applies(&plan.scope)? {
+                continue;
+            }
+            let request = Draft::new(step, &plan.scope)?.render(step)?;
+            let started = Instant::now();
+            plan.scope = loop {
+                let reply = self.fetch(&plan.target, &plan.sender, step, &request, &plan.scope).await?;
+                let seen = plan.scope.seeing(&reply)?;
+                let Some(wait) = &step.wait else { break seen };
+                if wait.until.as_ref().map_or(Ok(true), |until| until.holds(&seen))? {
+                    break seen;
+                }
+                if started.elapsed() + wait.every > wait.deadline {
+                    let reason = wait
+                        .reason
+                        .as_ref()
+                        .and_then(|reason| reason.describe(&seen))
+                        .map(|reason| format!(": {reason}"));
+                    let message = format!(
+                        "{} was not ready within {} s{}",
+                        step.system,
+                        wait.deadline.as_secs(),
+                        reason.unwrap_or_default()
+                    );
+                    return Err(Code::Unavailable.error(message).in_layer(Layer::System));
+                }
+                tokio::time::sleep(wait.every).await;
+            };
+            plan.scope.keep(step)?;
+        }
+        Ok(())
+    }
+
+    async fn read_pages(
+        &self,
+        caller: &Caller,
+        call: &Call,
+        plan: &Plan,
+        step: &Step,
+        paging: &Paging,
+    ) -> Result<Answer> {
+        let subject = format!("{} {} {} {}", caller.user, plan.package, plan.target.env, plan.scope.get("args"));
+        let listing = Listing::new(&self.vault, call, &plan.command.usage, subject);
+        let bounds = (listing.limit(), call.max_pages.unwrap_or(DEFAULT_PAGES));
+        let mut scope = plan.scope.clone();
+        let mut pager = Pager::new(&plan.command, paging, &scope, bounds, listing.position()?);
+        let mut seen = plan.scope.clone();
+        while let Some(draft) = pager.next_request(step, &mut scope)? {
+            let reply = self.fetch(&plan.target, &plan.sender, step, &draft.render(step)?, &scope).await?;
+            seen = scope.seeing(&reply)?;
+            pager.take(&reply, &seen)?;
+        }
+        let mut answer = Answer::list(&pager.items);
+        (answer.meta.total, answer.meta.pages_scanned) = (pager.total, Some(pager.pages));
+        answer.meta.next = suggestions(&plan.command, &seen, &call.target_words());
+        if pager.looped {
+            answer.meta.incomplete = true;
+            answer.meta.warnings.push(format!(
+                "{} repeated a page or a cursor, so the list stops here and may lack items",
+                step.system
+            ));
+        }
+        Ok(match pager.rest() {
+            Some(position) => listing.continued(answer, position),
+            None => answer,
+        })
+    }
+}
+
+impl Plan {
+    /// The answer of a command that has only read.
+    pub fn answer(&self, call: &Call) -> Result<Answer> {
+        let data =
+            self.command.output.as_ref().map_or_else(|| Ok(self.scope.latest()), |output| output.eval(&self.scope))?;
+        let mut answer = Answer::raw(RawJson::of(&data));
+        answer.meta.next = suggestions(&self.command, &self.scope, &call.target_words());
+        Ok(answer)
+    }
+}

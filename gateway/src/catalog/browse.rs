@@ -1,0 +1,172 @@
+//! Looking through the catalog: help, `describe`, `plugin list|show` and `skills show`.
+
+use std::sync::Arc;
+
+use enact_contract::envelope::{Answer, Next};
+use enact_contract::manifest::{Head, SKILL_FILE};
+use enact_contract::risk::Risk;
+use enact_contract::text::{decode, nearest};
+use enact_contract::usage::{Entry, Usage};
+use enact_contract::{Code, Error, Layer, Result, builtins};
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::install::shipped;
+use super::registered;
+use crate::Gateway;
+use crate::api::{Group, Response};
+use crate::store::sql;
+
+pub(super) struct Installed {
+    pub package: String,
+    pub head: Head,
+    commands: i64,
+}
+
+impl Gateway {
+    pub(crate) async fn lookup(&self, words: &[String]) -> Result<Response> {
+        if let Some(found) = self.command(words).await? {
+            return Ok(Response::Command(found.command.usage.clone()));
+        }
+        let name = words.join(" ");
+        let known = self.catalog.known();
+        known.groups.or_load(name, async { self.group(words).await.map(Arc::new) }).await.map(Response::Group)
+    }
+
+    async fn group(&self, words: &[String]) -> Result<Group> {
+        let Some((plugin, below)) = words.split_first() else {
+            let entry =
+                |plugin: Installed| Entry { name: plugin.head.name, summary: plugin.head.summary, risk: Risk::Low };
+            return Ok(Group {
+                commands: self.installed(None).await?.into_iter().map(entry).collect(),
+                ..Group::default()
+            });
+        };
+        let Installed { package, head, .. } = self.plugin(plugin, Code::UnknownCommand).await?;
+        let rows = self
+            .store
+            .rows(sql!(
+                "SELECT name, summary, risk FROM commands WHERE package = $1 AND hidden = 0 ORDER BY position",
+                package
+            ))
+            .await?;
+        let entries =
+            rows.iter().map(|row| Ok(Entry { name: row.get(0)?, summary: row.get(1)?, risk: row.text(2)?.parse()? }));
+        let commands = Entry::below(entries.collect::<Result<_>>()?, plugin, below)?;
+        Ok(Group { name: words.join(" "), summary: head.summary, version: head.version, commands })
+    }
+
+    pub(crate) async fn usages(&self, words: &[String]) -> Result<Vec<Arc<Usage>>> {
+        let plugin = self.plugin(words.first().map_or("", String::as_str), Code::UnknownCommand).await?;
+        let prefix = words.join(" ") + " ";
+        let mut usages = self
+            .commands_of(&plugin.package, false)
+            .await?
+            .into_iter()
+            .map(|found| found.command.usage.clone())
+            .collect::<Vec<_>>();
+        usages.retain(|usage| usage.name.starts_with(&prefix));
+        Ok(usages)
+    }
+
+    async fn commands_of(&self, package: &str, with_hidden: bool) -> Result<Vec<super::Registered>> {
+        let query = sql!(
+            "SELECT digest, head, name, source FROM packages JOIN commands ON package = digest WHERE digest = $1 AND hidden <= $2 ORDER BY position",
+            package,
+            with_hidden,
+        );
+        self.store.rows(query).await?.iter().map(registered).collect()
+    }
+
+    pub(super) async fn installed(&self, name: Option<&str>) -> Result<Vec<Installed>> {
+        let query = sql!(
+            "SELECT digest, head, commands FROM plugins JOIN packages ON digest = package WHERE $1 IS NULL OR name = $1 ORDER BY name",
+            name
+        );
+        let rows = self.store.rows(query).await?;
+        rows.iter()
+            .map(|row| Ok(Installed { package: row.get(0)?, head: Head::load(&row.json(1)?)?, commands: row.get(2)? }))
+            .collect()
+    }
+
+    pub(super) async fn plugin(&self, name: &str, absent: Code) -> Result<Installed> {
+        if let Some(plugin) = self.installed(Some(name)).await?.pop() {
+            return Ok(plugin);
+        }
+        if enact_skills::names().any(|shipped| shipped == name) {
+            let error = absent
+                .error(format!("the plugin `{name}` ships with Enact, but is not installed"))
+                .in_layer(Layer::Cli);
+            return Err(error.then(Next::new(["plugin", "install", name], "Install it, then try again.")));
+        }
+        let installed = self.installed(None).await?;
+        let own_words = builtins::BUILTINS
+            .iter()
+            .filter(|_| absent == Code::UnknownCommand)
+            .filter_map(|builtin| builtin.name.split(' ').next());
+        let near = nearest(
+            name,
+            installed
+                .iter()
+                .map(|plugin| plugin.head.name.as_str())
+                .chain(own_words)
+                .chain(enact_skills::names().map(|name| -> &str { name })),
+        );
+        let what = if absent == Code::UnknownCommand { "command or plugin" } else { "plugin" };
+        Err(absent
+            .error(format!("there is no {what} `{name}`"))
+            .in_layer(Layer::Cli)
+            .suggest(near, "`enact help` lists them"))
+    }
+
+    pub(crate) async fn list_plugins(&self) -> Result<Answer> {
+        let row = |head: &Head, installed: bool, commands: i64| json!({"name": head.name, "version": head.version, "installed": installed, "system": head.system, "commands": commands, "summary": head.summary});
+        let installed = self.installed(None).await?;
+        let mut items: Vec<_> = installed.iter().map(|plugin| row(&plugin.head, true, plugin.commands)).collect();
+        for name in enact_skills::names().filter(|name| !installed.iter().any(|plugin| plugin.head.name == *name)) {
+            let manifest = shipped(name).expect("it is listed").manifest(name)?;
+            items.push(row(&manifest.head, false, manifest.commands.len() as i64));
+        }
+        Ok(Answer::list(&items))
+    }
+
+    pub(crate) async fn show_plugin(&self, name: &str) -> Result<Answer> {
+        let Installed { package, head, commands } = self.plugin(name, Code::NotFound).await?;
+        let mut apis = IndexMap::new();
+        for found in self.commands_of(&package, true).await? {
+            for step in &found.command.steps {
+                let api = json!({"system": step.system, "api": step.api.to_string(), "effect": step.effect, "risk": step.risk.to_string()});
+                apis.insert(api.to_string(), api);
+            }
+        }
+        Ok(Answer::new(&json!({
+            "name": head.name, "version": head.version, "summary": head.summary, "commands": commands,
+            "files": self.files_of(&package).await?, "apis": apis.values().collect::<Vec<_>>(),
+        })))
+    }
+
+    async fn files_of(&self, package: &str) -> Result<Vec<String>> {
+        self.store
+            .rows(sql!("SELECT path FROM package_files WHERE package = $1 ORDER BY path", package))
+            .await?
+            .iter()
+            .map(|row| row.text(0))
+            .collect()
+    }
+
+    pub(crate) async fn show_skill(&self, name: &str, file: Option<String>) -> Result<Answer> {
+        let package = self.plugin(name, Code::NotFound).await?.package;
+        let path = file.unwrap_or_else(|| SKILL_FILE.to_owned());
+        match self
+            .store
+            .one(sql!("SELECT content FROM package_files WHERE package = $1 AND path = $2", &package, &path))
+            .await?
+        {
+            Some(row) => Ok(Answer::new(&decode(&path, &row.get::<Vec<u8>>(0)?)?)),
+            None => Err(Error::hint(
+                Code::NotFound.error(format!("{name} has no file {path}")),
+                format!("it has {}", self.files_of(&package).await?.join(", ")),
+            )),
+        }
+    }
+}

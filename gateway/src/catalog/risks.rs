@@ -1,0 +1,152 @@
+//! Risk is stored by system and API, and outlives the plugin that brought it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use enact_contract::Result;
+use enact_contract::manifest::{Manifest, Step};
+use enact_contract::request::{Api, ApiIndex, Request};
+use enact_contract::risk::{Effect, Risk};
+use enact_contract::run::Change;
+use indexmap::IndexMap;
+
+use crate::Gateway;
+use crate::store::{Batch, Row, sql};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredRisk {
+    effect: Effect,
+    lowest: Risk,
+    highest: Risk,
+    /// In words; it tells one conditional rule from another with the same bounds.
+    rule: String,
+}
+
+impl StoredRisk {
+    /// Columns: the API, its effect, its lowest and highest risk, and its rule.
+    fn read(row: &Row) -> Result<(String, Self)> {
+        Ok((
+            row.get(0)?,
+            StoredRisk {
+                effect: row.text(1)?.parse()?,
+                lowest: row.text(2)?.parse()?,
+                highest: row.text(3)?.parse()?,
+                rule: row.get(4)?,
+            },
+        ))
+    }
+
+    /// What the steps that share an API say of it together.
+    fn of(steps: &[&Step]) -> Self {
+        let rules: BTreeSet<String> = steps.iter().map(|step| step.risk.to_string()).collect();
+        StoredRisk {
+            effect: steps.iter().map(|step| step.effect).min().unwrap_or_default(),
+            lowest: steps.iter().map(|step| step.risk.floor()).min().unwrap_or_default(),
+            highest: steps.iter().map(|step| step.risk.ceiling()).max().unwrap_or_default(),
+            rule: rules.into_iter().collect::<Vec<_>>().join(" or "),
+        }
+    }
+
+    fn words(&self) -> String {
+        format!("{}, {}", self.effect, self.rule)
+    }
+}
+
+impl Gateway {
+    /// The risk that a final request takes from the stored APIs that it matches, if that is above `own`.
+    pub(crate) async fn riskier_api(
+        &self,
+        step: &Step,
+        request: &Request,
+        own: Risk,
+    ) -> Result<Option<(Risk, String)>> {
+        if own == Risk::High {
+            return Ok(None);
+        }
+        let load = async {
+            let least = if own == Risk::Low { Risk::Medium } else { Risk::High };
+            let query = sql!(
+                "SELECT api, effect, lowest, highest, rule FROM apis WHERE system = $1 AND method = $2 AND highest IN ($3, 'high')",
+                &step.system,
+                &request.method,
+                least.to_string(),
+            );
+            let mut index = ApiIndex::default();
+            for row in self.store.rows(query).await? {
+                let (identity, stored) = StoredRisk::read(&row)?;
+                index.insert(
+                    Api::from_identity(&identity)
+                        .ok_or_else(|| enact_contract::Error::internal("a stored API cannot be read"))?,
+                    stored,
+                );
+            }
+            Ok(Arc::new(index))
+        };
+        let index =
+            self.catalog.known().riskier.or_load((step.system.clone(), request.method.clone(), own), load).await?;
+        let matching = index
+            .matching(&request.method, &request.path, &request.query)
+            .into_iter()
+            .filter(|(api, _)| api.operation == step.api.operation);
+        let risks = matching.map(|(api, stored)| {
+            (if api.identity() == step.api.identity() { stored.lowest } else { stored.highest }, api.identity())
+        });
+        Ok(risks
+            .filter(|(risk, _)| *risk > own)
+            .max()
+            .map(|(risk, api)| (risk, format!("the request matches {api} of {}, which is {risk} risk", step.system))))
+    }
+
+    /// The statements that store a manifest's risks, and how those differ from what holds now.
+    pub(super) async fn register_risks(&self, manifest: &Manifest, shipped: bool) -> Result<(Batch, Vec<Change>)> {
+        let mut uses: IndexMap<(&str, String), Vec<&Step>> = IndexMap::new();
+        for step in manifest.commands.iter().flat_map(|(command, _)| &command.steps) {
+            uses.entry((&step.system, step.api.identity())).or_default().push(step);
+        }
+        let mut stored = HashMap::new();
+        for system in uses.keys().map(|(system, _)| *system).collect::<BTreeSet<_>>() {
+            for row in self
+                .store
+                .rows(sql!("SELECT api, effect, lowest, highest, rule FROM apis WHERE system = $1", system))
+                .await?
+            {
+                let (identity, risk) = StoredRisk::read(&row)?;
+                stored.insert((system, identity), risk);
+            }
+        }
+        let (mut rows, mut changes) = (Vec::new(), Vec::new());
+        for (key, steps) in &uses {
+            let (new, old) = (StoredRisk::of(steps), stored.get(key));
+            if old == Some(&new) {
+                continue;
+            }
+            let below_stored = old.is_some_and(|old| new.effect < old.effect || new.lowest < old.highest);
+            let below_start = steps
+                .iter()
+                .find(|step| !shipped && (step.effect < step.starting.0 || step.risk.floor() < step.starting.1));
+            let by_rule = below_start
+                .map(|step| format!("{}, {} (the starting rule)", step.starting.0.max(step.effect), step.starting.1));
+            if let Some(from) = old.map(StoredRisk::words).or(by_rule) {
+                let what = format!("{} {}", key.0, steps[0].api);
+                changes.push(Change {
+                    what,
+                    from: Some(from),
+                    to: Some(new.words()),
+                    weakens: below_stored || below_start.is_some(),
+                });
+            }
+            let texts = [
+                key.0.to_owned(),
+                key.1.clone(),
+                steps[0].api.method.clone(),
+                new.effect.to_string(),
+                new.lowest.to_string(),
+                new.highest.to_string(),
+                new.rule,
+            ];
+            rows.push(texts.map(Into::into).to_vec());
+        }
+        let replace = "ON CONFLICT (system, api) DO UPDATE SET effect = excluded.effect, lowest = excluded.lowest, highest = excluded.highest, rule = excluded.rule";
+        Ok((Batch::default().insert("INSERT INTO apis VALUES", rows, replace), changes))
+    }
+}

@@ -1,0 +1,69 @@
+//! A page of one of Enact's own lists.
+
+use enact_contract::Result;
+use enact_contract::call::{Call, DEFAULT_ITEMS};
+use enact_contract::envelope::Answer;
+use enact_contract::usage::Usage;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Gateway;
+use crate::builtins::Asked;
+use crate::vault::Vault;
+
+pub struct Listing<'a> {
+    vault: &'a Vault,
+    call: &'a Call,
+    usage: &'a Usage,
+    /// What the list is of. A cursor is good for the same list alone.
+    context: String,
+}
+
+impl Gateway {
+    pub(crate) fn listing<'a>(&'a self, asked: &'a Asked<'a>) -> Listing<'a> {
+        Listing::new(&self.vault, asked.call, &asked.usage, format!("{} {}", asked.caller.user, asked.args))
+    }
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(vault: &'a Vault, call: &'a Call, usage: &'a Usage, subject: String) -> Self {
+        Listing { vault, call, usage, context: format!("{} {subject}", usage.name) }
+    }
+
+    pub fn limit(&self) -> u32 {
+        self.call.limit.unwrap_or(DEFAULT_ITEMS)
+    }
+
+    /// One more than is shown, to learn whether the list goes on.
+    pub fn fetch_count(&self) -> i64 {
+        i64::from(self.limit()) + 1
+    }
+
+    pub fn position<P: DeserializeOwned>(&self) -> Result<Option<P>> {
+        self.vault.position(&self.context, self.call.cursor.as_deref())
+    }
+
+    /// Each item comes with the position from which the list resumes after it.
+    pub fn answer<P: Serialize, T: Serialize>(&self, mut items: Vec<(P, T)>) -> Answer {
+        let goes_on = items.len() > self.limit() as usize;
+        items.truncate(self.limit() as usize);
+        let answer = Answer::list(&items.iter().map(|(_, item)| item).collect::<Vec<_>>());
+        match items.last().filter(|_| goes_on) {
+            Some((position, _)) => self.continued(answer, position),
+            None => answer,
+        }
+    }
+
+    /// Marks the answer as stopping before `position`.
+    pub fn continued(&self, mut answer: Answer, position: &impl Serialize) -> Answer {
+        let cursor = self.vault.cursor(&self.context, position);
+        answer.meta.next.extend(self.call.again(
+            self.usage,
+            &["--cursor", &cursor],
+            "The list goes on; get more only if you need it.",
+        ));
+        answer.meta.incomplete = true;
+        answer.meta.cursor = Some(cursor);
+        answer
+    }
+}

@@ -1,0 +1,127 @@
+//! The confirmation page, which becomes the run's page once it is decided; and the list of runs.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Redirect};
+use enact_contract::Error;
+use enact_contract::json::Json;
+use enact_contract::run::{self, Change, RunView, ShownRequest};
+use serde::Deserialize;
+
+use super::text::{Revealed, reveal, sentence, web_link};
+use super::{Page, page};
+use crate::Gateway;
+use crate::people::BrowserUser;
+use crate::runs::{Decision, Run};
+
+#[derive(Template)]
+#[template(path = "run.html")]
+struct RunPage<'a> {
+    user: Option<String>,
+    run: &'a Run,
+    view: &'a RunView,
+    is_waiting: bool,
+    can_decide: bool,
+    seconds_left: i64,
+    systems: Vec<&'a str>,
+    /// Those that weaken a rule first.
+    changes: Vec<&'a Change>,
+}
+
+#[derive(Template)]
+#[template(path = "runs.html")]
+struct RunsPage {
+    user: Option<String>,
+    waiting: Vec<RunView>,
+    others: Vec<RunView>,
+}
+
+#[derive(Deserialize)]
+pub struct Decided {
+    decision: Decision,
+}
+
+impl RunPage<'_> {
+    fn shown(&self, value: &Json) -> Revealed {
+        reveal(value.as_str().map_or_else(|| value.pretty(), str::to_owned))
+    }
+
+    fn has_slots(&self, request: &ShownRequest) -> bool {
+        Json::of(request).to_string().contains('⟦')
+    }
+
+    fn result(&self) -> Option<Revealed> {
+        Some(self.shown(&self.run.work.result.value().ok()?.some()?))
+    }
+
+    fn headline(&self) -> &'static str {
+        match self.view.state {
+            run::State::AwaitingConfirmation => "Nothing is sent until you confirm",
+            run::State::Running => "Under way",
+            run::State::AwaitingApproval => "Sent, and now awaiting approval in the system",
+            run::State::Succeeded => "Done",
+            run::State::Failed => "It failed",
+            run::State::OutcomeUnknown => "Nobody knows whether it took effect",
+            run::State::Rejected => "Rejected",
+            run::State::Expired => "Expired",
+            run::State::Cancelled => "Cancelled",
+        }
+    }
+}
+
+pub async fn show(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Path(id): Path<String>) -> Page {
+    let run = gateway.run_for(person.caller(), &id).await?;
+    let is_waiting = run.state() == run::State::AwaitingConfirmation;
+    let mut changes: Vec<&Change> = run.work.preview.changes.iter().collect();
+    changes.sort_by_key(|change| !change.weakens);
+    page(&RunPage {
+        user: Some(person.caller().user.clone()),
+        view: &run.record.view,
+        is_waiting,
+        can_decide: is_waiting && run.user == person.caller().user,
+        seconds_left: run.expires_at.map_or(0, |at| (at - gateway.clock.now()) / 1000),
+        systems: run
+            .work
+            .preview
+            .requests
+            .iter()
+            .map(|request| request.system.as_str())
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect(),
+        changes,
+        run: &run,
+    })
+}
+
+pub async fn decide(
+    State(gateway): State<Arc<Gateway>>,
+    person: BrowserUser,
+    Path(id): Path<String>,
+    Form(decided): Form<Decided>,
+) -> Page {
+    let back = Redirect::to(&format!("/confirm/{}", enact_contract::request::encode(&id)));
+    // axum drops a handler whose browser leaves, and a decision must be carried through.
+    tokio::spawn(async move { gateway.decide_run(&person, &id, decided.decision).await })
+        .await
+        .map_err(Error::internal)??;
+    Ok(back.into_response())
+}
+
+pub async fn list(State(gateway): State<Arc<Gateway>>, person: BrowserUser) -> Page {
+    const MOST: i64 = 100;
+    gateway.expire_overdue().await?;
+    let user = &person.caller().user;
+    let newest = async |only_open| {
+        gateway
+            .recent_runs(user, None, only_open, &(true, i64::MAX, String::new()), MOST)
+            .await
+            .map(|runs| runs.into_iter().map(|(_, view)| view))
+    };
+    let waiting = newest(true).await?.filter(|view| view.state.needs_person()).collect();
+    let others = newest(false).await?.filter(|view| !view.state.needs_person()).collect();
+    page(&RunsPage { user: Some(user.clone()), waiting, others })
+}

@@ -1,0 +1,148 @@
+//! Runs that change Enact's own records. One that weakens a rule waits for the confirmation page.
+
+use std::sync::Arc;
+
+use enact_contract::apps::Import;
+use enact_contract::envelope::{Answer, Next};
+use enact_contract::json::RawJson;
+use enact_contract::risk::Risk;
+use enact_contract::run::{Change, Preview};
+use enact_contract::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::confirm::expired;
+use super::record::{Job, Work};
+use super::start::{ATTEMPTS, crowded};
+use super::{Run, previewed};
+use crate::Gateway;
+use crate::audit::{Entry, Event};
+use crate::builtins::Asked;
+use crate::calls::confirmed_by_flag;
+use crate::catalog::Installation;
+use crate::people::BrowserUser;
+use crate::store::{Batch, sql};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Amendment {
+    Install(Installation),
+    Remove(String),
+    Import(Import),
+    Bind { app: String, key: String, env: String, id: Option<String> },
+}
+
+/// What an amendment would do to the records as they now stand.
+#[derive(Default)]
+pub struct Amended {
+    pub batch: Batch,
+    pub changes: Vec<Change>,
+    pub result: serde_json::Value,
+    pub warnings: Vec<String>,
+    pub next: Vec<Next>,
+}
+
+impl Gateway {
+    pub(crate) async fn amend(
+        self: &Arc<Self>,
+        asked: &Asked<'_>,
+        amendment: Amendment,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let Asked { caller, call, usage, .. } = asked;
+        let fingerprint = self.vault.fingerprint(&(&caller.user, &amendment));
+        for _ in 0..ATTEMPTS {
+            let amended = self.work_out(&amendment).await?;
+            let weakens = amended.changes.iter().any(|change| change.weakens);
+            entry.risk = if weakens { Risk::High } else { usage.risk };
+            confirmed_by_flag(entry.risk, call, usage)?;
+            let mut preview = Preview { risk: entry.risk, changes: amended.changes.clone(), ..Preview::default() };
+            if weakens {
+                preview.cautions.push("it weakens or replaces what now holds".into());
+            }
+            if call.dry_run {
+                let mut answer = previewed(&preview);
+                answer.meta.warnings = amended.warnings;
+                return Ok(answer);
+            }
+            let work = Work {
+                args: asked.args.clone(),
+                preview,
+                job: weakens.then(|| Job::Amendment(amendment.clone())),
+                ..Work::default()
+            };
+            let mut run = self.new_run(caller, call, usage, entry, &fingerprint, work)?;
+            run.record.warnings.clone_from(&amended.warnings);
+            let saved = if weakens {
+                self.save(&mut run, None, Batch::default()).await?
+            } else {
+                self.apply(&mut run, amended).await?
+            };
+            if saved {
+                entry.recorded = true;
+                return Ok(self.answer_call(&run));
+            }
+            if let Some(answer) = self.answer_repeat(caller, call, &fingerprint).await? {
+                return Ok(answer);
+            }
+        }
+        Err(crowded())
+    }
+
+    pub(super) async fn confirm_amendment(
+        &self,
+        person: &BrowserUser,
+        shown: Run,
+        amendment: &Amendment,
+    ) -> Result<()> {
+        for _ in 0..ATTEMPTS {
+            let mut run = shown.clone();
+            let amended = self
+                .work_out(amendment)
+                .await
+                .ok()
+                .filter(|amended| amended.changes == run.work.preview.changes && person.caller().admin);
+            let Some(mut amended) = amended else {
+                return self.close(&mut run, expired("what it would change is no longer as shown")).await.map(drop);
+            };
+            amended.batch = amended.batch.then(self.confirmed(&mut run).insert(self.clock.now()));
+            if self.apply(&mut run, amended).await?
+                || self.load_run(shown.id()).await?.is_none_or(|stored| stored.version != shown.version)
+            {
+                return Ok(());
+            }
+        }
+        Err(crowded())
+    }
+
+    /// Its batch fails if any other amendment commits first.
+    async fn work_out(&self, amendment: &Amendment) -> Result<Amended> {
+        let revision: i64 = self
+            .store
+            .one(sql!("SELECT revision FROM catalog"))
+            .await?
+            .ok_or_else(|| Error::internal("the catalog has no revision"))?
+            .get(0)?;
+        self.catalog.forget();
+        let amended = match amendment {
+            Amendment::Install(installation) => self.plan_installation(installation).await,
+            Amendment::Remove(name) => self.plan_removal(name).await,
+            Amendment::Import(import) => self.plan_import(import).await,
+            Amendment::Bind { app, key, env, id } => self.plan_binding(app, key, env, id.as_deref()).await,
+        }?;
+        let guard = sql!("UPDATE catalog SET revision = CASE WHEN revision = $1 THEN revision + 1 END", revision);
+        Ok(Amended { batch: Batch::from(guard).durable().and(amended.batch), ..amended })
+    }
+
+    async fn apply(&self, run: &mut Run, amended: Amended) -> Result<bool> {
+        const SHOWN: usize = 3;
+        let mut listed: Vec<&str> = amended.changes.iter().take(SHOWN).map(|change| change.what.as_str()).collect();
+        let more = format!("and {} more", amended.changes.len().saturating_sub(SHOWN));
+        listed.extend((amended.changes.len() > SHOWN).then_some(more.as_str()));
+        (run.work.result, run.record.next) = (RawJson::of(&amended.result), amended.next);
+        run.end(self.clock.now(), None);
+        let entry = Entry { detail: Some(listed.join(", ")), ..run.entry(Event::Ended) };
+        let applied = self.save(run, Some(entry), amended.batch).await;
+        self.catalog.changed();
+        applied
+    }
+}

@@ -1,0 +1,82 @@
+//! A run, as an answer.
+
+use enact_contract::envelope::{Answer, Next, Receipt, Shape};
+use enact_contract::json::RawJson;
+use enact_contract::run::{Preview, RunView, State};
+use enact_contract::text::timestamp;
+
+use super::Run;
+use crate::Gateway;
+
+pub fn previewed(preview: &Preview) -> Answer {
+    let mut answer = Answer::new(preview).shaped(Shape::Preview);
+    answer.meta.dry_run = true;
+    answer
+}
+
+pub(super) fn ways_to_resolve(id: &str) -> Vec<Next> {
+    let resolve = |outcome, why| Next::new(["run", "resolve", id, "--as", outcome, "--confirm"], why);
+    vec![
+        resolve("happened", "Only after you have looked in the system and found that the write took effect."),
+        resolve("not-happened", "Only after you have looked in the system and found that nothing of it stands."),
+    ]
+}
+
+impl Gateway {
+    /// The stored view, with the link that depends on where the pages are now.
+    pub(super) fn present(&self, mut view: RunView, expires_at: Option<i64>) -> RunView {
+        if view.state == State::AwaitingConfirmation {
+            view.confirm_url = Some(format!("{}/confirm/{}", self.public_url(), view.id));
+            view.expires_at = expires_at.map(timestamp);
+        }
+        view
+    }
+
+    /// For the call that made the run. One with no page and no following answers with the system's reply.
+    pub(super) fn answer_call(&self, run: &Run) -> Answer {
+        if !run.record.direct || run.ended_at.is_none() || run.blocks_repeat() {
+            return self.answer_status(run);
+        }
+        self.answer_with(run, Answer::raw(run.work.result.clone()))
+    }
+
+    pub(super) fn answer_status(&self, run: &Run) -> Answer {
+        let mut view = self.present(run.record.view.clone(), run.expires_at);
+        view.result = run.work.result.value().ok().and_then(|result| result.some());
+        self.answer_with(run, Answer::raw(RawJson::of(&view)).shaped(Shape::Run))
+    }
+
+    fn answer_with(&self, run: &Run, mut answer: Answer) -> Answer {
+        let (view, id) = (&run.record.view, run.id());
+        let need = view.needs();
+        answer.receipt = Some(Receipt {
+            need,
+            is_news: view.state.needs_person() && run.told.is_none_or(|told| told < need.into()),
+        });
+        let meta = &mut answer.meta;
+        (meta.run, meta.done, meta.app, meta.env) =
+            (Some(id.to_owned()), Some(!view.state.is_open()), view.app.clone(), view.env.clone());
+        meta.warnings.clone_from(&run.record.warnings);
+        meta.next.clone_from(&run.record.next);
+        let why = match view.state {
+            State::AwaitingConfirmation => Some("Give confirm_url to the user, then wait."),
+            State::AwaitingApproval if view.approval_url.is_some() => {
+                Some("Give approval_url to the user, then wait. It is not done yet.")
+            }
+            State::AwaitingApproval => {
+                Some("Tell the user that it awaits approval in the system, then wait. It is not done yet.")
+            }
+            State::Running => Some("It is not done yet; wait."),
+            _ => None,
+        };
+        meta.next.extend(why.map(|why| Next::new(["run", "wait", id], why)));
+        if let Some(mut error) = run.record.error.clone() {
+            if run.blocks_repeat() {
+                error.hint = Some("do not repeat it; look in the system for what happened, and resolve the run".into());
+                error.next = ways_to_resolve(id);
+            }
+            answer.fail(error);
+        }
+        answer
+    }
+}

@@ -1,0 +1,334 @@
+//! Takes a run through its steps, detached from whoever asked for it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use enact_contract::json::{Json, RawJson};
+use enact_contract::manifest::{Command, Step};
+use enact_contract::reply::Reply;
+use enact_contract::risk::Effect;
+use enact_contract::run::Milestone;
+use enact_contract::{Code, Error, Result, args};
+use futures_util::FutureExt;
+use tokio::sync::oneshot;
+
+use super::Run;
+use super::record::{Job, LEASE, Progress};
+use crate::Gateway;
+use crate::audit::{Entry, Event};
+use crate::calls::{Target, api_of, suggestions};
+use crate::store::{Batch, sql};
+use crate::systems::Sender;
+
+/// Proof that a write's `sending` state and audit row are on disk.
+pub struct Recorded(());
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// It reports as soon as its writes are out.
+    Fresh,
+    /// It reports once it has asked the system how things stand.
+    Adopted,
+}
+
+pub enum Report {
+    /// It has ended, or is waiting on the system.
+    Settled(Box<Run>),
+    /// It failed before it was stored, so nothing was sent.
+    Refused(Error),
+    /// Another change came first. The id is None if the run was never stored.
+    Lost(Option<String>),
+}
+
+/// Why a run's steps stop before their end.
+pub(super) enum Halt {
+    Failed(Error),
+    /// The system's own verdict on the order, which leaves nothing in doubt.
+    Verdict(Error),
+    Lost,
+    Stopping,
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Halt::Failed(error)
+    }
+}
+
+pub(super) struct Driver {
+    pub gateway: Arc<Gateway>,
+    pub run: Run,
+    pub command: Arc<Command>,
+    pub progress: Progress,
+    pub sender: Sender,
+    pub start: Start,
+    listener: Option<oneshot::Sender<Report>>,
+    /// The last write's reply, where nothing needs it parsed.
+    untouched: Option<RawJson>,
+}
+
+impl Gateway {
+    /// Starts the run's driver at once. Dropping the result does not stop it.
+    pub(super) fn drive(
+        self: &Arc<Self>,
+        mut run: Run,
+        command: Arc<Command>,
+        start: Start,
+    ) -> impl Future<Output = Report> + use<> {
+        let (listener, report) = oneshot::channel();
+        let id = run.id().to_owned();
+        let Some(Job::Steps(progress)) = run.work.job.take() else { unreachable!("only steps are driven") };
+        let command = if progress.as_write { command.as_write().map_or(command, Arc::new) } else { command };
+        let mask = args::mask_of(&command.usage.args, &progress.scope.get("args"));
+        let sender =
+            Sender { user: run.user.clone(), trace: run.trace.clone(), command: command.usage.name.clone(), mask };
+        let driver = Driver {
+            gateway: self.clone(),
+            run,
+            command,
+            progress: *progress,
+            sender,
+            start,
+            listener: Some(listener),
+            untouched: None,
+        };
+        self.runs.held().insert(id.clone());
+        let gateway = self.clone();
+        self.runs.drivers.spawn(async move {
+            let ended = AssertUnwindSafe(driver.drive()).catch_unwind().await;
+            if !matches!(ended, Ok(true)) {
+                // After a panic the lease runs out first, so that a bad run is not retried in a tight loop.
+                let until = if ended.is_err() { gateway.clock.after(LEASE) } else { 0 };
+                let release = sql!(
+                    "UPDATE runs SET holder = NULL, lease_until = $3 WHERE id = $1 AND holder = $2",
+                    &id,
+                    &gateway.runs.replica,
+                    until
+                );
+                gateway.store.commit(release.into()).await.ok();
+                gateway.announce(true);
+            }
+            gateway.runs.held().remove(&id);
+        });
+        let broken = || {
+            Code::OutcomeUnknown
+                .error("the gateway failed while it was running the write")
+                .hint("see `enact run list` before you repeat it")
+        };
+        report.map(move |report| report.unwrap_or_else(|_| Report::Refused(broken().after_sending())))
+    }
+}
+
+impl Driver {
+    /// False if it leaves the run open.
+    async fn drive(mut self) -> bool {
+        let halt = match self.take_steps().await {
+            Ok(()) => self.finish(None).await,
+            Err(Halt::Failed(error)) if self.run.version == 0 => {
+                self.report(Report::Refused(error));
+                return true;
+            }
+            Err(Halt::Failed(error)) => self.finish(Some(self.in_doubt(error))).await,
+            Err(Halt::Verdict(error)) => self.finish(Some(error)).await,
+            Err(halt) => Err(halt),
+        };
+        let stored = (self.run.version > 0).then(|| self.run.id().to_owned());
+        match halt {
+            Ok(()) => self.report_run(),
+            Err(_) => self.report(Report::Lost(stored.clone())),
+        }
+        halt.is_ok() || stored.is_none()
+    }
+
+    async fn take_steps(&mut self) -> Result<(), Halt> {
+        let command = self.command.clone();
+        if self.progress.sending {
+            let system = &command.steps[self.progress.at].system;
+            return Err(Code::OutcomeUnknown
+                .error(format!("Enact stopped while it was sending to {system}"))
+                .after_sending()
+                .into());
+        }
+        while let Some(step) = command.steps.get(self.progress.at) {
+            if step.is_write() {
+                self.write(step).await?;
+            } else {
+                self.follow(step).await?;
+            }
+            self.progress = Progress {
+                at: self.progress.at + 1,
+                waiting_since: None,
+                released_at: None,
+                ..std::mem::take(&mut self.progress)
+            };
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, step: &Step) -> Result<(), Halt> {
+        let Some(frozen) = &self.progress.frozen[self.progress.at] else { return Ok(()) };
+        let request = frozen.fill(step, &self.progress.scope)?;
+        // What filled a slot may lead to an API that nobody agreed to.
+        if let Some((_, caution)) = self.gateway.riskier_api(step, &request, self.run.record.view.risk).await? {
+            return Err(Code::Forbidden.error(caution).into());
+        }
+        let target = self.target()?;
+        let endpoint = target.endpoint(step);
+        let ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
+        let recorded = self.record_sending(step).await?;
+        let reply = endpoint.write(ready, recorded, &self.sender, step).await;
+        self.progress.sending = false;
+        let reply = reply?;
+        reply.judge(step, Effect::Write, &self.progress.scope)?;
+        self.progress.heard_at = self.gateway.clock.now();
+        self.run.note(
+            self.progress.heard_at,
+            Milestone::Sent,
+            format!("{} {}", request.method, self.sender.mask.text(&request.path)),
+        );
+        self.take_reply(step, reply)
+    }
+
+    async fn record_sending(&mut self, step: &Step) -> Result<Recorded, Halt> {
+        self.progress.sending = true;
+        let entry = Entry { apis: vec![api_of(step)], ..self.run.entry(Event::Sending) };
+        self.save(Some(entry)).await.map(|()| Recorded(()))
+    }
+
+    fn take_reply(&mut self, step: &Step, reply: Reply) -> Result<(), Halt> {
+        let is_last = self.progress.at + 1 == self.command.steps.len();
+        let is_read_by = step.output.is_some()
+            || step.order.is_some()
+            || self.command.output.is_some()
+            || !self.command.next.is_empty();
+        if is_last && !is_read_by {
+            self.untouched = reply.body.ok();
+            return Ok(());
+        }
+        let kept = self.progress.scope.seeing(&reply).and_then(|seen| {
+            self.progress.scope = seen;
+            self.note_order(step);
+            self.progress.scope.keep(step)
+        });
+        match kept {
+            Err(error) if is_last => {
+                self.unformatted(&error);
+                self.untouched = reply.body.ok();
+                Ok(())
+            }
+            kept => Ok(kept?),
+        }
+    }
+
+    /// A failure to format never hides that a write happened.
+    fn unformatted(&mut self, error: &Error) {
+        self.run.record.warnings.push(format!("the write succeeded, and its reply is given as it came, since {error}"));
+    }
+
+    pub fn note_order(&mut self, step: &Step) {
+        let order = step
+            .order
+            .as_ref()
+            .and_then(|order| order.eval(&self.progress.scope).ok())
+            .filter(|order| order.some_text().is_some());
+        if let Some(order) = order.filter(|order| self.run.record.view.order.as_ref() != Some(order)) {
+            self.run.note(self.gateway.clock.now(), Milestone::Order, order.text());
+            self.progress.scope.set(&["order"], order.clone());
+            self.run.record.view.order = Some(order);
+        }
+    }
+
+    /// The systems, if they are still where they were when the writes were frozen.
+    pub fn target(&self) -> Result<Target> {
+        let target = Target::choose(&*self.gateway.config.current()?, &self.command, Some(&self.progress.env))?;
+        if target.addresses() != self.progress.addresses {
+            return Err(Code::Conflict.error("the system's address has changed since the run began"));
+        }
+        Ok(target)
+    }
+
+    /// A failure after a write took effect must not invite a repeat.
+    fn in_doubt(&self, mut error: Error) -> Error {
+        let writes = self.run.writes();
+        if !writes.is_empty() && !error.code.blocks_repeat() {
+            error.message = format!("{}, after this had taken effect: {}", error.message, writes.join(", "));
+            (error.code, error.sent, error.retry_after_ms) = (Code::PartlyDone, true, None);
+        }
+        error
+    }
+
+    async fn finish(&mut self, error: Option<Error>) -> Result<(), Halt> {
+        let (scope, target_words) = (&self.progress.scope, &self.progress.target_words);
+        if error.is_none() {
+            self.run.record.next = suggestions(&self.command, scope, target_words);
+            self.run.record.view.reason = None;
+            self.run.work.result = self.untouched.take().unwrap_or_else(|| RawJson::of(&self.result()));
+        } else {
+            let (reached, rest) = self.command.steps.split_at((self.progress.at + 1).min(self.command.steps.len()));
+            let logs = reached.iter().rev().chain(rest).filter_map(|step| step.wait.as_ref()?.logs.as_ref());
+            let logs = logs
+                .filter(|_| !self.run.writes().is_empty())
+                .find_map(|logs| logs.next(scope, target_words, "Shows why it failed."));
+            self.run.record.next.extend(logs);
+        }
+        // A suggested command is printed, so it must not carry a secret argument.
+        self.run.record.next.retain(|next| self.sender.mask.text(&next.command) == next.command);
+        self.run.end(self.gateway.clock.now(), error);
+        self.save(Some(self.run.entry(Event::Ended))).await
+    }
+
+    fn result(&mut self) -> Json {
+        let scope = &self.progress.scope;
+        let latest = self.progress.result.clone().unwrap_or_else(|| scope.latest());
+        let shaped = self.command.output.as_ref().map_or(Ok(latest.clone()), |output| output.eval(scope));
+        let result = shaped.unwrap_or_else(|error| {
+            self.unformatted(&error);
+            latest
+        });
+        self.sender.mask.value(&result)
+    }
+
+    /// Stores the run, with an fsync if a write is about to leave. Once it exists, a database that is away is waited for: its progress must not be lost.
+    pub async fn save(&mut self, entry: Option<Entry>) -> Result<(), Halt> {
+        if self.run.ended_at.is_none() {
+            self.run.work.job = Some(Job::Steps(Box::new(self.progress.clone())));
+        }
+        for failures in 0u32.. {
+            let with = if self.progress.sending { Batch::default().durable() } else { Batch::default() };
+            match self.gateway.save(&mut self.run, entry.clone(), with).await {
+                Ok(saved) => return saved.then_some(()).ok_or(Halt::Lost),
+                Err(error) if self.run.version == 0 => return Err(Halt::Failed(error)),
+                Err(error) if failures == 2 => {
+                    let message =
+                        format!("run {} may have written, but that cannot be recorded: {error}", self.run.id());
+                    self.report(Report::Refused(
+                        Code::OutcomeUnknown
+                            .error(message)
+                            .hint("do not repeat it; `enact run status` will tell once the database is back")
+                            .after_sending(),
+                    ));
+                }
+                Err(_) => {}
+            }
+            self.pause(Duration::from_millis(200) * failures.clamp(1, 25)).await?;
+        }
+        Err(Halt::Lost)
+    }
+
+    pub async fn pause(&self, span: Duration) -> Result<(), Halt> {
+        self.gateway.runs.stopping.run_until_cancelled(tokio::time::sleep(span)).await.ok_or(Halt::Stopping)
+    }
+
+    pub fn report_run(&mut self) {
+        if self.listener.is_some() {
+            self.report(Report::Settled(Box::new(self.run.clone())));
+        }
+    }
+
+    fn report(&mut self, report: Report) {
+        if let Some(listener) = self.listener.take() {
+            listener.send(report).ok();
+        }
+    }
+}

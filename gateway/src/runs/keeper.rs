@@ -1,0 +1,188 @@
+//! Leaves no run behind: renews this replica's leases, expires what nobody confirmed, and takes over from the dead.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use enact_contract::run::State;
+use enact_contract::{Code, Result};
+use futures_util::future::BoxFuture;
+
+use super::Run;
+use super::confirm::expired;
+use super::driver::{Report, Start};
+use super::record::LEASE;
+use crate::Gateway;
+use crate::clock::millis;
+use crate::store::{Batch, Sql, sql};
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+const TIDY_EVERY: Duration = Duration::from_secs(3600);
+/// How long a caller who comes upon an orphan waits for its first poll.
+const FIRST_POLL: Duration = Duration::from_secs(3);
+
+macro_rules! select_orphans {
+    ($which:literal) => {
+        concat!(
+            "SELECT id FROM runs WHERE ", $which, " AND ended_at IS NULL AND expires_at IS NULL AND ((holder LIKE $2 AND holder <> $3)
+             OR (lease_until < $1 AND NOT EXISTS (SELECT 1 FROM replicas WHERE replicas.id = holder AND alive_until >= $1)))"
+        )
+    };
+}
+
+impl Gateway {
+    /// From now on this replica looks after every run that nobody else does.
+    pub fn adopt_runs(self: &Arc<Self>) {
+        if !self.runs.adopts.swap(true, Ordering::Relaxed) {
+            tokio::spawn(self.clone().listen());
+            self.runs.attention.notify_one();
+        }
+    }
+
+    /// Lets the writes in flight end, and hands the open runs to whichever replica comes next.
+    pub async fn stop(&self) {
+        self.runs.stopping.cancel();
+        self.runs.drivers.close();
+        self.runs.drivers.wait().await;
+        if self.runs.unannounced.load(Ordering::Relaxed) {
+            self.announce(true);
+        }
+    }
+
+    /// With no open run it sleeps until something changes.
+    pub(crate) async fn keep_runs(self: Arc<Self>) {
+        let (mut pause, mut beat_at, mut tidied_at) = (Duration::MAX, 0, 0);
+        // A write in flight keeps its lease while the gateway drains.
+        while !self.runs.stopping.is_cancelled() || !self.runs.held().is_empty() {
+            tokio::time::timeout(pause, self.runs.attention.notified()).await.ok();
+            self.announce_the_quiet().await;
+            let round = async {
+                let (now, is_holding) = (self.clock.now(), !self.runs.held().is_empty());
+                if is_holding && (now - beat_at).abs() >= millis(HEARTBEAT) / 2 {
+                    let text = "INSERT INTO replicas VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until";
+                    self.store.commit(sql!(text, &self.runs.replica, self.clock.after(LEASE)).into()).await?;
+                    beat_at = now;
+                }
+                if !self.runs.adopts.load(Ordering::Relaxed) || self.runs.stopping.is_cancelled() {
+                    return Ok(if is_holding { HEARTBEAT } else { Duration::MAX });
+                }
+                let pause = self.tend().await?;
+                if (now - tidied_at).abs() >= millis(TIDY_EVERY) {
+                    self.tidy().await?;
+                    tidied_at = now;
+                }
+                Ok::<_, enact_contract::Error>(pause)
+            };
+            pause =
+                round.await.inspect_err(|error| tracing::warn!("runs were not tended: {error}")).unwrap_or(HEARTBEAT);
+        }
+    }
+
+    /// Returns how long it may be left until the next time.
+    async fn tend(self: &Arc<Self>) -> Result<Duration> {
+        let query = sql!("SELECT MIN(expires_at), COUNT(*) - COUNT(expires_at) FROM runs WHERE ended_at IS NULL");
+        let Some(open) = self.store.one(query).await? else { return Ok(Duration::MAX) };
+        let until_expiry =
+            open.get::<Option<i64>>(0)?.map(|at| Duration::from_millis((at - self.clock.now()).max(0).unsigned_abs()));
+        if until_expiry == Some(Duration::ZERO) {
+            self.expire_overdue().await?;
+        }
+        let is_driving = open.get::<i64>(1)? > 0;
+        if is_driving {
+            for id in self.orphans(select_orphans!("$4 IS NULL"), None).await? {
+                if let Some(run) = self.load_run(&id).await? {
+                    self.adopt(run).await?;
+                }
+            }
+        }
+        Ok(until_expiry.into_iter().chain(is_driving.then_some(HEARTBEAT)).min().unwrap_or(Duration::MAX))
+    }
+
+    async fn ids(&self, query: Sql) -> Result<Vec<String>> {
+        self.store.rows(query).await?.iter().map(|row| row.text(0)).collect()
+    }
+
+    async fn orphans(&self, text: &'static str, id: Option<&str>) -> Result<Vec<String>> {
+        let mut ids =
+            self.ids(sql!(text, self.clock.now(), self.runs.predecessors.clone(), &self.runs.replica, id)).await?;
+        ids.retain(|id| !self.runs.held().contains(id));
+        Ok(ids)
+    }
+
+    pub(crate) async fn expire_overdue(self: &Arc<Self>) -> Result<()> {
+        for id in
+            self.ids(sql!("SELECT id FROM runs WHERE ended_at IS NULL AND expires_at <= $1", self.clock.now())).await?
+        {
+            if let Some(run) = self.load_run(&id).await? {
+                self.settled(run).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The run as it truly stands, even if no keeper is alive to expire it or take it over.
+    pub(super) async fn settled(self: &Arc<Self>, mut run: Run) -> Result<Run> {
+        let id = run.id().to_owned();
+        if run.expires_at.is_some_and(|at| at <= self.clock.now()) {
+            self.close(&mut run, expired("nobody confirmed it in time")).await?;
+        } else if !matches!(run.state(), State::Running | State::AwaitingApproval)
+            || self.orphans(select_orphans!("id = $4"), Some(&id)).await?.is_empty()
+        {
+            return Ok(run);
+        } else if let Some(first_poll) = self.adopt(run.clone()).await? {
+            tokio::time::timeout(FIRST_POLL, first_poll).await.ok();
+        }
+        Ok(self.load_run(&id).await?.unwrap_or(run))
+    }
+
+    async fn adopt(self: &Arc<Self>, mut run: Run) -> Result<Option<BoxFuture<'static, Report>>> {
+        // It was loaded after it was found to be an orphan, and may have been taken over in between.
+        if self.orphans(select_orphans!("id = $4"), Some(run.id())).await?.is_empty() {
+            return Ok(None);
+        }
+        let command = match run.progress() {
+            Some(progress) => self.command_in(&progress.package, &run.record.view.command).await,
+            None => Err(Code::Internal.error("its stored steps cannot be read")),
+        };
+        match command {
+            Ok(command) if self.save(&mut run, None, Batch::default()).await? => {
+                Ok(Some(Box::pin(self.drive(run, command, Start::Adopted))))
+            }
+            Ok(_) => Ok(None),
+            Err(error) if error.code == Code::Unavailable => Err(error),
+            Err(error) => self
+                .close(
+                    &mut run,
+                    Code::OutcomeUnknown.error(format!("the run cannot be resumed: {error}")).after_sending(),
+                )
+                .await
+                .map(|_| None),
+        }
+    }
+
+    /// Erases old requests and replies, and what else has expired.
+    pub(crate) async fn tidy(&self) -> Result<()> {
+        let now = self.clock.now();
+        let old = now - millis(self.config.current()?.config.keep_replies_for());
+        let ids = self.ids(sql!("SELECT id FROM runs WHERE ended_at < $1 AND sealed IS NOT NULL", old)).await?;
+        for chunk in ids.chunks(200) {
+            self.store
+                .commit(
+                    Sql::tuples(
+                        "UPDATE runs SET sealed = NULL WHERE id IN",
+                        &[chunk.iter().map(Into::into).collect()],
+                        "",
+                    )
+                    .into(),
+                )
+                .await?;
+        }
+        let expired = [
+            sql!("DELETE FROM credentials WHERE expires_at < $1", now),
+            sql!("DELETE FROM spent_links WHERE expires_at < $1", now),
+            sql!("DELETE FROM replicas WHERE alive_until < $1", now),
+            sql!("DELETE FROM run_prompts WHERE run NOT IN (SELECT id FROM runs WHERE ended_at IS NULL)"),
+        ];
+        self.store.commit(expired.into_iter().fold(Batch::default(), Batch::then)).await
+    }
+}

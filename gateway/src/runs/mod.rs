@@ -1,0 +1,73 @@
+//! Every write is a run: frozen, confirmed where it must be, sent at most once, and followed to its end.
+
+mod amend;
+mod answer;
+mod commands;
+mod confirm;
+mod driver;
+mod feed;
+mod follow;
+mod keeper;
+mod record;
+mod repeats;
+mod start;
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::amend::{Amended, Amendment};
+pub use self::answer::previewed;
+pub use self::confirm::Decision;
+pub use self::driver::Recorded;
+pub use self::record::Run;
+use crate::bell::{Bell, Tone};
+
+/// This replica's part in the runs.
+pub struct Runs {
+    /// Its name in leases.
+    replica: String,
+    /// Matches the replicas that had this one's role before it, and so are dead.
+    predecessors: Option<String>,
+    /// The runs that it is driving.
+    held: Mutex<HashSet<String>>,
+    drivers: TaskTracker,
+    stopping: CancellationToken,
+    /// Whether it takes over runs that nobody holds. A one-off process does so only while it waits.
+    adopts: AtomicBool,
+    /// Wakes the change feed.
+    changed: watch::Sender<()>,
+    /// Wakes the keeper.
+    attention: Notify,
+    /// A change that nobody has been told of yet.
+    unannounced: AtomicBool,
+    bell: Bell,
+    /// The last tone that this replica rang or heard.
+    heard: Mutex<Tone>,
+}
+
+impl Runs {
+    pub fn new(bell: Bell, sole_role: Option<&str>) -> Self {
+        Runs {
+            replica: format!("{}-{}", sole_role.unwrap_or("replica"), crate::vault::random_word::<12>()),
+            predecessors: sole_role.map(|role| format!("{role}-%")),
+            held: Mutex::default(),
+            drivers: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            adopts: AtomicBool::new(false),
+            changed: watch::Sender::new(()),
+            attention: Notify::new(),
+            unannounced: AtomicBool::new(false),
+            heard: Mutex::new(bell.tone()),
+            bell,
+        }
+    }
+
+    fn held(&self) -> std::sync::MutexGuard<'_, HashSet<String>> {
+        self.held.lock().expect("no holder panics")
+    }
+}

@@ -1,0 +1,145 @@
+//! From a write's plan to its run: leading reads first, then the writes are frozen and shown whole.
+
+use std::sync::Arc;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::json::{Json, RawJson};
+use enact_contract::request::Frozen;
+use enact_contract::risk::Risk;
+use enact_contract::run::{Preview, ShownRequest};
+use enact_contract::{Code, Result};
+
+use super::driver::{Report, Start};
+use super::previewed;
+use super::record::{Job, Progress, Work};
+use crate::Gateway;
+use crate::api::Caller;
+use crate::audit::Entry;
+use crate::calls::Plan;
+use crate::store::Batch;
+
+/// How often a write looks again after meeting a run that then stepped aside.
+pub(super) const ATTEMPTS: usize = 8;
+
+impl Gateway {
+    pub(crate) async fn start_run(
+        self: &Arc<Self>,
+        caller: &Caller,
+        call: &Call,
+        mut plan: Plan,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let command = plan.command.clone();
+        let git = plan.scope.get("git").get("commit");
+        let fingerprint = self.vault.fingerprint(&(
+            &caller.user,
+            &command.usage.name,
+            &plan.target.env,
+            &entry.app,
+            plan.scope.get("args"),
+            git,
+        ));
+        // An earlier run may have changed what the leading reads find, so it is looked for first.
+        if !command.leading().is_empty()
+            && !call.dry_run
+            && let Some(answer) = self.answer_repeat(caller, call, &fingerprint).await?
+        {
+            return Ok(answer);
+        }
+        self.read_steps(&mut plan, command.leading()).await?;
+        let (frozen, requests) = self.freeze(&mut plan).await?;
+        entry.risk = plan.risk;
+        plan.confirmed_by_flag(call)?;
+        let preview = Preview { risk: plan.risk, requests, changes: Vec::new(), cautions: plan.cautions.clone() };
+        if call.dry_run {
+            return Ok(previewed(&preview));
+        }
+        if preview.requests.is_empty() {
+            return plan.answer(call);
+        }
+        let work = work_of(call, &plan, frozen, preview);
+        for _ in 0..ATTEMPTS {
+            let mut run = self.new_run(caller, call, &command.usage, entry, &fingerprint, work.clone())?;
+            run.record.direct &= !command.is_followed();
+            let report = match plan.risk {
+                Risk::High if self.save(&mut run, None, Batch::default()).await? => Report::Settled(Box::new(run)),
+                Risk::High => Report::Lost(None),
+                _ => self.drive(run, command.clone(), Start::Fresh).await,
+            };
+            let run = match report {
+                Report::Settled(run) => Some(*run),
+                Report::Refused(error) => return Err(error),
+                Report::Lost(Some(id)) => self.load_run(&id).await?,
+                Report::Lost(None) => None,
+            };
+            if let Some(run) = run {
+                entry.recorded = true;
+                return Ok(self.answer_call(&run));
+            }
+            if let Some(answer) = self.answer_repeat(caller, call, &fingerprint).await? {
+                return Ok(answer);
+            }
+        }
+        Err(crowded())
+    }
+
+    async fn freeze(&self, plan: &mut Plan) -> Result<(Vec<Option<Frozen>>, Vec<ShownRequest>)> {
+        let command = plan.command.clone();
+        let nonce = crate::vault::random_word::<16>();
+        let (mut frozen, mut shown) = (Vec::new(), Vec::new());
+        let mut scope = plan.scope.clone();
+        for step in &command.steps {
+            if !step.is_write() || !step.applies(&scope)? {
+                frozen.push(None);
+                continue;
+            }
+            let write = Frozen::new(step, command.leading(), &scope, &nonce)?;
+            if let Some((risk, caution)) = self.riskier_api(step, &write.outline(step)?, plan.risk).await? {
+                plan.raise(risk, caution);
+            }
+            shown.push(write.show(step, &plan.sender.mask)?);
+            frozen.push(Some(write));
+            // For a later write, the reply before it is not known yet.
+            scope = ["status", "headers", "body"].into_iter().fold(scope, |scope, name| scope.with(name, Json::NULL));
+        }
+        Ok((frozen, shown))
+    }
+}
+
+fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Preview) -> Work {
+    let mask = &plan.sender.mask;
+    let args = plan.command.usage.args.iter().filter_map(|arg| {
+        let value = plan.scope.get("args").get(&arg.name).some()?;
+        Some((&arg.flag, if arg.secret { enact_contract::mask::MASK.into() } else { mask.value(&value) }))
+    });
+    let args = Json::object(args);
+    // The folder's commit is shown only if it is the one being sent.
+    let is_sent = |commit: &String| RawJson::of(&(&args, &preview)).as_str().contains(commit);
+    let progress = Progress {
+        package: plan.package.clone(),
+        env: plan.target.env.clone(),
+        addresses: plan.target.addresses(),
+        target_words: call.target_words(),
+        as_write: plan.as_write,
+        scope: plan.scope.clone(),
+        frozen,
+        at: plan.command.leading().len(),
+        ..Progress::default()
+    };
+    Work {
+        head: call.folder.head.clone().filter(|head| head.commit.as_ref().is_some_and(is_sent)),
+        intent: call.intent.as_ref().map(|intent| mask.text(intent).into_owned()),
+        production: plan.target.endpoints.iter().any(|endpoint| endpoint.site.production),
+        job: Some(Job::Steps(Box::new(progress))),
+        args,
+        preview,
+        ..Work::default()
+    }
+}
+
+pub(super) fn crowded() -> enact_contract::Error {
+    Code::Unavailable
+        .error("other calls kept making the same change at the same time; nothing was sent")
+        .hint("try again")
+}

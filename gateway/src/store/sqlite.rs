@@ -1,0 +1,138 @@
+//! SQLite: one writer, which commits whatever has queued up together, and a few readers.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::sqlite::{
+    SqliteConnectOptions, SqliteConnection, SqliteJournalMode, SqlitePool, SqlitePoolOptions, SqliteSynchronous,
+};
+use sqlx::{ConnectOptions, Executor};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Batch, Row, Sql};
+
+/// The most statements that go to the connection's thread as one text.
+const STATEMENTS_A_TRIP: usize = 16;
+/// Past this many waiting batches, callers wait: rows are never dropped.
+const QUEUE: usize = 1024;
+
+type Job = (Batch, oneshot::Sender<sqlx::Result<()>>);
+
+pub struct Sqlite {
+    writer: mpsc::Sender<Job>,
+    readers: SqlitePool,
+}
+
+impl Sqlite {
+    pub async fn open(path: &Path) -> sqlx::Result<Self> {
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .busy_timeout(Duration::from_secs(10))
+            .foreign_keys(false)
+            .disable_statement_logging();
+        let writing = options
+            .clone()
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Normal);
+        let writing = writing.pragma("fullfsync", "on").pragma("secure_delete", "fast");
+        let mut attempts = 0;
+        let connection = loop {
+            match writing.connect().await {
+                // SQLite does not wait for its turn when two processes switch a new file to WAL.
+                Err(sqlx::Error::Database(cause)) if cause.message().contains("locked") && attempts < 200 => {
+                    attempts += 1
+                }
+                connection => break connection?,
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        };
+        let (writer, jobs) = mpsc::channel(QUEUE);
+        tokio::spawn(write(connection, jobs));
+        let readers = SqlitePoolOptions::new()
+            .max_connections(4)
+            .test_before_acquire(false)
+            .idle_timeout(None)
+            .max_lifetime(None);
+        Ok(Sqlite { writer, readers: readers.connect_lazy_with(options) })
+    }
+
+    pub async fn rows(&self, query: Sql) -> sqlx::Result<Vec<Row>> {
+        Ok(query.query().fetch_all(&self.readers).await?.into_iter().map(Row::Sqlite).collect())
+    }
+
+    pub async fn commit(&self, batch: Batch) -> sqlx::Result<()> {
+        let (done, outcome) = oneshot::channel();
+        self.writer.send((batch, done)).await.map_err(|_| sqlx::Error::WorkerCrashed)?;
+        outcome.await.map_err(|_| sqlx::Error::WorkerCrashed)?
+    }
+}
+
+async fn write(mut connection: SqliteConnection, mut jobs: mpsc::Receiver<Job>) {
+    let mut waiting = Vec::new();
+    let mut syncing = false;
+    while jobs.recv_many(&mut waiting, STATEMENTS_A_TRIP).await > 0 {
+        // Audit rows share a commit. Anything that could conflict commits alone, so that it fails alone.
+        let is_audit_row = |(batch, _): &Job| {
+            !batch.durable && matches!(&batch.statements[..], [only] if only.text.starts_with("INSERT INTO audit"))
+        };
+        let (shared, alone): (Vec<Job>, Vec<Job>) = waiting.drain(..).partition(is_audit_row);
+        if !shared.is_empty() {
+            let (batches, waiters): (Vec<Batch>, Vec<_>) = shared.into_iter().unzip();
+            let outcome =
+                apply(&mut connection, batches.into_iter().fold(Batch::default(), Batch::and), &mut syncing).await;
+            for waiter in waiters {
+                waiter.send(outcome.as_ref().copied().map_err(|cause| sqlx::Error::Protocol(cause.to_string()))).ok();
+            }
+        }
+        for (batch, waiter) in alone {
+            waiter.send(apply(&mut connection, batch, &mut syncing).await).ok();
+        }
+    }
+}
+
+/// `syncing` is whether the connection may still be set to fsync each commit.
+async fn apply(connection: &mut SqliteConnection, batch: Batch, syncing: &mut bool) -> sqlx::Result<()> {
+    let mut statements = batch.statements;
+    if statements.len() > 1 {
+        statements.insert(0, super::sql!("BEGIN IMMEDIATE"));
+        statements.push(super::sql!("COMMIT"));
+    }
+    if batch.durable || *syncing {
+        statements.insert(
+            0,
+            super::sql!(if batch.durable { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" }),
+        );
+    }
+    *syncing = batch.durable;
+    let trips = if statements.len() <= STATEMENTS_A_TRIP + 3 { vec![joined(statements)] } else { statements };
+    for trip in trips {
+        if let Err(cause) = trip.query().execute(&mut *connection).await {
+            // It fails, harmlessly, where no transaction is open.
+            connection.execute("ROLLBACK").await.ok();
+            return Err(cause);
+        }
+    }
+    Ok(())
+}
+
+/// The statements as one text, with their parameters numbered through: each trip wakes two threads.
+fn joined(mut statements: Vec<Sql>) -> Sql {
+    if statements.len() == 1 {
+        return statements.remove(0);
+    }
+    let (mut text, mut params) = (String::new(), Vec::new());
+    for statement in statements {
+        let mut pieces = statement.text.split('$');
+        text += pieces.next().unwrap_or_default();
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+            let number: usize = piece[..piece.len() - rest.len()].parse().expect("a `$` starts a parameter");
+            write!(text, "${}{rest}", params.len() + number).expect("a string takes any text");
+        }
+        text += ";\n";
+        params.extend(statement.params);
+    }
+    Sql::built(text, params)
+}

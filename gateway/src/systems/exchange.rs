@@ -1,0 +1,217 @@
+//! One request to a system, and its reply.
+
+use std::sync::Arc;
+
+use enact_contract::manifest::Step;
+use enact_contract::mask::Mask;
+use enact_contract::reply::Reply;
+use enact_contract::request::{Request, encode};
+use enact_contract::risk::Effect;
+use enact_contract::{Code, Error, Layer, Result};
+use http::header::{ACCEPT, CONTENT_LENGTH, HeaderName, HeaderValue, LOCATION, USER_AGENT};
+use secrecy::ExposeSecret;
+use url::Url;
+
+use super::Endpoint;
+use super::credentials::Credential;
+use crate::runs::Recorded;
+use crate::vault::random;
+
+const MAX_REPLY_BYTES: usize = 64 << 20;
+const MAX_REDIRECTS: usize = 5;
+
+/// On whose behalf a request goes.
+#[derive(Clone)]
+pub struct Sender {
+    pub user: String,
+    pub trace: String,
+    pub command: String,
+    /// Hides the call's secret arguments.
+    pub mask: Mask,
+}
+
+/// A request with nothing left that could fail before its first byte.
+pub struct Ready {
+    client: reqwest::Client,
+    request: reqwest::Request,
+    credential: Arc<Credential>,
+}
+
+impl Endpoint {
+    pub async fn prepare(&self, sender: &Sender, step: &Step, request: &Request, effect: Effect) -> Result<Ready> {
+        let url = format!("{}{}", self.site.url.as_str().trim_end_matches('/'), request.target());
+        self.prepare_for(Url::parse(&url).map_err(Error::internal)?, sender, step, request, effect).await
+    }
+
+    async fn prepare_for(
+        &self,
+        mut url: Url,
+        sender: &Sender,
+        step: &Step,
+        request: &Request,
+        effect: Effect,
+    ) -> Result<Ready> {
+        let credential = self.credential().await?;
+        let client = self.connections.client(&url, effect)?;
+        let at_home = url.origin() == self.site.url.origin();
+        if let Some((name, secret)) = credential.query.as_ref().filter(|_| at_home) {
+            let is_own = |pair: &&str| {
+                !pair.is_empty()
+                    && !pair.split('=').next().is_some_and(|given| given.eq_ignore_ascii_case(&encode(name)))
+            };
+            let signed = format!("{}={}", encode(name), encode(secret.expose_secret()));
+            let query = url
+                .query()
+                .unwrap_or_default()
+                .split('&')
+                .filter(is_own)
+                .chain([signed.as_str()])
+                .collect::<Vec<_>>()
+                .join("&");
+            url.set_query(Some(&query));
+        }
+        let mut outgoing = reqwest::Request::new(request.method.parse().map_err(Error::internal)?, url);
+        *outgoing.timeout_mut() = Some(step.timeout.unwrap_or(self.site.timeout));
+        *outgoing.body_mut() = request.body.clone().map(Into::into);
+        let headers = outgoing.headers_mut();
+        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("enact/", env!("CARGO_PKG_VERSION"))));
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.5"));
+        if request.body.is_none() && !step.api.takes_query() {
+            headers.insert(CONTENT_LENGTH, 0.into());
+        }
+        if at_home {
+            let own = [
+                ("traceparent", format!("00-{}-{}-01", sender.trace, hex::encode(random::<8>()))),
+                ("x-enact-user", encode(&sender.user)),
+                ("x-enact-command", sender.command.clone()),
+            ];
+            for (name, value) in request
+                .headers
+                .iter()
+                .map(|(name, value)| (name.as_str(), value))
+                .chain(own.iter().map(|(name, value)| (*name, value)))
+            {
+                headers.insert(
+                    name.parse::<HeaderName>().map_err(Error::internal)?,
+                    HeaderValue::from_bytes(value.as_bytes()).map_err(Error::internal)?,
+                );
+            }
+            headers.extend(credential.header.clone());
+        }
+        Ok(Ready { client, request: outgoing, credential })
+    }
+
+    pub async fn read(&self, sender: &Sender, step: &Step, request: &Request) -> Result<Reply> {
+        let mut ready = self.prepare(sender, step, request, Effect::Read).await?;
+        for _ in 0..=MAX_REDIRECTS {
+            let Ready { client, request: outgoing, credential } = ready;
+            let again = outgoing.try_clone();
+            let response = match (client.execute(outgoing).await, again) {
+                // A warm connection may have been closed by the other end, and a read is safe to repeat.
+                (Err(cause), Some(again)) if !cause.is_timeout() && !cause.is_connect() => client.execute(again).await,
+                (response, _) => response,
+            };
+            let response = response.map_err(|cause| self.unreachable(cause))?;
+            let follows = matches!(response.status().as_u16(), 301..=303 | 307 | 308)
+                && matches!(request.method.as_str(), "GET" | "HEAD");
+            let location =
+                response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
+            match location.filter(|_| follows) {
+                Some(location) => {
+                    ready = self
+                        .prepare_for(self.admit(location, &credential)?, sender, step, request, Effect::Read)
+                        .await?
+                }
+                None => return self.receive(response, step, &credential.mask.joined(&sender.mask)).await,
+            }
+        }
+        Err(self.fault(Code::SystemError, &format!("redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    /// Sends a write, once. Only committing its audit row gives a `Recorded`.
+    pub async fn write(&self, ready: Ready, _: Recorded, sender: &Sender, step: &Step) -> Result<Reply> {
+        let unknown = |mut error: Error| {
+            error.code = Code::OutcomeUnknown;
+            error.after_sending()
+        };
+        match ready.client.execute(ready.request).await {
+            Ok(response) => {
+                self.receive(response, step, &ready.credential.mask.joined(&sender.mask)).await.map_err(unknown)
+            }
+            Err(cause) if cause.is_connect() => Err(self.unreachable(cause)),
+            Err(cause) => Err(unknown(self.unreachable(cause))),
+        }
+    }
+
+    /// A redirect stays on the system's origin, or goes to a host on its list without any secret.
+    fn admit(&self, location: Url, credential: &Credential) -> Result<Url> {
+        if location.origin() == self.site.url.origin() {
+            return Ok(location);
+        }
+        let host = location.host_str().unwrap_or_default();
+        let with_port = format!("{host}:{}", location.port_or_known_default().unwrap_or_default());
+        let listed = self.site.allowed_hosts.iter().map(|allowed| allowed.to_lowercase()).any(|allowed| {
+            allowed == host
+                || allowed == with_port
+                || allowed.strip_prefix('*').is_some_and(|domain| domain.starts_with('.') && host.ends_with(domain))
+        });
+        let keeps_tls =
+            location.scheme() == "https" || (location.scheme() == "http" && self.site.url.scheme() == "http");
+        if listed && keeps_tls && credential.mask.text(location.as_str()) == location.as_str() {
+            return Ok(location);
+        }
+        Err(self
+            .fault(Code::Forbidden, "redirected to an address that is not allowed")
+            .hint("if that is as it should be, add the host to the system's `allowed_hosts` in gateway.toml"))
+    }
+
+    async fn receive(&self, mut response: reqwest::Response, step: &Step, mask: &Mask) -> Result<Reply> {
+        let too_large =
+            || self.fault(Code::TooLarge, &format!("answered with more than {} MiB", MAX_REPLY_BYTES >> 20));
+        let expected = response.content_length().unwrap_or(0) as usize;
+        if expected > MAX_REPLY_BYTES {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(expected);
+        while let Some(chunk) = response.chunk().await.map_err(|cause| self.unreachable(cause))? {
+            if bytes.len() + chunk.len() > MAX_REPLY_BYTES {
+                return Err(too_large());
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        // A cookie is a credential that the system has just issued.
+        let headers = response.headers().iter().filter(|(name, _)| *name != http::header::SET_COOKIE);
+        let headers =
+            headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
+        Ok(Reply::new(response.status().as_u16(), headers.collect(), &bytes, step.reply, mask))
+    }
+
+    fn fault(&self, code: Code, what: &str) -> Error {
+        code.error(format!("{} {what}", self.site.system)).in_layer(Layer::System)
+    }
+
+    /// Says why, without the system's address.
+    fn unreachable(&self, cause: reqwest::Error) -> Error {
+        let what = match (cause.is_connect(), cause.is_timeout()) {
+            (true, _) => "cannot be reached",
+            (_, true) => return self.fault(Code::Unavailable, "did not answer in time"),
+            _ => "broke off the connection",
+        };
+        let cause = cause.without_url();
+        let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source())
+            .last()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        if root.contains("certificate") {
+            let reason =
+                if root.contains("UnknownIssuer") { "is from an unknown authority" } else { "is not valid for it" };
+            return self
+                .fault(Code::Unavailable, &format!("has a certificate that {reason}"))
+                .hint("for a company's own CA, add the system with --ca-file");
+        }
+        self.fault(
+            Code::Unavailable,
+            &format!("{what}: {}", root.replace(self.site.url.host_str().unwrap_or_default(), "its host")),
+        )
+    }
+}
