@@ -1,12 +1,13 @@
 //! A stand-in for a plugin's system, which answers from the manifest's examples.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{Method, Response, Uri};
+use axum::http::{HeaderMap, Method, Response, Uri};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, ExampleReply, Manifest, Style};
 use enact_contract::paging::next_link_query;
@@ -19,34 +20,50 @@ pub struct Received {
     pub path: String,
     pub query: Vec<(String, String)>,
     pub body: Json,
+    /// The command that the gateway says it is running.
+    #[serde(skip)]
+    command: Option<String>,
+    #[serde(skip)]
+    trace: Option<String>,
 }
 
 struct Mock {
     commands: Vec<Command>,
-    play: Mutex<Play>,
+    /// By trace.
+    plays: Mutex<HashMap<Option<String>, Play>>,
     observe: Box<dyn Fn(&Received) + Send + Sync>,
 }
 
 /// A command, one of its examples, and one of its steps, by index.
 type Cue = (usize, usize, usize);
 
-#[derive(Default)]
+/// How far a call has come: the step that was answered last, and how many replies that step has given.
+#[derive(Clone, Copy)]
 struct Play {
-    /// The step that was answered last.
-    latest: Option<Cue>,
-    /// How many replies each step has given since its example last began.
-    turns: HashMap<Cue, usize>,
+    cue: Cue,
+    given: usize,
 }
+
+const MOST_PLAYS: usize = 10_000;
 
 pub fn router(manifest: Manifest, observe: impl Fn(&Received) + Send + Sync + 'static) -> Router {
     let commands = manifest.commands.into_iter().map(|(command, _)| command).collect();
-    let mock = Mock { commands, play: Mutex::default(), observe: Box::new(observe) };
+    let mock = Mock { commands, plays: Mutex::default(), observe: Box::new(observe) };
     Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(Arc::new(mock))
 }
 
-async fn answer(State(mock): State<Arc<Mock>>, method: Method, uri: Uri, body: Bytes) -> Response<String> {
+async fn answer(
+    State(mock): State<Arc<Mock>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response<String> {
     let text = || Json::from(String::from_utf8_lossy(&body).into_owned());
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     let received = Received {
+        command: header("x-enact-command").map(str::to_owned),
+        trace: header("traceparent").and_then(|parent| parent.split('-').nth(1)).map(str::to_owned),
         method: method.to_string(),
         path: uri.path().to_owned(),
         query: form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
@@ -70,26 +87,27 @@ async fn answer(State(mock): State<Arc<Mock>>, method: Method, uri: Uri, body: B
 
 impl Mock {
     fn reply(&self, received: &Received) -> Option<ExampleReply> {
-        let mut play = self.play.lock().expect("no holder panics");
-        let cue =
-            self.cues().filter_map(|cue| Some((self.fit(cue, received, &play)?, std::cmp::Reverse(cue)))).max()?.1.0;
+        let mut plays = self.plays.lock().expect("no holder panics");
+        if plays.len() > MOST_PLAYS {
+            plays.clear();
+        }
+        let play = plays.get(&received.trace).copied();
+        let cue = self.cues().filter_map(|cue| Some((self.fit(cue, received, play)?, Reverse(cue)))).max()?.1.0;
         let (command, replies) = (&self.commands[cue.0], self.replies(cue));
         let is_page = command.paging.is_some() && cue.2 + 1 == command.steps.len();
-        if (!is_page && cue.2 <= command.leading().len() && command.steps[cue.2].wait.is_none())
-            || (is_page && !self.is_later_page(cue, received))
-        {
-            play.turns.retain(|other, _| (other.0, other.1) != (cue.0, cue.1) || other.2 < cue.2);
-        }
-        play.latest = Some(cue);
-        let turn = play.turns.entry(cue).or_default();
-        *turn += 1;
-        match replies.get(*turn - 1) {
-            Some(reply) => Some(reply.clone()),
-            None if is_page => {
-                replies.last().map(|last| ExampleReply { status: 200, headers: Vec::new(), body: emptied(&last.body) })
-            }
-            None => replies.last().cloned(),
-        }
+        let given = play.filter(|play| play.cue == cue).map_or(0, |play| play.given);
+        let turn = match is_page {
+            true if self.is_later_page(cue, received) => given.max(1),
+            true => 0,
+            false => given,
+        };
+        plays.insert(received.trace.clone(), Play { cue, given: turn + 1 });
+        let past_the_end =
+            |last: &ExampleReply| ExampleReply { status: 200, headers: Vec::new(), body: emptied(&last.body) };
+        replies
+            .get(turn)
+            .cloned()
+            .or_else(|| replies.last().map(|last| if is_page { past_the_end(last) } else { last.clone() }))
     }
 
     fn cues(&self) -> impl Iterator<Item = Cue> {
@@ -103,9 +121,9 @@ impl Mock {
         &self.commands[command].examples[example].replies[step]
     }
 
-    /// How well a step suits a request: by its path's literal text, then by carrying on the example
+    /// How well a step suits a request: by its command, by its path's literal text, by carrying on the example
     /// under way, then by the example's arguments that the request holds.
-    fn fit(&self, cue: Cue, received: &Received, play: &Play) -> Option<(usize, u8, usize)> {
+    fn fit(&self, cue: Cue, received: &Received, play: Option<Play>) -> Option<(bool, usize, u8, usize)> {
         let command = &self.commands[cue.0];
         let api = &command.steps[cue.2].api;
         if api.method != received.method
@@ -115,10 +133,12 @@ impl Mock {
             return None;
         }
         let in_path = api.values_in(&received.path)?;
-        let is_under_way =
-            play.latest.is_some_and(|latest| (latest.0, latest.1) == (cue.0, cue.1) && latest.2 <= cue.2);
-        let has_more = play.turns.get(&cue).is_none_or(|turns| *turns < self.replies(cue).len());
-        let carries_on = if !is_under_way || cue.2 <= command.leading().len() { 0 } else { 1 + u8::from(has_more) };
+        let carries_on = match play.filter(|play| (play.cue.0, play.cue.1) == (cue.0, cue.1)) {
+            Some(play) if play.cue == cue && play.given < self.replies(cue).len() => 3,
+            Some(play) if play.cue.2 < cue.2 => 2,
+            Some(play) if play.cue == cue && command.steps[cue.2].wait.is_some() => 1,
+            _ => 0,
+        };
         let body = received.body.to_string();
         let is_held = |text: String| {
             in_path.iter().any(|(_, value)| *value == text)
@@ -127,7 +147,8 @@ impl Mock {
         };
         let held =
             command.examples[cue.1].args.entries().into_iter().filter(|(_, value)| is_held(value.text())).count();
-        Some((api.template(|_, _| String::new()).len() + api.fixed_query.len(), carries_on, held))
+        let is_its_command = received.command.as_ref() == Some(&command.usage.name);
+        Some((is_its_command, api.template(|_, _| String::new()).len() + api.fixed_query.len(), carries_on, held))
     }
 
     fn is_later_page(&self, cue: Cue, received: &Received) -> bool {

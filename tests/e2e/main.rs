@@ -1,1 +1,18 @@
+//! End-to-end tests, through the real binaries. Those under `real` need servers, and run with `--ignored`.
+#![expect(clippy::disallowed_methods, reason = "a test may look at its own environment")]
 
+mod apps;
+mod arguments;
+mod confirmation;
+mod context;
+mod daemon;
+mod following;
+mod gateway;
+mod layout;
+mod lists;
+mod output;
+mod plugins;
+mod real;
+mod secrets;
+mod support;
+mod writes;

@@ -1,0 +1,86 @@
+use serde_json::{Value, json};
+
+use super::{Den, free_port, serve, try_api};
+use crate::support::{Running, eventually};
+
+/// With the job `api` deployed at VERSION 1. A task whose VERSION is `broken` exits at once.
+pub struct Nomad {
+    _server: Running,
+    _den: Den,
+    pub url: String,
+    pub token: String,
+}
+
+impl Nomad {
+    pub fn start() -> Self {
+        let (den, [http, rpc, serf]) = (Den::new(), [free_port(), free_port(), free_port()]);
+        // The fingerprinters that are left out would probe cloud metadata addresses.
+        let settings = json!({
+            "bind_addr": "127.0.0.1",
+            "disable_update_check": true,
+            "ports": {"http": http, "rpc": rpc, "serf": serf},
+            "advertise": {"http": "127.0.0.1", "rpc": "127.0.0.1", "serf": "127.0.0.1"},
+            "acl": {"enabled": true},
+            "server": {"enabled": true, "bootstrap_expect": 1},
+            "client": {"enabled": true, "network_interface": "lo", "cpu_total_compute": 2000, "options": {
+                "fingerprint.allowlist": "arch,cpu,host,memory,network,nomad,signal,storage",
+                "fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean,consul,vault",
+                "driver.allowlist": "raw_exec",
+            }},
+            "consul": {"auto_advertise": false, "server_auto_join": false, "client_auto_join": false},
+            "plugin": {"raw_exec": {"config": {"enabled": true}}},
+        });
+        std::fs::write(den.0.path().join("agent.json"), settings.to_string()).unwrap();
+        let server =
+            serve(den.command(&format!("nomad agent -config agent.json -data-dir {}/data", den.0.path().display())));
+        let url = format!("http://127.0.0.1:{http}/v1");
+        eventually("Nomad is ready", || try_api(&url, "", "GET /agent/health", Value::Null));
+        let token =
+            eventually("Nomad has a token", || try_api(&url, "", "POST /acl/bootstrap", Value::Null))["SecretID"]
+                .as_str()
+                .unwrap()
+                .to_owned();
+        let nomad = Nomad { _server: server, _den: den, url, token };
+        eventually("its node is ready", || (nomad.get("/nodes")[0]["Status"] == "ready").then_some(()));
+        let script = r#"echo "starting $VERSION" >&2; test "$VERSION" != broken && exec sleep 300"#;
+        let group = json!({
+            "Name": "app", "Count": 2,
+            "Update": {"Canary": 1, "MaxParallel": 2, "HealthCheck": "task_states", "MinHealthyTime": 1_000_000_000u64, "HealthyDeadline": 30_000_000_000u64, "ProgressDeadline": 0},
+            "RestartPolicy": {"Attempts": 0, "Mode": "fail"}, "ReschedulePolicy": {"Attempts": 0, "Unlimited": false},
+            "Tasks": [{"Name": "run", "Driver": "raw_exec", "Env": {"VERSION": "1"}, "Resources": {"CPU": 20, "MemoryMB": 32}, "Config": {"command": "/bin/sh", "args": ["-c", script]}}],
+        });
+        nomad.api(
+            "POST /jobs",
+            json!({"Job": {"ID": "api", "Type": "service", "Datacenters": ["dc1"], "TaskGroups": [group]}}),
+        );
+        eventually("the job is deployed", || {
+            (nomad.get("/job/api/deployment")["Status"] == "successful").then_some(())
+        });
+        nomad
+    }
+
+    #[track_caller]
+    pub fn api(&self, request: &str, body: Value) -> Value {
+        try_api(&self.url, &self.token, request, body).unwrap_or_else(|| panic!("Nomad refused {request}"))
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        self.api(&format!("GET {path}"), Value::Null)
+    }
+}
+
+impl Drop for Nomad {
+    /// Tasks outlive their agent, so they are stopped first.
+    fn drop(&mut self) {
+        let call = |request| try_api(&self.url, &self.token, request, Value::Null);
+        call("DELETE /job/api");
+        let is_running = || {
+            call("GET /job/api/allocations").is_some_and(|all| {
+                all.as_array().is_some_and(|all| {
+                    all.iter().any(|one| one["ClientStatus"] == "running" || one["ClientStatus"] == "pending")
+                })
+            })
+        };
+        (0..200).take_while(|_| is_running()).for_each(|_| std::thread::sleep(std::time::Duration::from_millis(100)));
+    }
+}
