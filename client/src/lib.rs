@@ -81,7 +81,9 @@ pub fn in_one_process(
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().expect("a runtime starts");
+    // `build` would link the multi-thread scheduler, and with it libm, which is slow to load.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build_local(Default::default());
+    let runtime = runtime.expect("a runtime starts");
     let outcome = runtime.block_on(work);
     // The process is about to end, which is quicker than closing things one by one.
     std::mem::forget(runtime);

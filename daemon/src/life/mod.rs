@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use enact_proto::{Build, Home, READY};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -37,11 +38,26 @@ pub struct Life {
     pub released: CancellationToken,
     calls: TaskTracker,
     last_active: Mutex<Instant>,
+    /// Told when a call ends.
+    active: Notify,
 }
 
 impl Life {
     fn touch(&self) {
         *self.last_active.lock().expect("no holder panics") = Instant::now();
+    }
+
+    fn end_call(&self) {
+        self.touch();
+        self.active.notify_one();
+    }
+
+    /// Returns once no call has ended for `span`.
+    async fn quiet_for(&self, span: Duration) {
+        let due = || *self.last_active.lock().expect("no holder panics") + span;
+        while due() > Instant::now() {
+            tokio::time::sleep_until(due()).await;
+        }
     }
 }
 
@@ -74,6 +90,7 @@ pub fn serve() -> ExitCode {
         released: CancellationToken::new(),
         calls: TaskTracker::new(),
         last_active: Mutex::new(Instant::now()),
+        active: Notify::new(),
     });
     runtime.block_on(live(Host::new(home, Mode::Daemon(life.clone()), variables), life, socket, lock));
     runtime.shutdown_background();
@@ -84,6 +101,7 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     tracing::info!("started, as process {}", std::process::id());
     let connections = TaskTracker::new();
     let settling = tokio::spawn(settle(host.clone()));
+    tokio::spawn(shrink_when_quiet(life.clone()));
     let accept = async {
         while let Some(stream) = socket.accept(&lock).await {
             connections.spawn(service::serve_connection(stream, host.clone(), life.clone()));
@@ -117,13 +135,24 @@ async fn settle(host: Arc<Host>) {
 
 async fn until_idle(host: &Host, life: &Life) {
     loop {
-        let due = *life.last_active.lock().expect("no holder panics") + life.idle;
-        if due > Instant::now() {
-            tokio::time::sleep_until(due).await;
-        } else if life.calls.is_empty() && !host.watcher.has_open_runs() {
+        life.quiet_for(life.idle).await;
+        if life.calls.is_empty() && !host.watcher.has_open_runs() {
             return;
-        } else {
-            life.touch();
+        }
+        life.touch();
+    }
+}
+
+/// glibc keeps what a large call has freed, until it is asked to give it back.
+async fn shrink_when_quiet(life: Arc<Life>) {
+    loop {
+        life.active.notified().await;
+        life.quiet_for(Duration::from_secs(1)).await;
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        #[expect(unsafe_code, reason = "the allocator has no safe interface")]
+        // SAFETY: it takes no pointer, and may be called from any thread at any time.
+        unsafe {
+            libc::malloc_trim(0);
         }
     }
 }

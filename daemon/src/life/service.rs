@@ -59,7 +59,7 @@ impl Daemon for Service {
             } else {
                 Session::serve(host, caller).await
             }
-            life.touch();
+            life.end_call();
         });
         // The headers wait for the first message, so that the client is woken once for both.
         let first = answers.recv().await;

@@ -182,11 +182,12 @@ impl Driver {
         let reply = reply?;
         reply.judge(step, Effect::Write, &self.progress.scope)?;
         self.progress.heard_at = self.gateway.clock.now();
-        self.run.note(
-            self.progress.heard_at,
-            Milestone::Sent,
-            format!("{} {}", request.method, self.sender.mask.text(&request.path)),
-        );
+        // The manifest may allow a refusal, but a refused write has not taken effect.
+        self.progress.was_refused = reply.status >= 400;
+        if !self.progress.was_refused {
+            let sent = format!("{} {}", request.method, self.sender.mask.text(&request.path));
+            self.run.note(self.progress.heard_at, Milestone::Sent, sent);
+        }
         self.take_reply(step, reply)
     }
 

@@ -136,6 +136,7 @@ impl Driver {
                 if let Some(result) = step.wait.as_ref().and_then(|wait| wait.result.as_ref()) {
                     self.progress.result = result.eval(&self.progress.scope).ok();
                 }
+                self.progress.was_refused &= step.wait.is_none();
                 self.progress.scope.keep(step)?;
                 Ok(true)
             }
@@ -152,7 +153,8 @@ impl Driver {
             .error(format!("{order} {outcome} in {}{reason}", step.system))
             .in_layer(Layer::System)
             .after_sending();
-        let writes_remain = self.progress.frozen[self.progress.at..].iter().any(Option::is_some);
+        let writes_remain =
+            self.progress.was_refused || self.progress.frozen[self.progress.at..].iter().any(Option::is_some);
         if standing == Standing::Failed && writes_remain { Halt::Failed(error) } else { Halt::Verdict(error) }
     }
 

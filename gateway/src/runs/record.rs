@@ -99,6 +99,8 @@ pub struct Progress {
     pub at: usize,
     /// Whether that step's write may have left.
     pub sending: bool,
+    /// Whether the system refused the last write, and no wait has succeeded since.
+    pub was_refused: bool,
     pub waiting_since: Option<i64>,
     pub heard_at: i64,
     /// When the step last stopped awaiting approval.
