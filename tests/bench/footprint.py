@@ -17,6 +17,8 @@ def peak_bytes(command: Command, runs: int = 9) -> float:
     """Through GNU time: a child of this process would count Python's pages from before its exec."""
 
     def once() -> int:
+        if command.prepare:
+            run(command.prepare, command.env, command.cwd)
         with tempfile.NamedTemporaryFile() as figure:
             run(["/usr/bin/time", "-f", "%M", "-o", figure.name, *command.argv], command.env, command.cwd)
             return int(Path(figure.name).read_text()) * 1024
@@ -24,9 +26,9 @@ def peak_bytes(command: Command, runs: int = 9) -> float:
     return statistics.median(once() for _ in range(runs))
 
 
-def resident_bytes(pid: int) -> int:
+def resident_bytes(pid: int, at_peak: bool = False) -> int:
     try:
-        return int(_status(Path(f"/proc/{pid}"))["VmRSS"].split()[0]) * 1024
+        return int(_status(Path(f"/proc/{pid}"))["VmHWM" if at_peak else "VmRSS"].split()[0]) * 1024
     except (OSError, KeyError) as cause:
         raise Failure(f"process {pid} has ended") from cause
 

@@ -45,6 +45,8 @@ class Server:
     port: int
     tls_port: int
     ca_file: Path
+    # What is here is served under /files/, and a PUT there is stored here.
+    files: Path
 
     def url(self, path: str = "", tls: bool = False) -> str:
         return f"https://{HOST}:{self.tls_port}{path}" if tls else f"http://{HOST}:{self.port}{path}"
@@ -67,9 +69,9 @@ class Server:
 
 @contextmanager
 def serve(folder: Path) -> Iterator[Server]:
-    folder.mkdir()
+    (folder / "files").mkdir(parents=True)
     port, tls_port = _free_ports(2)
-    server = Server(port, tls_port, _issue_certificate(folder))
+    server = Server(port, tls_port, _issue_certificate(folder), folder / "files")
     (folder / "nginx.conf").write_text(_settings(server))
     argv = ["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True) as process:
@@ -137,6 +139,14 @@ def _settings(server: Server) -> str:
             ssl_certificate_key server.key;
             location = /status {{ stub_status; }}
             location / {{ return 404; }}
+            location /files/ {{
+              if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }}
+              root .;
+              types {{ application/json json; application/octet-stream bin; }}
+              sendfile on;
+              dav_methods PUT;
+              client_max_body_size 0;
+            }}
             {routes}
           }}
         }}

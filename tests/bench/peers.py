@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import tools
 from builds import STATIC
 from nginx import ITEM, TOKEN, Server
 from processes import Argv, bare_env, command_line, run
-from timing import Check, Command, prints
+from timing import Check, Command, is_silent, prints
 
 AUTHORIZATION = f"Authorization: Bearer {TOKEN}"
 
@@ -30,13 +31,23 @@ class Peers:
 
     def empty(self, static: bool) -> Command:
         program = self._folder / ("empty-static" if static else "empty")
-        return self.command([program], lambda output: not output, requests=0)
+        return self.command([program], is_silent, requests=0)
 
     def curl(self, path: str, tls: bool = False, body: object = None) -> Command:
         post = [] if body is None else ["--json", json.dumps(body)]
-        return self.command(
-            [_find("curl"), "-sSf", "-H", AUTHORIZATION, *post, self._server.url(path, tls)], prints(ITEM)
-        )
+        return self.curl_with(post, path, prints(ITEM), tls)
+
+    def curl_with(self, flags: Argv, path: str, check: Check, tls: bool = False) -> Command:
+        return self.command([_find("curl"), "-sSf", "-H", AUTHORIZATION, *flags, self._server.url(path, tls)], check)
+
+    def curl_sha256sum(self, path: str, sha256: str) -> Command:
+        curl = self.curl_with(["-o", "saved"], path, is_silent)
+        script = f"{command_line(curl.argv)} && {command_line([_find('sha256sum'), 'saved'])}"
+        both = self.command([_find("sh"), "-c", script], lambda output: output.split()[0] == sha256)
+        return replace(both, prepare=["rm", "-f", "saved"])
+
+    def jq_empty(self, file: Path) -> Command:
+        return self.command([_find("jq"), "empty", file], is_silent, requests=0)
 
     def curl_jq(self, path: str, expression: str, expected: object) -> Command:
         pipeline = f"{command_line(self.curl(path).argv)} | {command_line([_find('jq'), '-c', expression])}"

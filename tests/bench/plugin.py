@@ -6,6 +6,7 @@ from typing import Any
 
 _ID = {"id": {"type": "integer", "required": True}}
 _TITLE = {"title": {"type": "string", "required": True}}
+_NAME = {"name": {"type": "string", "required": True}}
 _PROJECT = {"project": {"type": "string", "from": ".app.bindings.bench"}}
 
 TIMED: dict[str, dict[str, Any]] = {
@@ -18,6 +19,15 @@ TIMED: dict[str, dict[str, Any]] = {
     },
     "create": {"summary": "Create an item", "args": _TITLE, "request": "POST /items"},
     "publish": {"summary": "Publish an item", "args": _TITLE, "request": "POST /releases", "risk": "high"},
+    "show": {"summary": "Read a JSON file", "args": _NAME, "request": "GET /files/{name}"},
+    "download": {"summary": "Download a file", "args": _NAME, "request": "GET /files/{name}", "download": True},
+    "upload": {
+        "summary": "Upload a file",
+        "args": _NAME | {"file": {"type": "file", "required": True}},
+        "request": "PUT /files/{name}",
+        "encoding": "raw",
+        "body": ".args.file",
+    },
 }
 
 _OPERATIONS = [

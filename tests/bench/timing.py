@@ -90,5 +90,9 @@ def medians(contenders: Sequence[Timed], server: Server, effort: Effort) -> dict
     return {contender: statistics.median(samples) for contender, samples in times.items()}
 
 
+def is_silent(output: str) -> bool:
+    return not output
+
+
 def prints(expected: object) -> Check:
     return lambda output: bool(json.loads(output) == expected)

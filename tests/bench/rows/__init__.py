@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 
 from bench import Bench
 from report import Row
-from rows import context, core, files, runs
+from rows import context, core, files, importing, runs
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "core": core.measure,
     "context": context.measure,
     "runs": runs.measure,
+    "import": importing.measure,
     "files": files.measure,
 }
