@@ -1,3 +1,4 @@
 //! Tools for the authors of plugins.
 
+pub mod import;
 pub mod mock;

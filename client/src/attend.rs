@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
@@ -10,12 +10,15 @@ use std::process::{Child, Stdio};
 use bytes::Bytes;
 use enact_proto::from_client::Message as Reply;
 use enact_proto::from_daemon::Message;
+use enact_proto::read::Source;
+use enact_proto::save::Step;
 use enact_proto::{CHUNK_BYTES, Chunk, Done, Filter, FromClient, FromDaemon, Output, Role};
 use rustix::event::{PollFd, PollFlags};
 use tokio::sync::mpsc;
 use tokio_stream::{Stream, StreamExt};
 
 use crate::files::Files;
+use crate::save::Download;
 
 pub enum Ending {
     Exit(u8),
@@ -48,8 +51,16 @@ impl Attendant {
     ) -> Ending {
         let (mut exit, mut is_partial) = (None, false);
         self.filter = None;
+        let mut download: Option<Download> = None;
         let lost = loop {
-            let message = match incoming.next().await {
+            let next = match &mut download {
+                None => incoming.next().await,
+                Some(download) => tokio::select! {
+                    code = download.interrupted() => return Ending::Exit(code),
+                    next = incoming.next() => next,
+                },
+            };
+            let message = match next {
                 Some(Ok(FromDaemon { message: Some(message) })) => message,
                 Some(Ok(_)) => break "the daemon is newer than this client".to_owned(),
                 Some(Err(cause)) => break cause.to_string(),
@@ -59,6 +70,23 @@ impl Attendant {
                 Message::RunLocally(_) => return Ending::RunLocally,
                 Message::Restart(_) if !is_partial => return Ending::Restart,
                 Message::Restart(_) => break "the daemon is stopping".to_owned(),
+                Message::Save(save) => match (save.step, &mut download) {
+                    (Some(Step::Begin(path)), _) => {
+                        Download::begin(&path, self.files.was_given(&path)).map(|begun| download = Some(begun))
+                    }
+                    (Some(Step::Data(data)), Some(download)) => {
+                        download.write(&data);
+                        continue;
+                    }
+                    _ => download
+                        .take()
+                        .ok_or_else(|| io::Error::other("no download has begun"))
+                        .and_then(Download::publish),
+                }
+                .map(|()| Vec::new()),
+                Message::Read(read) if read.source() == Source::Stream => {
+                    self.stream(&read.path, &replies).await.map(|()| Vec::new())
+                }
                 Message::Read(read) => self.files.read(&read),
                 Message::Filter(part) => match self.filter(&part).transpose() {
                     Some(output) => output.map(|output| vec![(String::new(), output)]),
@@ -84,6 +112,20 @@ impl Attendant {
             Some(code) => Ending::Exit(code),
             None if is_partial => unprintable(&lost),
             None => Ending::Lost(lost),
+        }
+    }
+
+    async fn stream(&mut self, path: &str, replies: &mpsc::Sender<FromClient>) -> io::Result<()> {
+        let file = self.files.open_stream(path)?;
+        loop {
+            let mut data = Vec::with_capacity(CHUNK_BYTES);
+            if (&file).take(CHUNK_BYTES as u64).read_to_end(&mut data)? == 0 {
+                return Ok(());
+            }
+            replies
+                .send(Reply::Chunk(Chunk { name: String::new(), data: data.into() }).into())
+                .await
+                .map_err(io::Error::other)?;
         }
     }
 
@@ -122,6 +164,7 @@ async fn send(replies: &mpsc::Sender<FromClient>, files: io::Result<Vec<(String,
     let failed = |cause: io::Error| Done {
         is_missing: cause.kind() == ErrorKind::NotFound,
         is_too_large: cause.kind() == ErrorKind::FileTooLarge,
+        already_exists: cause.kind() == ErrorKind::AlreadyExists,
         failure: cause.to_string(),
     };
     replies.send(Reply::Done(files.err().map(failed).unwrap_or_default()).into()).await.ok();

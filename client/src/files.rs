@@ -12,11 +12,13 @@ pub struct Files {
     args: Vec<OsString>,
     /// What cannot be read twice, such as a pipe, kept for a call that is sent again.
     streams: Vec<(String, Bytes)>,
+    /// What `--input` gave, in which a file argument may stand.
+    input: Bytes,
 }
 
 impl Files {
     pub fn new(args: &[OsString]) -> Self {
-        Files { args: args.to_vec(), streams: Vec::new() }
+        Files { args: args.to_vec(), streams: Vec::new(), input: Bytes::new() }
     }
 
     pub fn has_used_stdin(&self) -> bool {
@@ -30,28 +32,55 @@ impl Files {
         if read.source() == Source::Secret {
             return rpassword::prompt_password(&read.path).map(|line| single(line.into()));
         }
-        if !self.was_given(&read.path) && read.source() != Source::Stdin {
-            return Err(io::Error::new(ErrorKind::PermissionDenied, "it is not a path that you gave"));
-        }
         if let Some((_, bytes)) = self.streams.iter().find(|(name, _)| *name == read.path) {
             return Ok(single(bytes.clone()));
         }
         let bytes = match read.source() {
-            Source::Tree if path.is_dir() => return read_tree(path, &read.extensions, &mut room),
+            Source::Tree if self.was_given(&read.path) && path.is_dir() => {
+                return read_tree(path, &read.extensions, &mut room);
+            }
             Source::Stdin => read_within(io::stdin(), &mut room)?,
-            _ => read_within(std::fs::File::open(path)?, &mut room)?,
+            _ => read_within(self.open(&read.path)?, &mut room)?,
         };
+        if read.source() == Source::Stdin || self.was_given(&format!("@{}", read.path)) {
+            self.input = bytes.clone();
+        }
         if read.source() == Source::Stdin || !path.is_file() {
             self.streams.push((read.path.clone(), bytes.clone()));
         }
         Ok(single(bytes))
     }
 
-    /// As a word of its own, or after `=` or `@`.
-    fn was_given(&self, path: &str) -> bool {
+    /// A pipe that has been streamed is spent, and must not pass for an empty file if the call is sent again.
+    pub fn open_stream(&mut self, path: &str) -> io::Result<std::fs::File> {
+        if self.streams.iter().any(|(name, _)| name == path) {
+            return Err(io::Error::other("it is a pipe that has been read already"));
+        }
+        let file = self.open(path)?;
+        if !file.metadata()?.is_file() {
+            self.streams.push((path.to_owned(), Bytes::new()));
+        }
+        Ok(file)
+    }
+
+    fn open(&self, path: &str) -> io::Result<std::fs::File> {
+        if !self.was_given(path) {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "it is not a path that you gave"));
+        }
+        std::fs::File::open(path)
+    }
+
+    /// As a word of its own, after `=` or `@`, or as a value in `--input`.
+    pub fn was_given(&self, path: &str) -> bool {
         let is_it =
             |arg: &str| arg.strip_suffix(path).is_some_and(|before| before.is_empty() || before.ends_with(['=', '@']));
-        self.args.iter().any(|arg| arg.to_str().is_some_and(is_it))
+        let holds_it = |json: &[u8]| {
+            serde_json::from_slice::<serde_json::Map<_, _>>(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))
+                .is_ok_and(|args| args.values().any(|value| value == path))
+        };
+        let mut words = self.args.iter().filter_map(|arg| arg.to_str());
+        words.any(|word| is_it(word) || holds_it(word.trim_start_matches("--input=").as_bytes()))
+            || holds_it(&self.input)
     }
 }
 

@@ -4,6 +4,7 @@ mod attend;
 mod connect;
 mod files;
 mod launch;
+mod save;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};

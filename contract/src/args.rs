@@ -12,7 +12,7 @@ use crate::text::{nearest, shorten};
 use crate::{Error, Result};
 
 /// Flags that every command has. An argument of the same name is `--arg-NAME`.
-pub const COMMON_FLAGS: [&str; 16] = [
+pub const COMMON_FLAGS: [&str; 17] = [
     "json",
     "fields",
     "jq",
@@ -25,6 +25,7 @@ pub const COMMON_FLAGS: [&str; 16] = [
     "intent",
     "input",
     "output",
+    "max-size",
     "limit",
     "max-pages",
     "cursor",
@@ -32,7 +33,8 @@ pub const COMMON_FLAGS: [&str; 16] = [
 ];
 
 /// Schema keywords that check nothing, or that `conform` has checked by the time the rest are asked.
-const PLAIN_KEYWORDS: [&str; 7] = ["type", "description", "default", "title", "examples", "format", "enum"];
+const PLAIN_KEYWORDS: [&str; 9] =
+    ["type", "description", "default", "title", "examples", "format", "enum", "shape", "deprecated"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Arg {
@@ -43,6 +45,8 @@ pub struct Arg {
     pub required: bool,
     pub positional: bool,
     pub secret: bool,
+    /// Its value is a path on the caller's machine, and the file there is sent.
+    pub file: bool,
     /// The expression that fills it when the caller does not.
     pub from: Option<String>,
     #[serde(skip)]
@@ -65,6 +69,10 @@ impl Arg {
         kind_of(&self.schema)
     }
 
+    fn is_nullable(&self) -> bool {
+        self.schema.get("type").and_then(Value::as_array).is_some_and(|kinds| kinds.iter().any(|kind| kind == "null"))
+    }
+
     pub fn description(&self) -> &str {
         self.schema.get("description").and_then(Value::as_str).unwrap_or_default()
     }
@@ -80,6 +88,7 @@ impl Arg {
         let choices = self.choices();
         let item = if self.kind() == Some("array") { item_kind(&self.schema) } else { self.kind() };
         let one = match item {
+            _ if self.file => "FILE".to_owned(),
             _ if !choices.is_empty() => shorten(&choices.join("|"), 120),
             Some("boolean") if self.kind() == Some("boolean") => return String::new(),
             Some("object" | "array") => "JSON".to_owned(),
@@ -147,6 +156,7 @@ impl Arg {
             return mistake(format!("must be {}, not {}", with_article(self.kind().unwrap_or("null")), shown()));
         }
         if let Some(choices) = self.schema.get("enum").and_then(Value::as_array)
+            && !value.is_null()
             && !choices.iter().any(|choice| Json::of(choice) == *value)
         {
             return mistake(format!("must be one of {}, not {}", self.choices().join(", "), shown()));
@@ -173,12 +183,18 @@ impl Arg {
     /// Whether the schema itself is well formed.
     pub fn check_schema(&self) -> Result<(), String> {
         let known = |kind: &str| ["string", "integer", "number", "boolean", "array", "object"].contains(&kind);
-        if self.schema.keys().all(|keyword| keyword == "type" || keyword == "description")
-            && self.kind().is_none_or(known)
-        {
-            return Ok(());
+        // Building a validator is slow, and most of a large catalog's arguments need none.
+        let is_plain = self.schema.iter().all(|(keyword, value)| match keyword.as_str() {
+            "type" => Json::of(value)
+                .spread()
+                .iter()
+                .all(|kind| kind.as_str().is_some_and(|kind| kind == "null" || known(kind))),
+            "enum" => value.is_array(),
+            keyword => PLAIN_KEYWORDS.contains(&keyword),
+        });
+        if !is_plain {
+            self.validator()?;
         }
-        self.validator()?;
         let default = self.schema.get("default").filter(|default| !default.is_null());
         default
             .map_or(Ok(()), |default| self.conform(&Json::of(default)).map_err(|error| format!("its default: {error}")))
@@ -238,7 +254,7 @@ pub fn find<'a>(args: &'a [Arg], key: &str) -> Option<&'a Arg> {
     })
 }
 
-/// Checks what a caller gave, and keys it by the manifest's names. Null means "not given".
+/// Checks what a caller gave, and keys it by the manifest's names. Null means "not given", unless the type allows it.
 pub fn accept(args: &[Arg], given: &Json) -> Result<Json> {
     let mut accepted = Json::empty_object();
     for (key, value) in given.entries() {
@@ -246,10 +262,10 @@ pub fn accept(args: &[Arg], given: &Json) -> Result<Json> {
             let near = nearest(&key, args.iter().map(|arg| arg.name.as_str()));
             return Err(Error::invalid(format!("there is no argument `{key}`")).suggest(near, "leave it out"));
         };
-        if !accepted.get(&arg.name).is_null() {
+        if accepted.has(&arg.name) {
             return Err(Error::invalid(format!("--{} is given more than once", arg.flag)));
         }
-        if !value.is_null() {
+        if !value.is_null() || arg.is_nullable() {
             arg.conform(&value)?;
             accepted.set(&arg.name, value);
         }
@@ -261,9 +277,16 @@ pub fn accept(args: &[Arg], given: &Json) -> Result<Json> {
 pub fn complete(args: &[Arg], accepted: &Json) -> Result<Json> {
     let mut values = Vec::new();
     for arg in args {
-        match accepted.get(&arg.name).some().or_else(|| Json::of(arg.schema.get("default")?).some()) {
+        match accepted
+            .has(&arg.name)
+            .then(|| accepted.get(&arg.name))
+            .or_else(|| Json::of(arg.schema.get("default")?).some())
+        {
             Some(value) => values.push((arg.name.as_str(), value)),
-            None if arg.required => return Err(Error::invalid(format!("--{} is required", arg.flag))),
+            None if arg.required => {
+                return Err(Error::invalid(format!("--{} is required", arg.flag))
+                    .hint(format!("add --{} {}", arg.flag, arg.placeholder()).trim_end()));
+            }
             None => {}
         }
     }

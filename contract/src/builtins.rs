@@ -68,6 +68,12 @@ pub const BUILTINS: &[Builtin] = &[
     row("help", Daemon, "Show the commands, or how to use one", |usage| {
         usage.arg(words("words", "A plugin, a group or a command")).example("enact help issue create")
     }),
+    row("search", Gateway, "Find the command for a task, in English or Chinese", |usage| {
+        usage
+            .arg(required(words("words", "What you want to do")))
+            .columns(&["command", "risk", "summary"])
+            .example("enact search create issue")
+    }),
     row("describe", Daemon, "List a plugin's commands, or show one in full", |usage| {
         usage
             .arg(required(words("words", "A plugin, then any of its command's words")))
@@ -161,6 +167,20 @@ pub const BUILTINS: &[Builtin] = &[
     }),
     row("plugin remove", Gateway, "Remove a plugin; its APIs keep their risks", |usage| {
         usage.writes(Risk::Low).arg(subject(text("name", "The plugin")))
+    }),
+    row("plugin import", Locally, "Write a plugin from an OpenAPI description or a YApi export", |usage| {
+        let list = |name, description| typed(name, description, json!({"type": "array"}));
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("file", "OpenAPI 2.0, 3.0 or 3.1 as JSON or YAML, or a YApi export")))
+            .arg(required(text("name", "The plugin's name")))
+            .arg(text("system", "The system that it calls; the plugin's name by default"))
+            .arg(text("dir", "The plugin's folder; ./NAME by default"))
+            .arg(list("tag", "Only operations with this tag; repeat it for more"))
+            .arg(list("path", "Only operations at or below this path; repeat it for more"))
+            .arg(switch("accept-reads", "Mark as reads the POSTs that are named as queries"))
+            .about("Importing again keeps your edits, and shows what the API changed.")
+            .example("enact plugin import swagger.json --name gitea --system gitea")
     }),
     row("plugin mock", Locally, "Serve a plugin's system on loopback, from its examples", |usage| {
         usage

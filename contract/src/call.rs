@@ -31,6 +31,11 @@ pub struct Call {
     pub limit: Option<u32>,
     pub max_pages: Option<u32>,
     pub cursor: Option<String>,
+    /// Where the caller will save a download. The gateway only repeats it.
+    pub output: Option<String>,
+    pub max_size: Option<u64>,
+    /// For each file argument, its name and the ticket that uploading the file gave.
+    pub uploads: Vec<(String, String)>,
     pub folder: Folder,
     /// For a built-in command that takes files: each one's name and bytes.
     pub files: Vec<(String, crate::manifest::Blob)>,
@@ -45,6 +50,8 @@ pub struct Folder {
     /// From the repository's root to the caller's folder.
     pub within: String,
     pub choice: Option<Choice>,
+    /// Why the context file cannot be used. It matters only to a command that needs the app.
+    pub problem: Option<Error>,
     pub head: Option<Head>,
 }
 
@@ -84,10 +91,13 @@ impl Call {
             ("cursor", self.cursor.is_some()),
         ];
         if let Some((flag, _)) = paging.iter().find(|(_, given)| *given && !usage.paged) {
-            let own =
-                usage.args.iter().find(|arg| arg.flag == format!("arg-{flag}")).map(|arg| format!("--{}", arg.flag));
-            let error = Error::invalid(format!("--{flag} is for paged lists, and `{}` is not one", usage.name));
-            return Err(error.suggest(own, "leave it out"));
+            return Err(misplaced(usage, flag, "paged lists"));
+        }
+        let is_plain_read = usage.effect == crate::risk::Effect::Read && !usage.paged && usage.requests.len() == 1;
+        let saving = [("output", self.output.is_some()), ("max-size", self.max_size.is_some())];
+        let saves = usage.downloads || (is_plain_read && self.output.is_some());
+        if let Some((flag, _)) = saving.iter().find(|(_, given)| *given && !saves) {
+            return Err(misplaced(usage, flag, "downloads"));
         }
         if self.intent.as_ref().is_some_and(|intent| intent.chars().count() > MAX_INTENT_CHARS) {
             return Err(Error::invalid(format!("--intent is longer than {MAX_INTENT_CHARS} characters")));
@@ -108,14 +118,25 @@ impl Call {
         const LONGEST: usize = 2000;
         let mut words: Vec<String> = usage.words().map(str::to_owned).collect();
         for (key, value) in self.args.entries() {
+            // No flag can say null.
+            let value = value.some()?;
             words.extend(crate::args::find(&usage.args, &key).filter(|arg| !arg.secret)?.to_words(&value));
         }
         words.extend(self.target_words());
         words.extend(option_words([("idempotency-key", &self.idempotency_key), ("intent", &self.intent)]));
         words.extend(option_words([("limit", &self.limit), ("max-pages", &self.max_pages)]));
+        words.extend(option_words([
+            ("output", &self.output),
+            ("max-size", &self.max_size.map(|size| size.to_string())),
+        ]));
         words.extend(more.iter().map(|word| (*word).to_owned()));
         Some(Next::new(words, why)).filter(|next| next.command.len() <= LONGEST && !next.command.contains('\0'))
     }
+}
+
+fn misplaced(usage: &Usage, flag: &str, purpose: &str) -> Error {
+    let own = usage.args.iter().find(|arg| arg.flag == format!("arg-{flag}")).map(|arg| format!("--{}", arg.flag));
+    Error::invalid(format!("--{flag} is for {purpose}, and `{}` is not one", usage.name)).suggest(own, "leave it out")
 }
 
 fn option_words<T: Serialize>(options: [(&str, &Option<T>); 2]) -> Vec<String> {

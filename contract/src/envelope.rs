@@ -130,6 +130,16 @@ impl Answer {
         self.error = Some(error);
     }
 
+    /// Masks Enact's own words. A suggested command that holds a secret is dropped, since it would not run masked.
+    pub fn hide(&mut self, mask: &crate::mask::Mask) {
+        let words = self.error.iter_mut().flat_map(|error| {
+            let details = &mut **error;
+            details.hint.iter_mut().chain([&mut details.message])
+        });
+        words.chain(&mut self.meta.warnings).for_each(|words| *words = mask.text(words).into_owned());
+        self.meta.next.retain(|next| !mask.appears_in(&next.command) && !mask.appears_in(&next.why));
+    }
+
     pub fn exit_code(&self) -> u8 {
         match &self.error {
             Some(error) => error.code.exit(),

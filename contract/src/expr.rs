@@ -130,6 +130,12 @@ impl Expr {
         self.0.paths.iter().filter(move |path| path[0] == root).map(|path| &path[1..])
     }
 
+    /// Whether it is nothing but a fixed path under one of `roots`.
+    pub fn is_path_under(&self, roots: &[&str]) -> bool {
+        let Ok(term @ Term::Path(_, parts)) = &parse(self.source()) else { return false };
+        fixed_path(term).is_some_and(|path| path.len() == parts.0.len() && roots.contains(&path[0].as_str()))
+    }
+
     pub fn outputs<'a>(&'a self, input: &Json) -> impl Iterator<Item = Result<Json, String>> + 'a {
         let context = Ctx::<JustLut<Val>>::new(&self.0.filter.lut, Vars::new([]));
         self.0.filter.id.run((context, input.0.clone())).map(|output| {

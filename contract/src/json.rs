@@ -89,25 +89,37 @@ impl<'de> Deserialize<'de> for RawJson {
     }
 }
 
-/// A key that an object gives twice, of which parsing would keep the last in silence.
-pub fn repeated_key(object: &str) -> Option<String> {
-    struct Keys;
-    impl<'de> serde::de::Visitor<'de> for Keys {
-        type Value = Option<String>;
+/// A key that some object in this JSON gives twice, of which parsing would keep the last in silence.
+pub fn repeated_key(json: &str) -> Option<String> {
+    struct Members<'a>(Vec<(String, &'a RawValue)>);
+    impl<'de> serde::de::Visitor<'de> for Members<'de> {
+        type Value = Self;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("an object")
         }
 
-        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
-            let (mut seen, mut repeated) = (std::collections::HashSet::new(), None);
-            while let Some((key, serde::de::IgnoredAny)) = members.next_entry::<String, _>()? {
-                repeated = repeated.or(seen.replace(key));
+        fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+            while let Some(member) = members.next_entry()? {
+                self.0.push(member);
             }
-            Ok(repeated)
+            Ok(self)
         }
     }
-    serde_json::Deserializer::from_str(object).deserialize_map(Keys).ok()?
+    fn search(json: &str) -> Option<String> {
+        if json.starts_with('[') {
+            return serde_json::from_str::<Vec<&RawValue>>(json).ok()?.iter().find_map(|item| search(item.get()));
+        }
+        let mut reader = serde_json::Deserializer::from_str(Some(json).filter(|json| json.starts_with('{'))?);
+        let mut seen = std::collections::HashSet::new();
+        reader
+            .deserialize_map(Members(Vec::new()))
+            .ok()?
+            .0
+            .into_iter()
+            .find_map(|(key, value)| seen.replace(key).or_else(|| search(value.get())))
+    }
+    search(RawJson::parse(json.as_bytes()).ok()?.as_str())
 }
 
 /// A parsed value. Cloning shares it.
@@ -143,6 +155,11 @@ impl Json {
             Val::Obj(members) => Json(members.get(&Val::from(key.to_owned())).cloned().unwrap_or_default()),
             _ => Json::NULL,
         }
+    }
+
+    /// Whether it has the member `key`, even as null.
+    pub fn has(&self, key: &str) -> bool {
+        matches!(&self.0, Val::Obj(members) if members.contains_key(&Val::from(key.to_owned())))
     }
 
     /// The value at a path of member names and array indexes, or null.

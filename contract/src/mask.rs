@@ -49,8 +49,13 @@ impl Mask {
         self.spellings.dedup();
     }
 
-    fn appears_in(&self, text: &str) -> bool {
-        self.spellings.iter().any(|secret| memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some())
+    /// The length of the longest spelling, which a search across chunks must overlap by.
+    pub fn longest(&self) -> usize {
+        self.spellings.first().map_or(0, String::len)
+    }
+
+    pub fn appears_in(&self, text: impl AsRef<[u8]>) -> bool {
+        self.spellings.iter().any(|secret| memchr::memmem::find(text.as_ref(), secret.as_bytes()).is_some())
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -118,7 +118,11 @@ impl<'a> Pager<'a> {
                 .error(format!("the reply has no list at `{}`", self.paging.items.source()))
                 .in_layer(Layer::System)
         };
-        let items = if page.is_null() { Vec::new() } else { page.items().ok_or_else(not_a_list)? };
+        // Null is an empty list, as Go writes it, unless the list is plainly elsewhere in the reply.
+        let has_a_list = || {
+            scope.get("body").entries().iter().any(|(_, member)| member.items().is_some_and(|items| !items.is_empty()))
+        };
+        let items = if page.is_null() && !has_a_list() { Vec::new() } else { page.items().ok_or_else(not_a_list)? };
         self.pages += 1;
         let total = self.paging.total.as_ref().and_then(|total| total.eval(scope).ok()?.as_count());
         if self.paging.filter.is_none() && self.paging.walk.is_none() {

@@ -8,6 +8,8 @@ use crate::scope::Scope;
 use crate::text::shorten;
 use crate::{Code, Error, Layer, Result};
 
+const NOT_TEXT: &str = "with bytes that are not text";
+
 /// A reply with its secrets masked.
 #[derive(Clone, Debug)]
 pub struct Reply {
@@ -21,6 +23,7 @@ pub struct Reply {
 impl Reply {
     pub fn new(status: u16, headers: Vec<(String, String)>, bytes: &[u8], kind: ReplyKind, mask: &Mask) -> Self {
         let content_type = headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
+        let kind = if (200..300).contains(&status) { kind } else { ReplyKind::Auto };
         let body = read_body(&content_type.to_ascii_lowercase(), bytes, kind).and_then(|body| mask.json(body));
         Reply {
             status,
@@ -59,13 +62,13 @@ impl Reply {
             return None;
         }
         // A proxy gave up on the system, or the system answered with "see other": either may follow a write that worked.
-        if write && matches!(status, 302 | 303 | 502 | 504) {
+        if write && matches!(status, 302 | 303 | 502 | 504 | 520 | 524) {
             return Some(
                 Code::OutcomeUnknown
                     .error(format!("{system} answered {status}, which does not say whether the write took effect")),
             );
         }
-        if let Some(error) = self.by_rule(step, scope) {
+        if let Some(error) = self.by_rule(step, write, scope) {
             return Some(error);
         }
         let code = match (status, &self.body) {
@@ -73,7 +76,12 @@ impl Reply {
             (200..=299, Err(cause)) => {
                 let code = if write { Code::OutcomeUnknown } else { Code::SystemError };
                 let error = code.error(format!("{system} answered {status}, but {cause}"));
-                return Some(error.hint("check the system's address and credentials with `enact system list`"));
+                let is_file = !write && cause == NOT_TEXT;
+                return Some(error.hint(if is_file {
+                    "save it with --output FILE"
+                } else {
+                    "check the system's address and credentials with `enact system list`"
+                }));
             }
             (401, _) => Code::LoginRequired,
             // `forbidden` promises that nothing was sent.
@@ -87,13 +95,25 @@ impl Reply {
         Some(with_way_out(code.error(self.summary(system)), system))
     }
 
-    fn by_rule(&self, step: &Step, scope: &Scope) -> Option<Error> {
+    fn by_rule(&self, step: &Step, write: bool, scope: &Scope) -> Option<Error> {
         if step.errors.is_empty() || !self.body.as_ref().is_ok_and(|body| body.as_str().starts_with('{')) {
             return None;
         }
         let scope = scope.seeing(self).ok()?;
-        let rule = step.errors.iter().find(|rule| rule.when.holds(&scope).unwrap_or(false))?;
-        Some(with_way_out(rule.verdict.error(&scope, Code::SystemError, || self.summary(&step.system)), &step.system))
+        let mut error = step.errors.iter().find_map(|rule| match rule.when.holds(&scope) {
+            Ok(holds) => holds.then(|| rule.verdict.error(&scope, Code::SystemError, || self.summary(&step.system))),
+            Err(_) if !(200..300).contains(&self.status) => None,
+            // A reply that the plugin cannot judge is not thereby a success.
+            Err(cause) => Some(
+                if write { Code::OutcomeUnknown } else { Code::SystemError }
+                    .error(format!("{}; {cause}", self.summary(&step.system))),
+            ),
+        })?;
+        // These exit codes promise that nothing was sent.
+        if write && matches!(error.code.exit(), 2 | 4) {
+            error.code = Code::SystemError;
+        }
+        Some(with_way_out(error, &step.system))
     }
 
     /// The status, and the system's own words for what went wrong.
@@ -122,6 +142,9 @@ fn with_way_out(error: Error, system: &str) -> Error {
 }
 
 fn read_body(content_type: &str, bytes: &[u8], kind: ReplyKind) -> Result<RawJson, String> {
+    if kind == ReplyKind::Ignored {
+        return Ok(RawJson::default());
+    }
     if kind == ReplyKind::Auto {
         if bytes.trim_ascii().is_empty() {
             return Ok(RawJson::default());
@@ -138,6 +161,6 @@ fn read_body(content_type: &str, bytes: &[u8], kind: ReplyKind) -> Result<RawJso
     let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
     match encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes) {
         (text, _, false) => Ok(RawJson::of(&text)),
-        _ => Err("with bytes that are not text".into()),
+        _ => Err(NOT_TEXT.into()),
     }
 }

@@ -136,6 +136,9 @@ pub struct Preview {
     pub risk: Risk,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<ShownRequest>,
+    /// The very bytes that the requests will carry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<crate::files::ShownFile>,
     /// Changes to Enact's own records.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,

@@ -18,6 +18,7 @@ pub struct Usage {
     /// The highest that it can be.
     pub risk: Risk,
     pub paged: bool,
+    pub downloads: bool,
     /// Whether it reads `.git`, which costs a look at the repository.
     pub reads_git: bool,
     pub columns: Vec<String>,
@@ -67,6 +68,19 @@ impl Usage {
         self.name.split(' ')
     }
 
+    /// What follows the command's name: ` OWNER [STATE] --title TEXT`.
+    pub fn needs(&self) -> String {
+        let is_needed = |arg: &&Arg| arg.required && arg.from.is_none();
+        let by_position = self.args.iter().filter(|arg| arg.positional).map(|arg| {
+            let name = format!("{}{}", arg.flag.to_uppercase(), if arg.kind() == Some("array") { "..." } else { "" });
+            if is_needed(&arg) { format!(" {name}") } else { format!(" [{name}]") }
+        });
+        let by_flag = self.args.iter().filter(is_needed).filter(|arg| !arg.positional);
+        by_position
+            .chain(by_flag.map(|arg| format!(" --{} {}", arg.flag, arg.placeholder()).trim_end().to_owned()))
+            .collect()
+    }
+
     /// Adds the command's arguments to an argument error, so that the next try needs no `--help`.
     pub fn explain(&self, mut error: Error) -> Error {
         const MOST: usize = 40;
@@ -80,11 +94,42 @@ impl Usage {
         error
     }
 
+    /// `schema`, with as much of its depth and its descriptions as fits in about `bytes`.
+    pub fn schema_within(&self, bytes: usize) -> Value {
+        fn prune(schema: &mut Value, depth: usize, words: usize) {
+            match schema {
+                Value::Object(members) => {
+                    members.retain(|_, value| {
+                        depth > 0 || !(value.is_object() || value.get(0).is_some_and(Value::is_object))
+                    });
+                    members.values_mut().for_each(|value| prune(value, depth.saturating_sub(1), words));
+                }
+                Value::Array(items) => {
+                    items.truncate(words.max(20));
+                    items.iter_mut().for_each(|item| prune(item, depth, words));
+                }
+                Value::String(text) => *text = crate::text::shorten(text, words),
+                _ => {}
+            }
+        }
+        let mut schema = self.schema();
+        for (depth, words) in [(8, 1000), (6, 400), (4, 200), (2, 100), (1, 40)] {
+            if schema.to_string().len() > bytes {
+                schema["properties"]
+                    .as_object_mut()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(_, arg)| prune(arg, depth, words));
+            }
+        }
+        schema
+    }
+
     /// The arguments as one JSON Schema, which is also the shape of `--input`.
     pub fn schema(&self) -> Value {
         let property = |arg: &Arg| {
             let mut schema = arg.schema.clone();
-            let marks = [("positional", arg.positional), ("secret", arg.secret)];
+            let marks = [("positional", arg.positional), ("secret", arg.secret), ("file", arg.file)];
             schema.extend(marks.into_iter().filter(|mark| mark.1).map(|(mark, _)| (mark.to_owned(), true.into())));
             schema.extend(arg.from.iter().map(|from| ("from".to_owned(), from.as_str().into())));
             if arg.flag != arg.name {

@@ -18,18 +18,24 @@ fn options() -> Options {
 }
 
 pub fn parse(file: &str, text: &str) -> Result<Value> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| mistake(file, &error))
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| mistake(file, text, &error))
 }
 
 /// Every document of a file that holds several.
 pub fn parse_all(file: &str, text: &str) -> Result<Vec<Value>> {
-    serde_saphyr::from_str_multiple_with_options(text, options()).map_err(|error| mistake(file, &error))
+    serde_saphyr::from_str_multiple_with_options(text, options()).map_err(|error| mistake(file, text, &error))
 }
 
-fn mistake(file: &str, error: &serde_saphyr::Error) -> Error {
+fn mistake(file: &str, text: &str, error: &serde_saphyr::Error) -> Error {
     let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-    Error::invalid(format!("{file}:{}: {cause}", error.location().map_or(1, |at| at.line())))
+    let line = error.location().map_or(1, |at| at.line());
+    let has_odd_space =
+        text.lines().nth(line.saturating_sub(1) as usize).is_some_and(|line| line.contains(['\u{A0}', '\u{3000}']));
+    Error::invalid(format!(
+        "{file}:{line}: {cause}{}",
+        if has_odd_space { "; the line has a no-break or full-width space" } else { "" }
+    ))
 }
 
 /// The line of the value at `path`, or of its nearest parent.

@@ -6,6 +6,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgMatches};
 use enact_contract::args::{self, Arg, kebab};
 use enact_contract::call::Call;
+use enact_contract::files::parse_size;
 use enact_contract::json::Json;
 use enact_contract::text::{decode, nearest};
 use enact_contract::usage::Usage;
@@ -82,6 +83,17 @@ impl Line {
         Ok(Line { tokens, word_places })
     }
 
+    /// Whether `-h` stands where it cannot be a flag's value.
+    pub fn has_short_help(&self) -> bool {
+        let may_take_value = |token: &String| {
+            token.strip_prefix("--").is_some_and(|flag| !flag.contains('=') && !SWITCHES.contains(&flag))
+        };
+        let before_end = self.tokens.iter().take_while(|token| *token != "--").enumerate();
+        before_end
+            .filter(|(_, token)| *token == "-h")
+            .any(|(at, _)| !self.tokens[..at].last().is_some_and(may_take_value))
+    }
+
     pub fn words(&self) -> Vec<String> {
         self.word_places.iter().map(|at| self.tokens[*at].clone()).collect()
     }
@@ -99,11 +111,8 @@ impl Line {
                 })
                 .transpose()
         };
-        if text("output").is_some() {
-            let own = usage.args.iter().find(|arg| arg.flag == "arg-output").map(|_| "--arg-output");
-            return Err(Error::invalid(format!("--output is for downloads, and `{}` is not one", usage.name))
-                .suggest(own, "for JSON, pass --json"));
-        }
+        let max_size = text("max-size")
+            .map(|text| parse_size(&text).map_err(|cause| Error::invalid(format!("--max-size: {cause}"))));
         let call = Call {
             trace: caller.start.trace.clone(),
             command: usage.name.clone(),
@@ -117,6 +126,8 @@ impl Line {
             limit: number("limit")?,
             max_pages: number("max-pages")?,
             cursor: text("cursor"),
+            output: text("output"),
+            max_size: max_size.transpose()?,
             ..Call::default()
         };
         let wait = text("wait")
@@ -130,7 +141,7 @@ impl Line {
 pub fn file_flag(usage: &Usage, arg: &Arg) -> Option<String> {
     let flag = format!("{}{FILE_SUFFIX}", arg.flag);
     let is_free = !usage.args.iter().any(|other| other.flag == flag);
-    (is_free && matches!(arg.kind(), None | Some("string" | "object" | "array"))).then_some(flag)
+    (is_free && !arg.file && matches!(arg.kind(), None | Some("string" | "object" | "array"))).then_some(flag)
 }
 
 fn clap_command(usage: &Usage) -> clap::Command {
@@ -195,6 +206,20 @@ fn respell<'a>(usage: &Usage, tokens: impl Iterator<Item = &'a str>) -> Result<V
             None if name == "wait" => tokens.next_if(is_span),
             None => tokens.next_if(|next| matches!(*next, "true" | "false")),
         };
+        // Such a word could as well be the flag's value as the command's own.
+        let is_doubtful = |next: &&&str| match name.as_str() {
+            "wait" => Wait::parse("", next).is_ok(),
+            name => {
+                !SWITCHES.contains(&name)
+                    && ["yes", "no", "on", "off", "0", "1", "true", "false"].contains(&next.to_lowercase().as_str())
+            }
+        };
+        if let Some(next) = tokens.peek().filter(|_| value.is_none()).filter(is_doubtful) {
+            let joined =
+                if name == "wait" { format!("--wait={next}") } else { format!("--{name}=true or --{name}=false") };
+            return Err(Error::invalid(format!("it is unclear whether `{next}` belongs to --{name}"))
+                .hint(format!("write {joined}, or put `{next}` before the flag")));
+        }
         spelt.push(value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}")));
     }
     Ok(spelt)

@@ -9,9 +9,10 @@ use enact_contract::{Code, Error, Layer, Result};
 use enact_proto::from_client::Message as Reply;
 use enact_proto::from_daemon::Message;
 use enact_proto::read::Source;
-use enact_proto::{CHUNK_BYTES, Done, Empty, Filter, FromClient, FromDaemon, Output, Read, Start, Terminal};
-use futures_util::StreamExt;
+use enact_proto::save::Step;
+use enact_proto::{CHUNK_BYTES, Done, Empty, Filter, FromClient, FromDaemon, Output, Read, Save, Start, Terminal};
 use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt};
 use tokio::sync::{Mutex, mpsc};
 
 /// The most that an argument's file, or `--input`, may hold.
@@ -118,13 +119,7 @@ impl Caller {
         } else {
             path
         };
-        self.receive().await.map_err(|done| match done {
-            Done { is_too_large: true, .. } => {
-                Code::TooLarge.error(format!("{name} holds more than {} MiB", max_bytes >> 20)).in_layer(Layer::Cli)
-            }
-            Done { is_missing: true, .. } => Error::invalid(format!("{name} does not exist")),
-            Done { failure, .. } => Error::invalid(format!("{name} cannot be read: {failure}")),
-        })
+        self.receive().await.map_err(|done| unreadable(name, max_bytes, done))
     }
 
     /// A file, or with `-` standard input.
@@ -136,6 +131,38 @@ impl Caller {
     /// The files below a folder, by their paths inside it. A lone file has the empty name.
     pub async fn read_tree(&self, path: &str, max_bytes: usize, extensions: &[&str]) -> Result<Files> {
         self.read(Source::Tree, path, max_bytes, extensions).await
+    }
+
+    /// A file's bytes as they come. It must be read to its end.
+    pub async fn stream_file(&self, path: &str) -> impl Stream<Item = Result<Bytes>> {
+        self.send(Message::Read(Read { source: Source::Stream.into(), path: path.to_owned(), ..Read::default() }))
+            .await;
+        futures_util::stream::unfold(Some(self.incoming.lock().await), move |incoming| async move {
+            let mut incoming = incoming?;
+            match incoming.next().await.and_then(|message| message.message) {
+                Some(Reply::Chunk(chunk)) => Some((Ok(chunk.data), Some(incoming))),
+                Some(Reply::Done(done)) if done.failure.is_empty() => None,
+                Some(Reply::Done(done)) => Some((Err(unreadable(path, 0, done)), None)),
+                _ => Some((Err(Error::invalid("the client has left")), None)),
+            }
+        })
+    }
+
+    pub async fn save_data(&self, data: Bytes) {
+        self.send(Message::Save(Save { step: Some(Step::Data(data)) })).await;
+    }
+
+    /// Begins or publishes the download at `path`.
+    pub async fn save(&self, step: Step, path: &str) -> Result<()> {
+        self.send(Message::Save(Save { step: Some(step) })).await;
+        self.receive().await.map(drop).map_err(|done| match done {
+            Done { already_exists: true, .. } => Code::FileExists
+                .error(format!("{path} already exists"))
+                .in_layer(Layer::Cli)
+                .hint("give --output a new file's name; nothing is ever overwritten"),
+            Done { is_missing: true, .. } => Error::invalid(format!("the folder of {path} does not exist")),
+            Done { failure, .. } => Error::invalid(format!("{path} cannot be written: {failure}")),
+        })
     }
 
     /// A line typed at the terminal, unseen.
@@ -156,5 +183,15 @@ impl Caller {
             .await;
         }
         Ok(self.receive().await.map_err(|done| done.failure)?.pop().unwrap_or_default().1)
+    }
+}
+
+fn unreadable(name: &str, max_bytes: usize, done: Done) -> Error {
+    match done {
+        Done { is_too_large: true, .. } => {
+            Code::TooLarge.error(format!("{name} holds more than {} MiB", max_bytes >> 20)).in_layer(Layer::Cli)
+        }
+        Done { is_missing: true, .. } => Error::invalid(format!("{name} does not exist")),
+        Done { failure, .. } => Error::invalid(format!("{name} cannot be read: {failure}")),
     }
 }

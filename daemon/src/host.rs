@@ -74,7 +74,7 @@ impl Host {
                 sole_role: self.life().map(|_| "daemon"),
             };
             let user = ["USER", "LOGNAME"].iter().find_map(|name| self.env.get(*name).filter(|user| !user.is_empty()));
-            Standalone::open(options, user.map_or("me", String::as_str)).await
+            Standalone::open(options, user.map_or("local-user", String::as_str)).await
         };
         self.standalone.get_or_try_init(open).await.map_err(|error| match error.code {
             Code::Unavailable => error.hint(format!(

@@ -13,6 +13,7 @@ mod narrow;
 mod runs;
 mod secrets;
 mod session;
+mod transfer;
 mod views;
 
 pub use enact_proto::Role;

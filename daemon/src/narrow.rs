@@ -1,8 +1,9 @@
 //! `--fields` and `--jq`, which narrow `data` and leave the envelope around it.
 
-use enact_contract::envelope::{Answer, Shape};
+use enact_contract::envelope::{Answer, Shape, command_line};
 use enact_contract::fields::{self, Fields};
 use enact_contract::json::RawJson;
+use enact_contract::run::RunView;
 use enact_contract::text::{shorten, visible};
 use enact_contract::{Error, Result};
 use indexmap::IndexMap;
@@ -17,6 +18,8 @@ const LARGE_BYTES: usize = 24_000;
 pub struct Narrowing {
     fields: Option<Fields>,
     jq: Option<String>,
+    /// The flags as typed, for the command that goes on with a list.
+    flags: String,
 }
 
 impl Narrowing {
@@ -27,7 +30,11 @@ impl Narrowing {
                 .await
                 .map_err(|cause| Error::invalid(format!("--jq cannot be read: {cause}")))?;
         }
-        Ok(Narrowing { fields: fields.as_deref().map(Fields::parse).transpose()?, jq })
+        let words = [("--fields", &fields), ("--jq", &jq)]
+            .into_iter()
+            .filter_map(|(flag, value)| Some(format!("{flag}={}", value.as_ref()?)));
+        let flags = command_line(words)["enact".len()..].to_owned();
+        Ok(Narrowing { flags, fields: fields.as_deref().map(Fields::parse).transpose()?, jq })
     }
 
     pub async fn apply(&self, outcome: &mut Outcome, caller: &Caller) {
@@ -35,6 +42,9 @@ impl Narrowing {
         if outcome.answer.error.is_some() || outcome.answer.meta.dry_run {
             return;
         }
+        let is_open_run =
+            outcome.answer.shape == Shape::Run && outcome.answer.meta.done == Some(false) && !self.flags.is_empty();
+        let run: Option<RunView> = is_open_run.then(|| outcome.answer.data.read().ok()).flatten();
         if let Some(fields) = &self.fields {
             narrow_to(fields, outcome);
         }
@@ -54,6 +64,21 @@ impl Narrowing {
             }
         }
         let answer = &mut outcome.answer;
+        // The link must reach the person, however the data was narrowed.
+        let links =
+            run.into_iter().flat_map(|run| [("confirm_url", run.confirm_url), ("approval_url", run.approval_url)]);
+        let lost = links.filter_map(|(name, url)| {
+            Some(format!("{name} is {}", url.filter(|url| !answer.data.as_str().contains(url))?))
+        });
+        answer.meta.warnings.extend(lost);
+        for next in answer
+            .meta
+            .next
+            .iter_mut()
+            .filter(|next| answer.meta.cursor.as_ref().is_some_and(|cursor| next.command.contains(cursor)))
+        {
+            next.command.insert_str(next.command.len() - " --json".len(), &self.flags);
+        }
         if answer.data.as_str().len() > LARGE_BYTES && !answer.data.as_str().starts_with('"') {
             let data = answer.data.as_str();
             let names =

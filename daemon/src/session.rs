@@ -82,7 +82,7 @@ impl Session {
         if words.is_empty() && has_flag(&self.caller, "--version") {
             return Ok(commands::help::version().into());
         }
-        let wants_help = has_flag(&self.caller, "--help") || has_flag(&self.caller, "-h");
+        let wants_help = has_flag(&self.caller, "--help") || line.has_short_help();
         let builtin = builtins::find(&words);
         let usage = match builtin {
             Some(builtin) => Some(builtin.usage()),
@@ -117,13 +117,14 @@ impl Session {
     }
 
     async fn through_gateway(&self, usage: &Usage, Parsed { mut call, wait, .. }: Parsed) -> Result<Ending> {
-        call.folder = self.host.folders.describe(&self.caller, usage.reads_git).await?;
+        call.folder = self.host.folders.describe(&self.caller, usage.reads_git).await;
         commands::files::attach(&self.caller, &mut call).await?;
         if self.host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write {
             // The link in the answer must be the one that is served.
             self.host.standalone().await?.serve_pages().await.ok();
         }
-        let answer = self.host.call(call).await?;
+        crate::transfer::upload(self, usage, &mut call).await?;
+        let answer = crate::transfer::call(self, usage, call).await?;
         match (answer.meta.run.clone().filter(|_| answer.meta.done == Some(false)), wait) {
             (Some(run), Some(wait)) => crate::runs::wait(self, &run, wait, Some(answer)).await,
             (Some(_), None) if self.host.life().is_some() => {

@@ -72,12 +72,29 @@ pub struct Changes {
     pub runs: Vec<RunView>,
 }
 
+/// A download on its way to the caller. The call's answer comes after it, and says whether to keep it.
+pub enum Piece {
+    /// The name is None if the caller has chosen one.
+    Begin {
+        name: Option<String>,
+        size: Option<u64>,
+    },
+    Data(bytes::Bytes),
+}
+
+pub type Sink = tokio::sync::mpsc::Sender<Piece>;
+
 impl Gateway {
+    /// A call whose reply may be a file. Closing the sink says that the caller has left.
+    pub async fn call_attended(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Sink) -> Answer {
+        self.call(caller, call, Some(&sink)).await
+    }
+
     pub async fn handle(self: &Arc<Self>, caller: &Caller, request: Request) -> Response {
         let response: Result<Response> = match request {
             Request::Lookup { words } => self.lookup(&words).await,
             Request::Usages { words } => self.usages(&words).await.map(Response::Usages),
-            Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call).await))),
+            Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call, None).await))),
             Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
             Request::Changes { after, wait_ms } => {
                 self.changes(caller, after, Duration::from_millis(wait_ms)).await.map(Response::Changes)

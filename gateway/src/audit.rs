@@ -16,6 +16,8 @@ pub enum Event {
     /// A call that started no run: a read, a dry run, a repeat or a refusal.
     #[default]
     Called,
+    /// A download's bytes are about to leave; a `Called` row follows with the outcome.
+    Downloading,
     Requested,
     Confirmed,
     Sending,
@@ -23,7 +25,7 @@ pub enum Event {
     Resolved,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
     pub event: Event,
@@ -41,6 +43,9 @@ pub struct Entry {
     /// Set when the call's run has committed a row that stands for it.
     #[serde(skip)]
     pub recorded: bool,
+    /// Hides the call's secret arguments.
+    #[serde(skip)]
+    pub mask: enact_contract::mask::Mask,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub app: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -56,6 +56,10 @@ impl Gateway {
         let asked = &Asked { caller, call, usage, args };
         match builtin.name {
             "whoami" => Ok(Answer::new(&json!({"user": caller.user, "groups": caller.groups, "admin": caller.admin}))),
+            "search" => {
+                self.search(&asked.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" "))
+                    .await
+            }
             "context" => self.context(asked, entry).await,
             "app list" | "app find" => self.find_apps(asked).await,
             "app show" => Ok(Answer::new(&*self.app_named(&asked.given("name")).await?)),

@@ -19,6 +19,7 @@ pub mod server;
 pub mod standalone;
 mod store;
 pub mod systems;
+mod uploads;
 mod vault;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -48,6 +49,8 @@ pub struct Gateway {
     config: config::ConfigFile,
     catalog: catalog::Cache,
     runs: runs::Runs,
+    /// Holds the files that calls have uploaded.
+    spool: PathBuf,
     sign_ins: people::Throttle,
     clock: Clock,
     /// Where the pages are served, unless the settings give a `public_url`.
@@ -68,6 +71,7 @@ impl Gateway {
             vault: vault::Vault::open(&options.data.join("key"))?,
             catalog: catalog::Cache::new(bell::Bell::open(&bells, "catalog")?),
             runs: runs::Runs::new(bell::Bell::open(&bells, "runs")?, options.sole_role),
+            spool: options.data.join("uploads"),
             sign_ins: people::Throttle::default(),
             clock: options.clock,
             listening_at: RwLock::default(),

@@ -12,6 +12,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::OnceCell;
 
 use crate::api::Caller;
+use crate::audit::Entry;
 use crate::people::Kind;
 use crate::store::sql;
 use crate::{Gateway, Options};
@@ -112,6 +113,14 @@ impl Standalone {
     /// True for the first process that asks, so that a run opens one browser tab.
     pub async fn is_first_to_prompt(&self, run: &str) -> Result<bool> {
         self.gateway.store.try_commit(sql!("INSERT INTO run_prompts VALUES ($1)", run).into()).await
+    }
+
+    /// Puts on record a change that the daemon has made to the settings.
+    pub async fn record(&self, trace: &str, command: &str, detail: String) -> Result<()> {
+        let (user, trace, command) = (self.caller.user.clone(), trace.to_owned(), command.to_owned());
+        let entry =
+            Entry { user, trace, command, outcome: Some("ok".into()), detail: Some(detail), ..Entry::default() };
+        self.gateway.store.commit(entry.insert(self.gateway.clock.now()).into()).await
     }
 
     pub async fn has_password(&self) -> Result<bool> {

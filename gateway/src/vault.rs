@@ -10,6 +10,9 @@ use ring::hmac;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// What sealing adds: the tag and the nonce.
+pub const SEAL_BYTES: usize = 16 + NONCE_LEN;
+
 pub struct Vault {
     sealing: LessSafeKey,
     fingerprints: hmac::Key,
@@ -30,7 +33,10 @@ impl Vault {
 
     /// The result opens only with the same `context`.
     pub fn seal(&self, context: &str, value: &impl Serialize) -> Vec<u8> {
-        let mut bytes = serde_json::to_vec(value).expect("Enact's own types serialise");
+        self.seal_bytes(context, serde_json::to_vec(value).expect("Enact's own types serialise"))
+    }
+
+    pub fn seal_bytes(&self, context: &str, mut bytes: Vec<u8>) -> Vec<u8> {
         let nonce = random::<NONCE_LEN>();
         self.sealing
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(context), &mut bytes)
@@ -39,13 +45,19 @@ impl Vault {
         bytes
     }
 
-    pub fn unseal<T: DeserializeOwned>(&self, context: &str, mut sealed: Vec<u8>) -> Option<T> {
+    pub fn unseal<T: DeserializeOwned>(&self, context: &str, sealed: Vec<u8>) -> Option<T> {
+        serde_json::from_slice(&self.unseal_bytes(context, sealed)?).ok()
+    }
+
+    pub fn unseal_bytes(&self, context: &str, mut sealed: Vec<u8>) -> Option<Vec<u8>> {
         let nonce = sealed.split_off(sealed.len().checked_sub(NONCE_LEN)?);
         let bytes = self
             .sealing
             .open_in_place(Nonce::try_assume_unique_for_key(&nonce).ok()?, Aad::from(context), &mut sealed)
             .ok()?;
-        serde_json::from_slice(bytes).ok()
+        let length = bytes.len();
+        sealed.truncate(length);
+        Some(sealed)
     }
 
     pub fn cursor(&self, context: &str, position: &impl Serialize) -> String {

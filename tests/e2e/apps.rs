@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -67,12 +65,8 @@ fn find_looks_up_in_reverse() {
 }
 
 #[test]
-#[expect(clippy::print_stderr, reason = "a skipped test says so")]
 fn real_backstage_catalogs_import() {
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/samples/backstage");
-    if !samples.exists() {
-        return eprintln!("skipped: the Backstage samples are not at {}", samples.display());
-    }
+    let Some(samples) = samples("backstage") else { return };
     let home = Home::new();
     let imported = home.json(&format!("app import {} --confirm", samples.display()));
     assert_eq!(imported.success(), json!({"added": 319, "updated": 0, "unchanged": 0, "groups": 18}));

@@ -123,3 +123,18 @@ fn a_write_names_its_environment_when_there_are_several() {
     assert_eq!(home.json("shop get 1").envelope()["meta"]["env"], "test");
     assert_eq!((test.lines().len(), prod.lines().len()), (2, 0));
 }
+
+#[test]
+fn a_word_that_may_belong_to_a_flag_is_never_sent_as_something_else() {
+    let commands = "\n  say:\n    summary: Say\n    args: { text: { positional: true }, draft: { type: boolean }, due: { type: [string, 'null'] } }\n    request: POST /say\n";
+    let (home, system) = shop(commands, echo);
+    for flags in ["--wait 30", "--draft no"] {
+        home.json(&format!("shop say {flags} --confirm")).failure(2, "invalid_argument");
+    }
+    home.ok("shop say --text -h --confirm");
+    home.piped("shop say --input - --confirm", r#"{"due": null, "draft": null}"#).success();
+    assert_eq!(
+        system.received().iter().map(Request::text).collect::<Vec<_>>(),
+        [r#"{"text":"-h"}"#, r#"{"due":null}"#]
+    );
+}

@@ -14,6 +14,7 @@ fn a_high_risk_write_waits_for_the_click_whatever_the_flags() {
     let run = asked.open_run("awaiting_confirmation");
     assert_eq!(asked.next(0), format!("run wait {run}"));
     assert_eq!(home.json("shop drop 7").open_run("awaiting_confirmation"), run);
+    assert!(home.json("shop drop 7 --fields state").stdout.contains(&format!("/confirm/{run}")));
     home.json(&format!("run wait {run} --timeout 0.2")).open_run("awaiting_confirmation");
     assert_eq!(system.lines(), [""; 0]);
 
@@ -28,7 +29,7 @@ fn a_high_risk_write_waits_for_the_click_whatever_the_flags() {
         .iter()
         .map(|row| row["event"].clone())
         .collect();
-    assert_eq!(events, ["ended", "sending", "confirmed", "called", "requested"]);
+    assert_eq!(events, ["ended", "sending", "confirmed", "called", "called", "requested"]);
 }
 
 #[test]

@@ -184,3 +184,38 @@ fn a_changed_binding_needs_the_page_holds_at_once_and_expires_waiting_runs() {
     home.json(&format!("run status {stale}")).failure(1, "expired");
     assert_eq!(system.writes(), [""; 0]);
 }
+
+#[test]
+fn the_same_requests_are_the_same_write_from_any_folder_and_commit() {
+    let (mut home, _system) = inside("git@git.example.com:fe/shop.git");
+    home.git("git update-ref refs/remotes/origin/main HEAD");
+    let run = home.json("shop ship --commit abc").open_run("awaiting_confirmation");
+    home.git(
+        "git commit -q --allow-empty -m two; git update-ref refs/remotes/origin/main HEAD; git clone -q . ../other",
+    );
+    assert_eq!(home.json("shop ship --commit abc").run(), run);
+    home.cwd = home.path("other");
+    assert_eq!(home.json("shop ship --commit abc --project 812").run(), run);
+}
+
+#[test]
+fn a_call_that_is_sent_again_finds_its_run_although_it_would_now_be_refused() {
+    let (home, _system) = inside("git@git.example.com:fe/shop.git");
+    home.git("git update-ref refs/remotes/origin/main HEAD");
+    let waiter = home.start("shop ship --wait=end");
+    let run = eventually("the run exists", || home.ok("run list --open")["items"][0]["id"].as_str().map(str::to_owned));
+    home.link_for(&run);
+    home.git("git commit -q --allow-empty -m unpushed");
+    home.kill_daemon();
+    home.ok(&format!("run cancel {run}"));
+    Output::of(waiter).failure(1, "cancelled");
+}
+
+#[test]
+fn an_id_from_outside_the_repository_needs_the_page_even_where_no_app_resolves() {
+    let (home, _system) = inside("git@git.example.com:fe/mono.git");
+    home.json("shop note --project 812 --confirm").open_run("awaiting_confirmation");
+    home.write("clone/.enact.toml", "nonsense");
+    home.ok("shop list --app shop");
+    assert!(home.json("shop list").message().contains(".enact.toml:1"));
+}

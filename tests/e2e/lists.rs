@@ -33,7 +33,8 @@ fn ids(output: &Output) -> Vec<u64> {
 fn a_list_that_stops_says_so_and_resumes_with_no_gap_or_repeat() {
     let elsewhere = System::new(echo);
     let (home, system) = shop(LIST, pages(elsewhere.url.clone()));
-    let first = home.json("shop list --limit 70");
+    let first = home.json("shop list --limit 70 --fields id");
+    assert!(first.next(0).ends_with(" --fields=id"));
     let meta = first.envelope()["meta"].clone();
     assert_eq!((&meta["total"], &meta["incomplete"], &meta["pages_scanned"]), (&json!(120), &json!(true), &json!(2)));
     let rest = home.json(&first.next(0));

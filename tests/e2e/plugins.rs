@@ -130,7 +130,8 @@ fn every_example_of_a_shipped_plugin_succeeds_on_its_mock() {
         for name in enact_skills::names() {
             scope.spawn(move || {
                 let manifest = Package::new(enact_skills::files(name).unwrap()).manifest(name).unwrap();
-                let home = Home::new();
+                let mut home = Home::new();
+                home.cwd = home.write("work/.keep", "").with_file_name("");
                 let (_mock, url) = mock(&home, name);
                 home.ok(&format!("system add {} --env prod --url {url}", manifest.head.system.as_ref().unwrap()));
                 home.ok(&format!("plugin install {name}"));

@@ -177,3 +177,27 @@ fn tls_trusts_a_companys_ca_only_when_told_to() {
     home.ok("shop get 1");
     assert_eq!(system.lines(), ["GET /items/1"]);
 }
+
+#[test]
+fn a_secret_argument_stays_out_of_an_expressions_failure_and_a_suggestion() {
+    let command = |name: &str, rest: &str| {
+        format!("\n  {name}:\n    summary: S\n    args: {{ pin: {{ secret: true }} }}\n    request: GET /a\n    {rest}")
+    };
+    let (home, _system) =
+        shop(&(command("a", "output: .args.pin + 1") + &command("b", "next: { command: shop a, args: .args }")), echo);
+    for line in ["shop a --pin hunter2", "shop b --pin hunter2"] {
+        assert!(!home.json(line).stdout.contains("hunter2"), "{line}");
+    }
+}
+
+#[test]
+fn a_masked_value_is_never_written_back() {
+    let (home, system) = signed("", |_| Reply::json(json!({"token": SECRET})));
+    home.install(
+        "copy",
+        "\n  it:\n    summary: S\n    steps: [{ name: old, request: GET /a }, { request: PUT /a, body: .steps.old }]\n",
+    )
+    .success();
+    home.json("copy it --confirm").failure(4, "conflict");
+    assert_eq!(system.writes(), [""; 0]);
+}

@@ -201,3 +201,32 @@ fn the_quota_refuses_and_says_when_to_retry() {
     assert_eq!(system.writes().len() + refused.len(), 12);
     home.ok("shop get 1");
 }
+
+#[test]
+fn a_caller_who_leaves_during_the_leading_reads_has_sent_nothing() {
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let commands = "\n  go:\n    summary: Go\n    steps: [{ request: GET /slow }, { request: POST /items }]\n";
+    let (home, system) = shop(commands, move |request| {
+        released.lock().unwrap().recv().ok();
+        echo(request)
+    });
+    let client = Running(home.start("shop go --confirm"));
+    eventually("the read arrives", || system.lines().pop());
+    drop(client);
+    home.ok("whoami");
+    drop(release);
+    eventually("the call ends", || (home.ok("audit list")["items"][0]["outcome"] == "cancelled").then_some(()));
+    assert_eq!(system.writes(), [""; 0]);
+}
+
+#[test]
+fn a_reply_that_the_plugin_cannot_judge_is_no_success_and_a_sent_write_is_no_refusal() {
+    let rules = "\nerrors:\n  - { when: .body.taken, code: conflict }\n  - { when: '.body.errors.a.b' }\n";
+    let (home, _system) = shop(&format!("{SHOP}{rules}"), |request| {
+        Reply::json(json!({"taken": request.text().contains("taken"), "errors": {"a": "boom"}}))
+    });
+    home.json("shop get 1").failure(1, "system_error");
+    home.json(ADD).failure(6, "outcome_unknown");
+    home.json("shop add --title taken --confirm").failure(1, "system_error");
+}

@@ -101,7 +101,9 @@ fn read_component(import: &mut Import, place: &str, name: &str, entity: &Json) -
     }
     for (annotation, id) in annotations.entries() {
         if let Some(key) = annotation.strip_prefix(BINDING_ANNOTATION) {
-            fields.bind(key, &id.some_text().unwrap_or_default())?;
+            // YAML reads 1.10 as 1.1, and Backstage itself takes only text here.
+            let unquoted = || Error::invalid(format!("{place}: the value of {annotation} must be in quotes"));
+            fields.bind(key, id.as_str().ok_or_else(unquoted)?)?;
         }
     }
     import.add_app(fields)

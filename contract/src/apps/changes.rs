@@ -33,7 +33,12 @@ pub fn app_changes(old: Option<&App>, new: &App) -> Vec<Change> {
         change(format!("app {name}: owner"), old.owner.clone(), new.owner.clone(), true),
         change(format!("app {name}: type"), old.kind.clone(), new.kind.clone(), false),
         change(format!("app {name}: description"), old.description.clone(), new.description.clone(), false),
-        change(format!("app {name}: repos"), listed(&old.repos), listed(&new.repos), false),
+        change(
+            format!("app {name}: repos"),
+            listed(&old.repos),
+            listed(&new.repos),
+            old.repos.iter().any(|repo| !new.repos.contains(repo)),
+        ),
     ];
     for key in old.bindings.keys().chain(new.bindings.keys()).collect::<BTreeSet<_>>() {
         let sides = [old.bindings.get(key), new.bindings.get(key)];

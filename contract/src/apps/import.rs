@@ -49,6 +49,9 @@ impl Import {
             let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
             let is_yaml = matches!(extension.as_str(), "yaml" | "yml")
                 || text.lines().any(|line| line.starts_with("apiVersion:"));
+            if let Some(key) = crate::json::repeated_key(&text) {
+                return Err(Error::invalid(format!("{name} gives `{key}` more than once")));
+            }
             let documents = if extension == "json" || (!is_yaml && text.trim_start().starts_with(['[', '{'])) {
                 vec![
                     Json::parse(text.as_bytes())
@@ -132,11 +135,13 @@ impl Import {
     pub(super) fn add_app(&mut self, Fields { mut app, place }: Fields) -> Result<()> {
         if app.name.is_empty()
             || app.name.len() > 128
-            || app.name.starts_with('-')
+            || !app.name.starts_with(|c: char| c.is_alphanumeric() || c == '@' || c == '_')
             || app.name.contains(crate::text::is_invisible)
             || app.name.contains(['\n', '\t'])
         {
-            return Err(Error::invalid(format!("{place}: an app needs a name of 1 to 128 visible characters")));
+            return Err(Error::invalid(format!(
+                "{place}: an app needs a name of up to 128 visible characters that starts with a letter or a digit"
+            )));
         }
         if let Some(earlier) = self.apps.get(&app.key()) {
             let repos = earlier
@@ -175,10 +180,11 @@ impl Fields<'_> {
     }
 
     fn scalar(&self, key: &str, value: &Json) -> Result<String> {
-        if value.is_scalar() {
+        // YAML reads 1.10 as 1.1.
+        if value.is_scalar() && value.kind() != "number" {
             Ok(value.some_text().unwrap_or_default())
         } else {
-            Err(self.mistake(format!("`{key}` must be text")))
+            Err(self.mistake(format!("`{key}` must be text; put it in quotes")))
         }
     }
 

@@ -90,21 +90,22 @@ impl Source {
     pub fn parse(text: &str) -> Result<Self, String> {
         let (address, folder) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
         let has_bare_host = address.split_once('/').is_some_and(|(host, _)| {
-            !host.is_empty()
-                && !host.starts_with(['.', '~'])
-                && !host.contains('@')
-                && (!host.contains(':') || host.starts_with('['))
+            let has_plain_port = host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
+            !host.is_empty() && !host.starts_with(['.', '~']) && !host.contains('@') && has_plain_port
         });
         let address = if has_bare_host { format!("https://{address}") } else { address.to_owned() };
         // The address may hold a password, so it is not repeated.
         let mut repo =
             Repo::parse(&address).ok_or("it is not a repository's address, such as git@git.example.com:fe/shop.git")?;
         let mut folder = folder.replace('\\', "/");
-        let page = ["/-/tree/", "/tree/", "/src/branch/"]
+        let page = ["/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/"]
             .iter()
             .find_map(|marker| repo.path.split_once(marker).filter(|(path, _)| path.contains('/')));
         if let Some((path, branch_and_folder)) = page {
             folder = branch_and_folder.split_once('/').map_or(folder, |(_, below)| below.to_owned());
+            if repo.path.contains("/blob/") {
+                folder.truncate(folder.rfind('/').unwrap_or(0));
+            }
             repo.path = path.to_owned();
         }
         let parts: Vec<&str> = folder.split('/').filter(|part| !matches!(*part, "" | ".")).collect();

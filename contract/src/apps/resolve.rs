@@ -16,6 +16,9 @@ pub struct Located {
 
 /// `apps` are those with a repository among the folder's remotes.
 pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
+    if let Some(problem) = &folder.problem {
+        return Err(problem.clone());
+    }
     let mut here: Vec<Located> = Vec::new();
     let mut in_repo: Vec<Located> = Vec::new();
     for remote in &folder.remotes {

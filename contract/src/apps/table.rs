@@ -67,6 +67,11 @@ pub(super) fn read(import: &mut Import, file: &str, text: &str) -> Result<()> {
             return Err(Error::invalid(format!("{place}: the row has more cells than there are headings"))
                 .hint("put a cell that holds the delimiter in double quotes"));
         }
+        // The reader takes all that follows such a quote for one cell.
+        let rest = &text[row.position().map_or(0, |at| at.byte() as usize)..];
+        if row.iter().any(|cell| cell.contains('\n')) && rest.matches('"').count() % 2 == 1 {
+            return Err(Error::invalid(format!("{place}: a double quote opens a cell and is never closed")));
+        }
         let mut fields = Fields { app: App::default(), place: &place };
         for (column, cell) in columns.iter().zip(&row) {
             match column {

@@ -20,6 +20,8 @@ fn every_spelling_of_a_remote_is_one_repository() {
         "https://bob:hunter2@git.example.com:8443/fe/shop.git/",
         "http://git.example.com/fe/shop?token=hunter2",
         "git.example.com/fe/shop",
+        "git.example.com:3000/fe/shop",
+        "https://git.example.com/fe/shop/blob/main/catalog-info.yaml",
     ] {
         assert_eq!(Source::parse(address).unwrap().repo.key(), "git.example.com/fe/shop", "{address}");
     }
@@ -34,7 +36,7 @@ fn every_spelling_of_a_remote_is_one_repository() {
 fn csv_json_and_backstage_give_the_same_app() {
     let json = r#"[{"name":"shop","owner":"frontend","type":"web","repos":["git@git.example.com:fe/shop.git"],"bindings":{"release":812,"job":{"prod":"007"}}}]"#;
     let backstage = "apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata:\n  name: shop\n  annotations:\n    \
-        backstage.io/source-location: url:https://git.example.com/fe/shop/\n    enact/binding.release: 812\n    enact/binding.job.prod: 007\n\
+        backstage.io/source-location: url:https://git.example.com/fe/shop/\n    enact/binding.release: '812'\n    enact/binding.job.prod: 007\n\
         spec: { type: web, owner: 'group:default/Frontend' }\n";
     let clean = "name,owner,type,repos,bindings.release,bindings.job.prod\nshop,frontend,web,git@git.example.com:fe/shop.git,812,007\n";
     let saved = "\u{FEFF}Our apps;;\r\n\r\n Name ;OWNER;Type;Repository;Bindings\r\n;;;;\r\nshop;Frontend;Web;git.example.com/fe/shop;\"release=812;job.prod=007\"\r\n";
@@ -52,6 +54,8 @@ fn a_doubtful_file_is_refused_with_its_cause() {
     );
     assert_eq!(cause("name,owner\nshop,a\nShop,b\n"), "a.csv:3: app shop: owner is \"b\" here and \"a\" earlier");
     assert_eq!(cause("name,owner\nshop,a,b\n"), "a.csv:2: the row has more cells than there are headings");
+    assert_eq!(cause("name,owner\ncart,\"a\npay,b\n"), "a.csv:2: a double quote opens a cell and is never closed");
+    assert!(import("a.json", r#"[{"name":"a","bindings":{"r":"1","r":"2"}}]"#).is_err());
     assert_eq!(cause("title,owner\nshop,a\n"), "a.csv has no `name` column");
 }
 
@@ -71,7 +75,8 @@ fn located(remotes: &[&str], within: &str, choice: Option<(&str, &str)>) -> Stri
     let remote =
         |path: &&str| Remote { name: "origin".into(), repo: Repo { host: "h.io".into(), path: (*path).into() } };
     let choice = choice.map(|(file, app)| Choice { file: file.into(), app: app.into() });
-    let folder = Folder { remotes: remotes.iter().map(remote).collect(), within: within.into(), choice, head: None };
+    let folder =
+        Folder { remotes: remotes.iter().map(remote).collect(), within: within.into(), choice, ..Folder::default() };
     locate(&folder, &apps("a.csv", known).into_iter().map(Arc::new).collect::<Vec<_>>())
         .map_or_else(|error| error.to_string(), |found| found.app.name.clone())
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::node::{Node, Read};
 use super::step::{REQUEST_KEYS, WAIT_KEYS, check_header};
-use super::{Example, Head, Paging, Place, Placement, Requirement, Step, is_name};
+use super::{Download, Example, Head, Paging, Place, Placement, Requirement, Step, is_name};
 use crate::args::{Arg, flag_words, kebab};
 use crate::envelope::{Next, command_line};
 use crate::expr::Expr;
@@ -16,7 +16,7 @@ use crate::usage::{ExampleLine, Usage};
 
 pub const MAX_COMMAND_WORDS: usize = 4;
 
-const COMMAND_KEYS: [&str; 12] = [
+const COMMAND_KEYS: [&str; 13] = [
     "summary",
     "description",
     "hidden",
@@ -25,6 +25,7 @@ const COMMAND_KEYS: [&str; 12] = [
     "steps",
     "follow",
     "pages",
+    "download",
     "output",
     "columns",
     "next",
@@ -33,7 +34,7 @@ const COMMAND_KEYS: [&str; 12] = [
 /// What a command with `steps` may still say for all of them.
 const SHARED_KEYS: [&str; 4] = ["system", "risk", "errors", "require"];
 const ARG_KEYS: [&str; 8] = ["required", "positional", "secret", "in", "from", "as", "slash", "join"];
-const SCHEMA_KEYWORDS: [&str; 35] = [
+const SCHEMA_KEYWORDS: [&str; 36] = [
     "type",
     "description",
     "default",
@@ -44,6 +45,7 @@ const SCHEMA_KEYWORDS: [&str; 35] = [
     "title",
     "examples",
     "deprecated",
+    "shape",
     "minimum",
     "maximum",
     "exclusiveMinimum",
@@ -82,6 +84,7 @@ pub struct Command {
     pub require: Vec<Requirement>,
     pub steps: Vec<Step>,
     pub paging: Option<Paging>,
+    pub download: Option<Download>,
     pub output: Option<Expr>,
     pub next: Vec<Suggestion>,
     pub examples: Vec<Example>,
@@ -173,6 +176,7 @@ impl Command {
             filled: filled.collect::<Read<_>>()?,
             require: node.each("require", Requirement::read)?,
             paging: node.maybe("pages", |pages| Paging::read(pages, &steps))?,
+            download: node.maybe("download", |download| Download::read(download, node, &steps))?,
             output: node.maybe("output", Node::expr)?,
             next: node.each("next", Suggestion::read)?,
             examples: node.each("examples", |example| Example::read(example, &steps))?,
@@ -186,6 +190,7 @@ impl Command {
             effect: command.steps.iter().map(|step| step.effect).max().unwrap_or_default(),
             risk: command.steps.iter().map(|step| step.risk.ceiling()).max().unwrap_or_default(),
             paged: command.paging.is_some(),
+            downloads: command.download.is_some(),
             reads_git,
             columns: node.each("columns", Node::string)?,
             requests: command.steps.iter().map(|step| step.api.to_string()).collect(),
@@ -220,6 +225,12 @@ impl Command {
         self.steps.iter().flat_map(Step::request_exprs).any(|expr| expr.reads("app").next().is_some())
     }
 
+    /// What its requests take straight from `.app` or `.git`, and not through an argument.
+    pub fn values_read(&self, root: &str, scope: &Json) -> Vec<Json> {
+        let paths = self.steps.iter().flat_map(Step::request_exprs).flat_map(|expr| expr.reads(root));
+        paths.map(|path| scope.get(root).at(path.iter().map(String::as_str))).collect()
+    }
+
     /// This one-request read, to be handled as a write.
     pub fn as_write(&self) -> Option<Command> {
         let [step] = &self.steps[..] else { return None };
@@ -235,12 +246,27 @@ impl Command {
         })
     }
 
+    /// Whether an expression asks for a file's digests beyond SHA-256, which take another pass over it.
+    pub fn needs_more_digests(&self) -> bool {
+        self.exprs().any(|expr| ["sha1", "sha512", "integrity"].iter().any(|digest| expr.source().contains(digest)))
+    }
+
+    /// Reads and checks one command, as a whole manifest's are. The error is the place and the cause.
+    pub fn checked(head: &Head, name: &str, source: &Value) -> Result<Self, String> {
+        let node = Node::root(source);
+        let command = Self::read(head, name, &node).and_then(|command| command.check(&node).map(|()| command));
+        command.map_err(|mistake| format!("{}: {}", mistake.path.join("."), mistake.cause))
+    }
+
     /// The checks that a stored command has already passed.
     pub(super) fn check(&self, node: &Node) -> Read<()> {
         let args = &self.usage.args;
         for (index, arg) in args.iter().enumerate() {
             let place = node.at("args").at(&arg.name);
             arg.check_schema().map_err(|cause| place.mistake(cause))?;
+            if arg.secret && arg.kind().is_some_and(|kind| kind != "string") {
+                return Err(place.mistake("only text can be masked, so a secret must be a string"));
+            }
             if arg.flag.is_empty() || args[..index].iter().any(|earlier| earlier.flag == arg.flag) {
                 return Err(place.mistake(format!(
                     "--{} cannot be its flag; rename it, and give the system's name for it in `as`",
@@ -252,6 +278,9 @@ impl Command {
             {
                 return Err(place.mistake("a positional array takes all the words, so it must come last"));
             }
+        }
+        if let Some(file) = args.iter().find(|arg| arg.file && !self.steps.iter().any(Step::is_write)) {
+            return Err(node.at("args").at(&file.name).mistake("only a write can send a file"));
         }
         let step_nodes = step_nodes(node);
         for (index, place) in step_nodes.iter().enumerate() {
@@ -349,6 +378,10 @@ fn read_arg(name: &str, node: &Node) -> Read<Arg> {
         .filter(|(key, _)| is_schema(key))
         .map(|(key, node)| (key.to_owned(), node.value.clone()));
     let mut arg = Arg::new(name, schema.collect());
+    arg.file = arg.kind() == Some("file");
+    if arg.file {
+        arg.schema.insert("type".into(), "string".into());
+    }
     arg.required = !lists_members && node.flag("required")?;
     arg.positional = node.flag("positional")?;
     arg.secret = node.flag("secret")?;
@@ -410,18 +443,15 @@ fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
         }
         let step = &mut steps[0];
         let in_path = step.api.parameters().any(|parameter| parameter == name);
+        let is_read = step
+            .request_exprs()
+            .flat_map(|expr| expr.reads("args"))
+            .any(|path| path.first().is_some_and(|read| read == name));
         let place = match stated {
             Some(Place::Path) if !in_path => return Err(arg.at("in").mistake(format!("the path has no `{{{name}}}`"))),
-            Some(Place::Body) if step.body.is_some() => Place::None,
+            Some(Place::Body) if step.body.is_some() && is_read => Place::None,
             Some(place) => place,
-            None if in_path
-                || step
-                    .request_exprs()
-                    .flat_map(|expr| expr.reads("args"))
-                    .any(|path| path.first().is_some_and(|read| read == name)) =>
-            {
-                Place::None
-            }
+            None if in_path || is_read => Place::None,
             None if step.api.takes_query() => {
                 if step.query.is_some() {
                     Place::None

@@ -1,6 +1,7 @@
 //! `plugin.yaml`: reading it, and saying on which line it is wrong.
 
 mod command;
+mod download;
 mod examples;
 mod node;
 mod package;
@@ -10,11 +11,14 @@ mod step;
 use serde_json::Value;
 
 pub use self::command::{Command, Filled, MAX_COMMAND_WORDS, Suggestion};
+pub use self::download::Download;
 pub use self::examples::{Example, ExampleReply};
 use self::node::{Mistake, Node, Read};
 pub use self::package::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, SKILL_FILE};
 pub use self::pages::{Paging, Style, Walk};
-pub use self::step::{Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait};
+pub use self::step::{
+    Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_reserved_header,
+};
 use crate::{Error, Result, builtins, yaml};
 
 const HEAD_KEYS: [&str; 9] =

@@ -121,6 +121,8 @@ pub enum ReplyKind {
     #[default]
     Auto,
     Text,
+    /// The body of a success is not looked at.
+    Ignored,
 }
 
 /// A read that repeats until the system has an outcome.
@@ -344,12 +346,17 @@ pub(super) fn read_headers(node: &Node) -> Read<Vec<(String, Expr)>> {
     })
 }
 
+pub fn is_reserved_header(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    RESERVED_HEADERS.contains(&name.as_str()) || name.starts_with("x-enact-") || name.starts_with("x-forwarded-")
+}
+
 pub(super) fn check_header(name: &str, node: &Node) -> Read<()> {
     let name = name.to_ascii_lowercase();
     if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)) {
         return Err(node.mistake(format!("`{name}` is not a header's name")));
     }
-    if RESERVED_HEADERS.contains(&name.as_str()) || name.starts_with("x-enact-") || name.starts_with("x-forwarded-") {
+    if is_reserved_header(&name) {
         return Err(node.mistake(format!(
             "the gateway sets `{name}`; credentials belong to the system, and a body's type to `content_type`"
         )));

@@ -4,12 +4,15 @@ mod api;
 mod index;
 mod slots;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 pub use self::api::{Api, Slash};
 pub use self::index::ApiIndex;
 pub use self::slots::Frozen;
+use crate::files::{map_files, raw_marker};
 use crate::json::Json;
 use crate::manifest::{Encoding, Place, Step};
 use crate::{Error, Result};
@@ -19,6 +22,10 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// Percent-encodes all but letters, digits and `-._~`.
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub fn decode(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// A request's values, before they are encoded.
@@ -69,7 +76,7 @@ impl Draft {
             if placement.place == Place::Body && draft.body.is_null() {
                 draft.body = Json::empty_object();
             }
-            let Some(value) = args.get(&placement.arg).some() else { continue };
+            let Some(value) = args.has(&placement.arg).then(|| args.get(&placement.arg)) else { continue };
             let value =
                 placement.join.as_ref().map_or_else(|| value.clone(), |separator| joined(&value, separator).into());
             draft.part(placement.place).set(&placement.wire, value);
@@ -102,12 +109,10 @@ impl Draft {
             }
             headers.push((name.to_ascii_lowercase(), value));
         }
-        let body = self.body.clone().some().map(|body| {
-            let (content_type, bytes) = encode_body(step.encoding, &body);
-            headers.push((
-                "content-type".to_owned(),
-                step.content_type.clone().filter(|_| step.encoding != Encoding::Multipart).unwrap_or(content_type),
-            ));
+        let encoded = self.body.clone().some().map(|body| encode_body(step.encoding, &body)).transpose()?;
+        let body = encoded.map(|(usual, bytes)| {
+            let stated = step.content_type.clone().filter(|_| step.encoding != Encoding::Multipart);
+            headers.push(("content-type".to_owned(), stated.unwrap_or(usual)));
             bytes
         });
         Ok(Request { method: step.api.method.clone(), path: step.api.fill(&self.path)?, query, headers, body })
@@ -129,29 +134,51 @@ fn encode_pairs(pairs: &[(String, String)]) -> String {
     pairs.iter().map(|(name, value)| format!("{}={}", encode(name), encode(value))).collect::<Vec<_>>().join("&")
 }
 
-fn encode_body(encoding: Encoding, body: &Json) -> (String, Vec<u8>) {
+/// A file's bytes stand in it as a marker: in base64 inside JSON, and as they are elsewhere.
+fn encode_body(encoding: Encoding, body: &Json) -> Result<(String, Vec<u8>)> {
     let (content_type, text) = match encoding {
-        Encoding::Json => ("application/json".to_owned(), body.to_string()),
-        Encoding::Form => ("application/x-www-form-urlencoded".to_owned(), encode_pairs(&pairs(body))),
-        Encoding::Raw => ("text/plain; charset=utf-8".to_owned(), body.text()),
-        Encoding::Multipart => {
-            let fields = pairs(body);
-            let candidates = (0u32..).map(|attempt| format!("enact-boundary-{attempt:08x}"));
-            let boundary = candidates
-                .into_iter()
-                .find(|boundary| !fields.iter().any(|(_, value)| value.contains(boundary)))
-                .unwrap_or_default();
-            let part = |(name, value): &(String, String)| {
-                let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-                format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
-            };
-            (
-                format!("multipart/form-data; boundary={boundary}"),
-                fields.iter().map(part).collect::<String>() + &format!("--{boundary}--\r\n"),
-            )
+        Encoding::Json => ("application/json".to_owned(), map_files(body, &|file| file.get("base64")).to_string()),
+        Encoding::Form if body.entries().iter().any(|(_, value)| raw_marker(value).is_some()) => {
+            return Err(Error::internal("the plugin puts a file in a form; it needs `encoding: multipart`"));
         }
+        Encoding::Form => ("application/x-www-form-urlencoded".to_owned(), encode_pairs(&pairs(body))),
+        Encoding::Raw => match raw_marker(body) {
+            Some(marker) => ("application/octet-stream".to_owned(), marker),
+            None => ("text/plain; charset=utf-8".to_owned(), body.text()),
+        },
+        Encoding::Multipart => multipart(body),
     };
-    (content_type, text.into_bytes())
+    Ok((content_type, text.into_bytes()))
+}
+
+fn multipart(body: &Json) -> (String, String) {
+    let quoted = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+    let members = body.entries();
+    let fields: Vec<(&String, Json)> =
+        members.iter().flat_map(|(name, value)| value.spread().into_iter().map(move |item| (name, item))).collect();
+    // No file can hold a fingerprint of its own bytes, so a boundary made of those is safe without a look inside.
+    let mut hasher = DefaultHasher::new();
+    fields.iter().filter_map(|(_, value)| raw_marker(value)).for_each(|marker| marker.hash(&mut hasher));
+    let mut boundaries =
+        (0u64..).map(|attempt| format!("enact-boundary-{:016x}", hasher.finish().wrapping_add(attempt)));
+    let boundary = boundaries
+        .find(|boundary| !fields.iter().any(|(_, value)| value.text().contains(boundary)))
+        .unwrap_or_default();
+    let part = |(name, value): &(&String, Json)| {
+        let (rest, content) = match raw_marker(value) {
+            Some(marker) => {
+                let name = value.get("name").text();
+                let kind = mime_guess::from_path(&name).first_or_octet_stream();
+                (format!("; filename=\"{}\"\r\nContent-Type: {kind}", quoted(&name)), marker)
+            }
+            None => (String::new(), value.text()),
+        };
+        format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"{rest}\r\n\r\n{content}\r\n", quoted(name))
+    };
+    (
+        format!("multipart/form-data; boundary={boundary}"),
+        fields.iter().map(part).collect::<String>() + &format!("--{boundary}--\r\n"),
+    )
 }
 
 #[cfg(test)]

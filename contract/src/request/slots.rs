@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Draft, Request};
+use crate::files::Upload;
 use crate::json::Json;
 use crate::manifest::{Encoding, Step};
 use crate::mask::Mask;
@@ -75,13 +76,13 @@ impl Frozen {
         }
     }
 
-    pub fn show(&self, step: &Step, mask: &Mask) -> Result<ShownRequest, Error> {
+    pub fn show(&self, step: &Step, mask: &Mask, uploads: &[Upload]) -> Result<ShownRequest, Error> {
         let request = self.outline(step)?;
         let named = |text: &str| {
             self.slots.iter().fold(mask.text(text).into_owned(), |text, slot| text.replace(&slot.marker, &slot.name()))
         };
-        let body =
-            self.named().body.some().map(|body| if step.encoding == Encoding::Raw { body.text().into() } else { body });
+        let body = uploads.iter().fold(self.named().body, |body, upload| upload.describe_in(&body));
+        let body = body.some().map(|body| if step.encoding == Encoding::Raw { body.text().into() } else { body });
         Ok(ShownRequest {
             system: step.system.clone(),
             path: named(&request.target()),

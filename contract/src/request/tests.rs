@@ -36,9 +36,13 @@ fn each_encoding_keeps_a_value_inside_its_field() {
     let yaml = |rest: &str| format!("    args: {{ a: {{}} }}\n    request: POST /a\n    encoding: {rest}\n");
     assert_eq!(body(&yaml("form"), json!({"a": "1&b=2"})), "a=1%26b%3D2");
     assert_eq!(body(&yaml("raw\n    body: .args.a"), json!({"a": "SELECT 1"})), "SELECT 1");
+    let usual = body(&yaml("multipart"), json!({"a": "1"})).lines().next().unwrap().to_owned();
+    let hostile = body(&yaml("multipart"), json!({"a": usual}));
+    let boundary = hostile.lines().next().unwrap();
+    assert_ne!(boundary, usual);
     assert_eq!(
-        body(&yaml("multipart"), json!({"a": "--enact-boundary-00000000"})),
-        "--enact-boundary-00000001\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n--enact-boundary-00000000\r\n--enact-boundary-00000001--\r\n"
+        hostile,
+        format!("{boundary}\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n{usual}\r\n{boundary}--\r\n")
     );
 }
 
@@ -102,7 +106,7 @@ fn second_write(body: &str) -> (crate::manifest::Step, Result<Frozen>) {
 fn a_slot_is_shown_by_name_and_filled_from_its_step_alone() {
     let (step, frozen) = second_write(r##"{n: .steps.pull.number, text: "#\(.steps.pull.number)", note: .args.note}"##);
     let frozen = frozen.unwrap();
-    assert_eq!(frozen.show(&step, &Mask::default()).unwrap().path, "/pulls/⟦pull.number⟧");
+    assert_eq!(frozen.show(&step, &Mask::default(), &[]).unwrap().path, "/pulls/⟦pull.number⟧");
 
     let later = scope(json!({"note": "changed"})).with("steps", Json::of(&json!({"pull": {"number": 9}})));
     let sent = frozen.fill(&step, &later).unwrap();

@@ -18,6 +18,9 @@ use crate::views::{Style, command_help, group_help, root_help};
 /// Past this many commands, help lists their groups instead.
 const MOST_LISTED: usize = 60;
 
+/// What one command's arguments may take of an agent's context.
+const HELP_BYTES: usize = 12_000;
+
 pub enum Topic {
     Command(Arc<Usage>),
     Group(Arc<Group>),
@@ -120,11 +123,14 @@ pub fn overview(commands: &[Entry], depth: usize, most: usize) -> Vec<Entry> {
 }
 
 /// A command as data. Its name is the words after the plugin's.
-fn described(usage: &Usage) -> Value {
+fn described(usage: &Usage, most_bytes: usize) -> Value {
     let name = usage.name.split_once(' ').map_or(usage.name.as_str(), |(_, name)| name);
-    let mut data = json!({"name": name, "summary": usage.summary, "risk": usage.risk, "effect": usage.effect, "args": usage.schema(), "requests": usage.requests});
-    let extras =
-        [("description", json!(usage.description), !usage.description.is_empty()), ("paged", json!(true), usage.paged)];
+    let mut data = json!({"name": name, "summary": usage.summary, "risk": usage.risk, "effect": usage.effect, "args": usage.schema_within(most_bytes), "requests": usage.requests});
+    let extras = [
+        ("description", json!(usage.description), !usage.description.is_empty()),
+        ("paged", json!(true), usage.paged),
+        ("downloads", json!(true), usage.downloads),
+    ];
     let examples = (
         "examples",
         usage.examples.iter().map(|example| example.command.as_str()).collect(),
@@ -137,12 +143,13 @@ fn described(usage: &Usage) -> Value {
 }
 
 fn of_command(usage: &Usage, style: &Style) -> Outcome {
-    Outcome::worded(Answer::new(&described(usage)), command_help(usage, style))
+    Outcome::worded(Answer::new(&described(usage, HELP_BYTES)), command_help(usage, style))
 }
 
 pub async fn describe(session: &Session, words: &[String], full: bool) -> Result<Outcome> {
     let style = Style::of_stdout(&session.caller);
     let group = match topic(session, words).await? {
+        Topic::Command(usage) if full => return Ok(Answer::new(&described(&usage, usize::MAX)).into()),
         Topic::Command(usage) => return Ok(of_command(&usage, &style)),
         Topic::Group(group) => group,
     };
@@ -170,5 +177,8 @@ pub async fn describe(session: &Session, words: &[String], full: bool) -> Result
     };
     let text = (!session.json)
         .then(|| usages.iter().map(|usage| command_help(usage, &style)).collect::<Vec<_>>().join("\n───\n\n"));
-    Ok(Outcome::worded(data(usages.iter().map(|usage| described(usage)).collect()), text.unwrap_or_default()))
+    Ok(Outcome::worded(
+        data(usages.iter().map(|usage| described(usage, usize::MAX)).collect()),
+        text.unwrap_or_default(),
+    ))
 }

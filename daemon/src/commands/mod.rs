@@ -6,6 +6,7 @@ mod daemon;
 mod doctor;
 pub mod files;
 pub mod help;
+mod import;
 pub mod mock;
 mod system;
 
@@ -25,7 +26,7 @@ use crate::session::{Ending, Session};
 pub async fn run(session: &Session, usage: &Usage, mut call: Call, narrowing: &Narrowing) -> Result<Ending> {
     call.check_bounds(usage)?;
     call.args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
-    if call.dry_run && usage.effect == Effect::Write {
+    if call.dry_run && usage.effect == Effect::Write && usage.name != "plugin import" {
         return Ok(dry_run(&call).into());
     }
     let args = &call.args;
@@ -42,6 +43,7 @@ pub async fn run(session: &Session, usage: &Usage, mut call: Call, narrowing: &N
         "watch" => runs::watch(session, &call, narrowing).await?,
         "system add" => system::add(session, &call).await?.into(),
         "system remove" => system::remove(session, &call).await?.into(),
+        "plugin import" => import::run(session, &call)?.into(),
         "plugin mock" => mock::serve(session, args).await?,
         "doctor" => doctor::examine(session).await.into(),
         "daemon status" => daemon::status(session).into(),

@@ -1,7 +1,5 @@
 //! `system add` and `system remove`: they edit the home's `gateway.toml`, and leave the rest of it as it is.
 
-use std::sync::Arc;
-
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
@@ -62,7 +60,7 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
         secret,
         certificates,
     };
-    edit(&session.host, move |host, settings| addition.apply(host, settings)).await
+    edit(session, call, move |host, settings| addition.apply(host, settings)).await
 }
 
 fn auth_of(args: &Json, has_secret: bool) -> Result<Option<InlineTable>> {
@@ -121,12 +119,12 @@ fn stored_accounts(sites: &[Site]) -> Vec<String> {
 
 /// Changes the settings under a lock, then drops the secrets that no system uses any more.
 async fn edit(
-    host: &Arc<Host>,
+    session: &Session,
+    call: &Call,
     change: impl FnOnce(&Host, &mut Settings) -> Result<Answer> + Send + 'static,
 ) -> Result<Answer> {
-    host.standalone().await?;
-    let host = host.clone();
-    let work = move || {
+    let (standalone, host) = (session.host.standalone().await?, session.host.clone());
+    let work = move || -> Result<Answer> {
         let lock = host.home.lock_file("settings.lock").and_then(|lock| lock.lock().map(|()| lock));
         let _lock = lock.map_err(|cause| Code::Unavailable.error(format!("the settings cannot be locked: {cause}")))?;
         let path = host.home.join(SETTINGS_FILE);
@@ -146,7 +144,12 @@ async fn edit(
         }
         Ok(answer)
     };
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+    let answer = tokio::task::spawn_blocking(work).await.map_err(Error::internal)??;
+    let env = call.env.as_ref().map(|env| format!(" in {env}")).unwrap_or_default();
+    standalone
+        .record(&call.trace, &call.command, format!("system {}{env}", call.args.get("name").text()))
+        .await
+        .map(|()| answer)
 }
 
 impl Addition {
@@ -220,7 +223,7 @@ impl Addition {
 
 pub async fn remove(session: &Session, call: &Call) -> Result<Answer> {
     let (name, env) = (call.args.get("name").text(), call.env.clone());
-    edit(&session.host, move |_, settings| {
+    edit(session, call, move |_, settings| {
         let of_system = || settings.sites.iter().filter(|site| site.system == name);
         let absent = |what: String| Code::NotFound.error(format!("there is no {what}")).in_layer(Layer::Cli);
         if of_system().next().is_none() {

@@ -30,7 +30,7 @@ struct Place {
 }
 
 struct Found {
-    folder: Result<Folder>,
+    folder: Folder,
     repository: Option<Repository>,
     evidence: Evidence,
 }
@@ -61,7 +61,7 @@ impl Evidence {
 }
 
 impl Folders {
-    pub async fn describe(&self, caller: &Caller, with_head: bool) -> Result<Folder> {
+    pub async fn describe(&self, caller: &Caller, with_head: bool) -> Folder {
         let home = caller.env("HOME").map(PathBuf::from);
         let xdg = caller.env("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(home.as_ref()?.join(".config")));
         let usual = || {
@@ -86,11 +86,11 @@ impl Folders {
             folders.insert(place, found.clone());
             found
         });
-        let mut folder = found.folder.clone()?;
+        let mut folder = found.folder.clone();
         if let Some(repository) = found.repository.as_ref().filter(|_| with_head) {
             folder.head = head::read(repository).await;
         }
-        Ok(folder)
+        folder
     }
 }
 
@@ -107,7 +107,7 @@ fn discover(place: &Place) -> Found {
         .and_then(|root| gix_discover::upwards(root).ok())
         .map(|(path, _)| path.into_repository_and_work_tree_directories());
     let Some((git_dir, Some(root))) = found else {
-        return Found { folder: Ok(Folder::default()), repository: None, evidence };
+        return Found { folder: Folder::default(), repository: None, evidence };
     };
 
     let linked = gix_discover::path::from_plain_file(&git_dir.join("commondir")).and_then(Result::ok);
@@ -115,7 +115,8 @@ fn discover(place: &Place) -> Found {
     let (remotes, hash) = remotes::read(place, &git_dir, &common_dir, &mut evidence);
     let inside = |path: &Path| path.strip_prefix(&root).unwrap_or(Path::new("")).to_string_lossy().into_owned();
     let choice = context_file.map(|file| read_choice(&file, inside(&file))).transpose();
-    let folder = choice.map(|choice| Folder { remotes, within: inside(&place.cwd), choice, head: None });
+    let (choice, problem) = choice.map_or_else(|problem| (None, Some(problem)), |choice| (choice, None));
+    let folder = Folder { remotes, within: inside(&place.cwd), choice, problem, head: None };
     Found { folder, repository: Some(Repository { git_dir, common_dir, hash }), evidence }
 }
 
@@ -135,7 +136,7 @@ fn read_choice(path: &Path, file: String) -> Result<Choice> {
     if !path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() < 64 << 10) {
         return Err(refusal(" must be a small, plain file"));
     }
-    let text = Config::read_text(path)?;
+    let text = Config::read_text(path).map_err(|cause| refusal(&format!(": {cause}")))?;
     let parsed: ContextFile = toml::from_str(&text).map_err(|error| {
         let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
         refusal(&format!(":{line}: {}", error.message().trim()))

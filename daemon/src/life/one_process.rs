@@ -54,6 +54,8 @@ async fn serve(host: std::sync::Arc<Host>, caller: Caller) {
     };
     host.drain().await;
     if interrupted {
+        // The client's thread may be removing a download's hidden file.
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
         std::process::exit(INTERRUPTED.into());
     }
 }

@@ -8,6 +8,9 @@ use enact_contract::usage::{Entry, Usage};
 use super::table::described;
 use super::{Style, Tone};
 
+/// Shared among a command's arguments, so that help fits an agent's context.
+const HELP_CHARACTERS: usize = 6000;
+
 fn section(title: &str, body: &str, style: &Style) -> String {
     if body.trim().is_empty() {
         String::new()
@@ -40,6 +43,7 @@ pub fn root_help(plugins: &[Entry], builtins: &[Entry], style: &Style) -> String
         ("--intent TEXT", "Say why, for the confirmation page"),
         ("--idempotency-key KEY", "Make a repeat return the first result"),
         ("--input @FILE  --NAME-file PATH", "Read all arguments, or one, from a file"),
+        ("--output FILE  --max-size SIZE", "Name a download, and raise its cap of 64 MiB"),
         ("--limit N  --max-pages N  --cursor C", "Bound a list, or go on with it"),
     ];
     let flags = described(flags.map(|(flag, about)| (flag.to_owned(), about.to_owned())), style);
@@ -62,7 +66,8 @@ pub fn group_help(name: &str, summary: &str, commands: &[Entry], style: &Style) 
     )
 }
 
-fn argument(arg: &Arg) -> (String, String) {
+/// `room` is how many characters its description, and its shape, may take.
+fn argument(arg: &Arg, room: usize) -> (String, String) {
     let name = if arg.positional {
         format!("{} or --{} {}", arg.flag.to_uppercase(), arg.flag, arg.placeholder())
     } else {
@@ -80,27 +85,25 @@ fn argument(arg: &Arg) -> (String, String) {
         .chain(arg.secret.then(|| format!("secret: prefer --{}-file", arg.flag)))
         .collect();
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join("; ")) };
+    let members = || {
+        Some(format!(
+            "{{{}}}",
+            arg.schema.get("properties")?.as_object()?.keys().cloned().collect::<Vec<_>>().join(", ")
+        ))
+    };
+    let shape = arg.schema.get("shape").and_then(|shape| shape.as_str()).map(str::to_owned).or_else(members);
+    let notes = notes + &shape.map(|shape| format!("\n{}", shorten(&shape, room))).unwrap_or_default();
     (
         name.trim_end().to_owned(),
-        format!("{}{notes}", visible(&shorten(arg.description().trim(), 400))).trim().to_owned(),
+        format!("{}{notes}", visible(&shorten(arg.description().trim(), room.min(400)))).trim().to_owned(),
     )
 }
 
 pub fn command_help(usage: &Usage, style: &Style) -> String {
-    let needed = |arg: &&Arg| arg.required && arg.from.is_none();
-    let by_position = usage.args.iter().filter(|arg| arg.positional).map(|arg| {
-        let name = format!("{}{}", arg.flag.to_uppercase(), if arg.kind() == Some("array") { "..." } else { "" });
-        if needed(&arg) { format!(" {name}") } else { format!(" [{name}]") }
-    });
-    let by_flag = usage
-        .args
-        .iter()
-        .filter(needed)
-        .filter(|arg| !arg.positional)
-        .map(|arg| format!(" --{} {}", arg.flag, arg.placeholder()));
-    let words: String = by_position.chain(by_flag).collect();
+    let words = usage.needs();
     let risk = match (usage.effect, usage.risk) {
         (Effect::Read, _) if usage.paged => "It reads a list; --limit, --max-pages and --cursor bound it.\n",
+        _ if usage.downloads => "It saves a file: --output names it, and --max-size raises the cap.\n",
         (_, Risk::Low) => "",
         (_, Risk::Medium) => "It writes, at medium risk: it is refused without --confirm, and --dry-run previews it.\n",
         (_, Risk::High) => "It writes, at high risk: a person confirms it on a web page, and --dry-run previews it.\n",
@@ -115,7 +118,11 @@ pub fn command_help(usage: &Usage, style: &Style) -> String {
         summary => format!("  # {summary}\n  {}\n", example.command),
     };
     let sections = [
-        section("Arguments", &described(usage.args.iter().map(argument), style), style),
+        section(
+            "Arguments",
+            &described(usage.args.iter().map(|arg| argument(arg, HELP_CHARACTERS / usage.args.len())), style),
+            style,
+        ),
         section("Examples", &usage.examples.iter().map(example).collect::<String>(), style),
     ];
     format!(

@@ -12,7 +12,7 @@ use enact_contract::envelope::{Answer, Shape};
 use enact_contract::text::visible;
 
 pub use self::help::{command_help, group_help, root_help};
-pub use self::run::{Progress, run_line};
+pub use self::run::{CLEAR_LINE, Progress, run_line};
 pub use self::style::{Style, Tone, age, local_time};
 use crate::caller::Caller;
 use crate::session::Outcome;
@@ -74,6 +74,9 @@ fn remarks(answer: &Answer, style: &Style) -> String {
             meta.run.iter().for_each(|run| say("done:", Tone::Good, &format!("run {run}")))
         }
         None => {}
+    }
+    if let Some(env) = meta.env.as_ref().filter(|_| answer.error.is_none() && answer.shape != Shape::Run) {
+        say("env:", Tone::Quiet, env);
     }
     if meta.replayed {
         say("note:", Tone::Busy, "this is the answer of an earlier, identical call; nothing was sent again");

@@ -11,7 +11,7 @@ use super::value::{indented, view};
 use super::{Style, Tone, local_time};
 use crate::session::Session;
 
-const CLEAR_LINE: &str = "\r\x1b[2K";
+pub const CLEAR_LINE: &str = "\r\x1b[2K";
 
 fn one_line(text: &str) -> String {
     visible(text).replace('\n', " ")

@@ -27,7 +27,7 @@ impl Gateway {
         env: &str,
         mut scope: Scope,
     ) -> Result<WithApp> {
-        let chosen = self.choose_app(call).await?;
+        let mut chosen = self.choose_app(call).await?;
         let given = scope.get("args");
         let mut app = chosen.located.as_ref().ok().map(|located| located.app.clone());
         for filled in &command.filled {
@@ -39,11 +39,13 @@ impl Gateway {
                     app.bindings.get(key).is_some_and(|binding| binding.ids().values().any(|known| *known == id))
                 })
                 .collect();
-            match &app {
-                Some(app) => check_id(call, app, filled, (key, env, &id), &holders)?,
-                // With no app in sight, the id says which one is meant.
-                None => app = if let [only] = holders[..] { Some(only.clone()) } else { None },
+            // With no app in sight, the id says which one is meant.
+            if let (None, [only]) = (&app, &holders[..]) {
+                let is_foreign = !chosen.nearby.iter().any(|near| near.name == only.name);
+                chosen.instead_of = chosen.nearby.first().filter(|_| is_foreign).map(|near| near.name.clone());
+                app = Some(Arc::clone(only));
             }
+            app.iter().try_for_each(|app| check_id(call, app, filled, (key, env, &id), &holders))?;
         }
         if let Some(app) = &app {
             check_type(app, command)?;
@@ -88,7 +90,11 @@ fn check_id(
         return Ok(());
     }
     let flag = &filled.arg.flag;
-    let subject = if call.app.is_some() { "the app is" } else { "this folder belongs to app" };
+    let subject = if call.app.is_some() || holders.iter().any(|holder| holder.name == app.name) {
+        "the app is"
+    } else {
+        "this folder belongs to app"
+    };
     let error =
         |whose: String| Code::AppMismatch.error(format!("{subject} \"{}\", but --{flag} {id} {whose}", app.name));
     Err(match holders.iter().find(|holder| holder.name != app.name) {

@@ -33,7 +33,15 @@ impl Gateway {
         }
         let app = self.choose_app(asked.call).await?.located?.app.name.clone();
         entry.app = Some(app.clone());
-        let env = asked.call.env.clone().unwrap_or_else(|| ANY_ENVIRONMENT.to_owned());
+        let env = asked.call.env.as_deref().unwrap_or(ANY_ENVIRONMENT).to_lowercase();
+        let known: Vec<String> =
+            self.config.current()?.config.sites().map(|site| site.env).chain([ANY_ENVIRONMENT.to_owned()]).collect();
+        if id.is_some() && !known.contains(&env) {
+            let near = enact_contract::text::nearest(&env, known.iter().map(String::as_str))
+                .map(|near| format!("--env {near}"));
+            return Err(Error::invalid(format!("no system has an environment \"{env}\""))
+                .suggest(near, "add it first, with `enact system add NAME --env`"));
+        }
         self.amend(asked, Amendment::Bind { app, key, env, id }, entry).await
     }
 

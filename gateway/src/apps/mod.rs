@@ -20,6 +20,8 @@ pub struct Chosen {
     pub located: Result<Located>,
     /// The folder's own app, when `--app` names another.
     pub instead_of: Option<String>,
+    /// The apps of the folder's repository.
+    pub nearby: Vec<Arc<App>>,
 }
 
 impl Gateway {
@@ -71,10 +73,10 @@ impl Gateway {
     pub(crate) async fn choose_app(&self, call: &Call) -> Result<Chosen> {
         let nearby = self.apps_near(&call.folder).await?;
         let here = locate(&call.folder, &nearby);
-        let Some(name) = &call.app else { return Ok(Chosen { located: here, instead_of: None }) };
+        let Some(name) = &call.app else { return Ok(Chosen { located: here, instead_of: None, nearby }) };
         let app = self.app_named(name).await?;
         if here.as_ref().is_ok_and(|here| here.app.name == app.name) {
-            return Ok(Chosen { located: here, instead_of: None });
+            return Ok(Chosen { located: here, instead_of: None, nearby });
         }
         let source = app
             .repos
@@ -85,6 +87,6 @@ impl Gateway {
         let others = (source.is_none() && !nearby.is_empty())
             .then(|| nearby.iter().take(5).map(|app| app.name.as_str()).collect::<Vec<_>>().join("\" or \""));
         let instead_of = here.ok().map(|here| here.app.name.clone()).or(others);
-        Ok(Chosen { located: Ok(Located { app, source, how: "--app names it".to_owned() }), instead_of })
+        Ok(Chosen { located: Ok(Located { app, source, how: "--app names it".to_owned() }), instead_of, nearby })
     }
 }

@@ -1,5 +1,6 @@
 //! The path of a call: find the command, resolve it, decide, execute, record.
 
+mod download;
 mod plan;
 mod read;
 
@@ -14,16 +15,23 @@ use enact_contract::{Code, Error, Result, builtins};
 
 pub use self::plan::{Plan, Target, api_of, suggestions};
 use crate::Gateway;
-use crate::api::Caller;
+use crate::api::{Caller, Sink};
 use crate::audit::Entry;
 
 impl Gateway {
     /// No answer leaves before its audit row is committed.
-    pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call) -> Answer {
+    pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
         let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
         let mut entry = Entry { user: caller.user.clone(), trace, command, ..Entry::default() };
-        let mut answer = self.decide(caller, call, &mut entry).await.unwrap_or_else(Answer::from);
+        let mut answer = match self.decide(caller, call, sink, &mut entry).await {
+            Ok(answer) => answer,
+            Err(error) if entry.routine => error.into(),
+            // A call that is sent again may be refused now, although its write has gone out.
+            Err(error) => self.answer_resent(caller, call).await.ok().flatten().unwrap_or_else(|| error.into()),
+        };
+        answer.hide(&entry.mask);
         if !entry.recorded {
+            self.discard(&self.uploads_of(caller, call).unwrap_or_default());
             entry.conclude(&answer);
             if let Err(mut unrecorded) = self.store.commit(entry.insert(self.clock.now()).into()).await {
                 tracing::error!("a call was not recorded: {unrecorded}");
@@ -44,7 +52,13 @@ impl Gateway {
         answer
     }
 
-    async fn decide(self: &Arc<Self>, caller: &Caller, call: &Call, entry: &mut Entry) -> Result<Answer> {
+    async fn decide(
+        self: &Arc<Self>,
+        caller: &Caller,
+        call: &Call,
+        sink: Option<&Sink>,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
         if call.trace.len() != 32 || !call.trace.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
             return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
         }
@@ -56,11 +70,15 @@ impl Gateway {
         let registered = registered
             .ok_or_else(|| Code::NotRegistered.error(format!("`{}` is not a registered command", entry.command)))?;
 
-        let plan = self.plan(caller, call, &registered, entry).await?;
+        let mut plan = self.plan(caller, call, &registered, entry).await?;
+        plan.listener = sink.cloned();
         plan.target.permit(caller, &plan.command)?;
         plan.confirmed_by_flag(call)?;
         plan.take_quota(caller)?;
         match plan.command.usage.effect {
+            Effect::Read if (plan.command.usage.downloads || call.output.is_some()) && !call.dry_run => {
+                self.save_reply(call, plan, entry).await
+            }
             Effect::Read => self.read(caller, call, plan, entry).await,
             Effect::Write => self.start_run(caller, call, plan, entry).await,
         }

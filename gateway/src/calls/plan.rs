@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Next;
+use enact_contract::files::Upload;
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Step};
 use enact_contract::mask::Mask;
@@ -28,6 +29,9 @@ pub struct Plan {
     pub as_write: bool,
     pub scope: Scope,
     pub sender: Sender,
+    pub uploads: Vec<Upload>,
+    /// Closed once the caller has left.
+    pub listener: Option<crate::api::Sink>,
     pub risk: Risk,
     /// Why the risk is higher than the command's own.
     pub cautions: Vec<String>,
@@ -119,7 +123,7 @@ fn environments(endpoints: &[Arc<Endpoint>]) -> String {
 
 impl Gateway {
     pub(super) async fn plan(
-        &self,
+        self: &Arc<Self>,
         caller: &Caller,
         call: &Call,
         registered: &Registered,
@@ -129,6 +133,7 @@ impl Gateway {
         (entry.risk, entry.apis) = (usage.risk, command.steps.iter().map(api_of).collect());
         call.check_bounds(usage)?;
         let given = args::accept(&usage.args, &call.args)?;
+        entry.mask = args::mask_of(&usage.args, &given);
         let settings = self.config.current()?;
         let target = Target::choose(&settings, command, call.env.as_deref())?;
         entry.env = target.named_env();
@@ -144,7 +149,8 @@ impl Gateway {
         entry.app = filled.app.as_ref().map(|app| app.name.clone());
         let args = args::complete(&usage.args, &filled.scope.get("args"))?;
         let mask: Mask = args::mask_of(&usage.args, &args);
-        let scope = filled.scope.with("args", args);
+        let uploads = self.uploads_of(caller, call)?;
+        let scope = filled.scope.with("args", self.with_files(command, call, args, &uploads).await?);
         command.require.iter().try_for_each(|requirement| requirement.check(&scope))?;
 
         let sender = Sender { user: caller.user.clone(), trace: call.trace.clone(), command: usage.name.clone(), mask };
@@ -160,6 +166,8 @@ impl Gateway {
             as_write: false,
             scope,
             sender,
+            uploads,
+            listener: None,
             risk,
             cautions: Vec::new(),
         };

@@ -47,7 +47,8 @@ impl Gateway {
             return self.start_run(caller, call, plan, entry).await;
         }
         if call.dry_run {
-            let shown = Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &plan.sender.mask)?;
+            let shown =
+                Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &plan.sender.mask, &plan.uploads)?;
             return Ok(crate::runs::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
         }
         if let Some(paging) = &command.paging {
@@ -71,11 +72,14 @@ impl Gateway {
         request: &Request,
         scope: &Scope,
     ) -> Result<Reply> {
-        if let Some((_, caution)) = self.riskier_api(step, request, Risk::Low).await? {
-            return Err(Code::Forbidden.error(format!("a read cannot be sent: {caution}")));
-        }
+        self.refuse_riskier(step, request).await?;
         let reply = target.endpoint(step).read(sender, step, request).await?;
         reply.judge(step, Effect::Read, scope).map(|()| reply)
+    }
+
+    pub(super) async fn refuse_riskier(&self, step: &Step, request: &Request) -> Result<()> {
+        let riskier = self.riskier_api(step, request, Risk::Low).await?;
+        riskier.map_or(Ok(()), |(_, caution)| Err(Code::Forbidden.error(format!("a read cannot be sent: {caution}"))))
     }
 
     /// Runs reads in order, each until its condition holds, and keeps their replies in the plan's scope.

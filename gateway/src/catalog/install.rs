@@ -96,7 +96,17 @@ impl Gateway {
         let rows = commands.iter().zip(0i64..).map(|((command, source), position)| {
             let texts =
                 [&digest, &command.name, &command.usage.summary, &command.usage.risk.to_string()].map(Param::from);
-            [texts.to_vec(), vec![command.hidden.into(), position.into(), Param::json(source)]].concat()
+            [
+                texts.to_vec(),
+                vec![
+                    command.hidden.into(),
+                    position.into(),
+                    super::search::about(&command.usage).into(),
+                    command.usage.needs().into(),
+                    Param::json(source),
+                ],
+            ]
+            .concat()
         });
         let batch = Batch::from(sql!(
             "INSERT INTO packages VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",

@@ -3,6 +3,7 @@
 mod browse;
 mod install;
 mod risks;
+mod search;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -36,6 +37,7 @@ pub struct Cache {
 pub struct Known {
     commands: Memo<String, Arc<Registered>>,
     groups: Memo<String, Arc<Group>>,
+    searchable: Memo<(), Arc<search::Searchable>>,
     riskier: Memo<(String, String, Risk), Arc<ApiIndex<risks::StoredRisk>>>,
     /// By what was asked: a name, a repository or a binding.
     pub apps: Memo<(&'static str, String), Arc<[Arc<App>]>>,

@@ -72,7 +72,9 @@ impl Gateway {
         meta.next.extend(why.map(|why| Next::new(["run", "wait", id], why)));
         if let Some(mut error) = run.record.error.clone() {
             if run.blocks_repeat() {
-                error.hint = Some("do not repeat it; look in the system for what happened, and resolve the run".into());
+                let own = error.hint.take().map(|hint| format!("; {hint}")).unwrap_or_default();
+                error.hint =
+                    Some(format!("do not repeat it; look in the system for what happened, and resolve the run{own}"));
                 error.next = ways_to_resolve(id);
             }
             answer.fail(error);

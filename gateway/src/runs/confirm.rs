@@ -97,7 +97,22 @@ impl Gateway {
             return changed("your access");
         }
         if let Some(name) = &view.app {
-            let bindings = self.app_named(name).await?.for_expressions(&progress.env, None).get("bindings");
+            let app = self.app_named(name).await?;
+            let repo = progress.scope.at(["app", "repo", "path"]).some_text();
+            if repo.is_some_and(|repo| !app.repos.iter().any(|source| source.repo.path == repo)) {
+                return changed("the app's repository");
+            }
+            let bindings = app.for_expressions(&progress.env, None).get("bindings");
+            let was_unbound = |key: &&str| progress.scope.at(["app", "bindings", key]).is_null();
+            if command
+                .filled
+                .iter()
+                .filter_map(|filled| filled.binding())
+                .filter(was_unbound)
+                .any(|key| !bindings.get(key).is_null())
+            {
+                return changed("a binding of the app");
+            }
             if progress.scope.at(["app", "bindings"]).entries().iter().any(|(key, id)| bindings.get(key) != *id) {
                 return changed("a binding of the app");
             }

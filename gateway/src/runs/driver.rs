@@ -1,9 +1,11 @@
 //! Takes a run through its steps, detached from whoever asked for it.
 
+use std::mem::take;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::{Command, Step};
 use enact_contract::reply::Reply;
@@ -160,7 +162,7 @@ impl Driver {
                 at: self.progress.at + 1,
                 waiting_since: None,
                 released_at: None,
-                ..std::mem::take(&mut self.progress)
+                ..take(&mut self.progress)
             };
         }
         Ok(())
@@ -169,13 +171,17 @@ impl Driver {
     async fn write(&mut self, step: &Step) -> Result<(), Halt> {
         let Some(frozen) = &self.progress.frozen[self.progress.at] else { return Ok(()) };
         let request = frozen.fill(step, &self.progress.scope)?;
+        super::start::refuse_masked(&request, &self.progress.scope)?;
         // What filled a slot may lead to an API that nobody agreed to.
         if let Some((_, caution)) = self.gateway.riskier_api(step, &request, self.run.record.view.risk).await? {
             return Err(Code::Forbidden.error(caution).into());
         }
         let target = self.target()?;
         let endpoint = target.endpoint(step);
-        let ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
+        let mut ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
+        if let Some((length, body)) = self.gateway.body_with_files(&request, &self.run.work.uploads)? {
+            ready.stream(length, body);
+        }
         let recorded = self.record_sending(step).await?;
         let reply = endpoint.write(ready, recorded, &self.sender, step).await;
         self.progress.sending = false;
@@ -273,9 +279,11 @@ impl Driver {
                 .find_map(|logs| logs.next(scope, target_words, "Shows why it failed."));
             self.run.record.next.extend(logs);
         }
-        // A suggested command is printed, so it must not carry a secret argument.
-        self.run.record.next.retain(|next| self.sender.mask.text(&next.command) == next.command);
-        self.run.end(self.gateway.clock.now(), error);
+        let mut said = Answer { error, ..Answer::default() };
+        (said.meta.next, said.meta.warnings) = (take(&mut self.run.record.next), take(&mut self.run.record.warnings));
+        said.hide(&self.sender.mask);
+        (self.run.record.next, self.run.record.warnings) = (said.meta.next, said.meta.warnings);
+        self.run.end(self.gateway.clock.now(), said.error);
         self.save(Some(self.run.entry(Event::Ended))).await
     }
 

@@ -68,7 +68,7 @@ impl Driver {
                     failures += 1;
                     let view = &mut self.run.record.view;
                     view.silent_since = Some(timestamp(self.progress.heard_at));
-                    view.reason = Some(shorten(&format!("the last poll failed: {error}"), 500));
+                    view.reason = Some(shorten(&self.sender.mask.text(&format!("the last poll failed: {error}")), 500));
                     let asked_for = Duration::from_millis(error.retry_after_ms.unwrap_or(0));
                     every.saturating_mul(1 << failures.min(10)).max(asked_for).min(LONGEST_BACKOFF.max(every))
                 }
@@ -87,7 +87,7 @@ impl Driver {
 
     async fn poll(&self, step: &Step, request: &Request) -> Result<(Standing, Scope)> {
         let reply = self.gateway.fetch(&self.target()?, &self.sender, step, request, &self.progress.scope).await?;
-        let seen = self.progress.scope.seeing(&reply)?;
+        let seen = self.progress.scope.seeing(&reply)?.with("now", (self.gateway.clock.now() / 1000).into());
         let standing = match &step.wait {
             Some(Wait { state: Some(state), .. }) => {
                 let state = state.eval(&seen)?;
@@ -122,7 +122,7 @@ impl Driver {
         let view = &mut self.run.record.view;
         view.state = if standing == Standing::AwaitingApproval { State::AwaitingApproval } else { State::Running };
         view.approval_url = approval_url.filter(|_| standing == Standing::AwaitingApproval);
-        (view.silent_since, view.reason) = (None, reason.map(|reason| shorten(&reason, 2000)));
+        (view.silent_since, view.reason) = (None, reason.map(|reason| shorten(&self.sender.mask.text(&reason), 2000)));
         match standing {
             Standing::Running | Standing::AwaitingApproval => {
                 self.progress.scope = earlier.with("order", self.progress.scope.get("order"));

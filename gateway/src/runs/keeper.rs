@@ -177,6 +177,7 @@ impl Gateway {
                 )
                 .await?;
         }
+        self.sweep_spool(&self.ids(sql!("SELECT trace FROM runs WHERE ended_at IS NULL")).await?);
         let expired = [
             sql!("DELETE FROM credentials WHERE expires_at < $1", now),
             sql!("DELETE FROM spent_links WHERE expires_at < $1", now),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use enact_contract::call::{Call, Head};
 use enact_contract::envelope::Next;
+use enact_contract::files::Upload;
 use enact_contract::json::{Json, RawJson};
 use enact_contract::request::Frozen;
 use enact_contract::risk::Risk;
@@ -70,6 +71,8 @@ pub struct Work {
     /// The commit that it pins.
     pub head: Option<Head>,
     pub preview: Preview,
+    /// Spooled until it ends.
+    pub uploads: Vec<Upload>,
     pub result: RawJson,
     /// What is left to do; None once it has ended.
     pub job: Option<Job>,
@@ -274,6 +277,9 @@ impl Gateway {
             .await?;
         if saved {
             run.version += 1;
+            if run.ended_at.is_some() {
+                self.discard(&run.work.uploads);
+            }
             self.announce(!run.record.direct);
         }
         Ok(saved)

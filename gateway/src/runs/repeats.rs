@@ -27,10 +27,8 @@ impl Gateway {
         fingerprint: &str,
     ) -> Result<Option<Answer>> {
         let user = &caller.user;
-        if let Some(run) =
-            self.find_run(sql!(select_runs!("WHERE trace = $1 AND caller = $2"), &call.trace, user)).await?
-        {
-            return Ok(Some(self.replay(&self.settled(run).await?)));
+        if let Some(answer) = self.answer_resent(caller, call).await? {
+            return Ok(Some(answer));
         }
         if let Some(key) = &call.idempotency_key
             && let Some(row) = self
@@ -101,6 +99,14 @@ impl Gateway {
         }
         self.store.commit(sql!("UPDATE runs SET claim = NULL WHERE id = $1", run.id()).into()).await?;
         Ok(None)
+    }
+
+    /// The answer of the run that this very call has already made.
+    pub(crate) async fn answer_resent(self: &Arc<Self>, caller: &Caller, call: &Call) -> Result<Option<Answer>> {
+        match self.find_run(sql!(select_runs!("WHERE trace = $1 AND caller = $2"), &call.trace, &caller.user)).await? {
+            Some(run) => Ok(Some(self.replay(&self.settled(run).await?))),
+            None => Ok(None),
+        }
     }
 
     fn replay(&self, run: &Run) -> Answer {

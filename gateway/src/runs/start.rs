@@ -5,7 +5,8 @@ use std::sync::Arc;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
-use enact_contract::request::Frozen;
+use enact_contract::mask::MASK;
+use enact_contract::request::{Frozen, Request, encode};
 use enact_contract::risk::Risk;
 use enact_contract::run::{Preview, ShownRequest};
 use enact_contract::{Code, Result};
@@ -31,14 +32,14 @@ impl Gateway {
         entry: &mut Entry,
     ) -> Result<Answer> {
         let command = plan.command.clone();
-        let git = plan.scope.get("git").get("commit");
+        // The same requests are the same write, from whichever folder and commit they are asked for.
+        let context = ["app", "git"].map(|root| command.values_read(root, &plan.scope));
         let fingerprint = self.vault.fingerprint(&(
             &caller.user,
             &command.usage.name,
             &plan.target.env,
-            &entry.app,
             plan.scope.get("args"),
-            git,
+            context,
         ));
         // An earlier run may have changed what the leading reads find, so it is looked for first.
         if !command.leading().is_empty()
@@ -51,12 +52,21 @@ impl Gateway {
         let (frozen, requests) = self.freeze(&mut plan).await?;
         entry.risk = plan.risk;
         plan.confirmed_by_flag(call)?;
-        let preview = Preview { risk: plan.risk, requests, changes: Vec::new(), cautions: plan.cautions.clone() };
+        let preview = Preview {
+            risk: plan.risk,
+            requests,
+            files: plan.uploads.iter().map(|upload| upload.shown.clone()).collect(),
+            changes: Vec::new(),
+            cautions: plan.cautions.clone(),
+        };
         if call.dry_run {
             return Ok(previewed(&preview));
         }
         if preview.requests.is_empty() {
             return plan.answer(call);
+        }
+        if plan.listener.as_ref().is_some_and(|listener| listener.is_closed()) {
+            return Err(Code::Cancelled.error("the caller left before the first write; nothing was sent"));
         }
         let work = work_of(call, &plan, frozen, preview);
         for _ in 0..ATTEMPTS {
@@ -98,7 +108,8 @@ impl Gateway {
             if let Some((risk, caution)) = self.riskier_api(step, &write.outline(step)?, plan.risk).await? {
                 plan.raise(risk, caution);
             }
-            shown.push(write.show(step, &plan.sender.mask)?);
+            refuse_masked(&write.outline(step)?, &scope)?;
+            shown.push(write.show(step, &plan.sender.mask, &plan.uploads)?);
             frozen.push(Some(write));
             // For a later write, the reply before it is not known yet.
             scope = ["status", "headers", "body"].into_iter().fold(scope, |scope, name| scope.with(name, Json::NULL));
@@ -111,7 +122,8 @@ fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Previ
     let mask = &plan.sender.mask;
     let args = plan.command.usage.args.iter().filter_map(|arg| {
         let value = plan.scope.get("args").get(&arg.name).some()?;
-        Some((&arg.flag, if arg.secret { enact_contract::mask::MASK.into() } else { mask.value(&value) }))
+        let value = if arg.file { value.get("name") } else { value };
+        Some((&arg.flag, if arg.secret { MASK.into() } else { mask.value(&value) }))
     });
     let args = Json::object(args);
     // The folder's commit is shown only if it is the one being sent.
@@ -132,10 +144,25 @@ fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Previ
         intent: call.intent.as_ref().map(|intent| mask.text(intent).into_owned()),
         production: plan.target.endpoints.iter().any(|endpoint| endpoint.site.production),
         job: Some(Job::Steps(Box::new(progress))),
+        uploads: plan.uploads.clone(),
         args,
         preview,
         ..Work::default()
     }
+}
+
+/// A value from a reply in which a secret was masked must not be written back in that form.
+pub(super) fn refuse_masked(request: &Request, scope: &Json) -> Result<()> {
+    let holds_mask = |bytes: &[u8]| {
+        [MASK.to_owned(), encode(MASK)].iter().any(|mask| memchr::memmem::find(bytes, mask.as_bytes()).is_some())
+    };
+    let is_masked = holds_mask(request.target().as_bytes()) || request.body.as_deref().is_some_and(holds_mask);
+    if is_masked && !scope.get("args").to_string().contains(MASK) {
+        return Err(Code::Conflict
+            .error("the write would carry a value in which a secret is masked, and so would corrupt it")
+            .hint("use credentials that do not appear in the system's own data"));
+    }
+    Ok(())
 }
 
 pub(super) fn crowded() -> enact_contract::Error {

@@ -1,6 +1,7 @@
 //! One request to a system, and its reply.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use enact_contract::manifest::Step;
 use enact_contract::mask::Mask;
@@ -37,10 +38,28 @@ pub struct Ready {
     credential: Arc<Credential>,
 }
 
+impl Ready {
+    /// Gives it a body that is read as it is sent, and the time that a slow line needs for that.
+    pub fn stream(&mut self, length: u64, body: reqwest::Body) {
+        const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
+        self.request.headers_mut().insert(CONTENT_LENGTH, length.into());
+        *self.request.body_mut() = Some(body);
+        self.request
+            .timeout_mut()
+            .iter_mut()
+            .for_each(|timeout| *timeout += Duration::from_secs(length / SLOWEST_BYTES_A_SECOND));
+    }
+}
+
+pub fn headers_of(response: &reqwest::Response) -> Vec<(String, String)> {
+    // A cookie is a credential that the system has just issued.
+    let headers = response.headers().iter().filter(|(name, _)| *name != http::header::SET_COOKIE);
+    headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect()
+}
+
 impl Endpoint {
     pub async fn prepare(&self, sender: &Sender, step: &Step, request: &Request, effect: Effect) -> Result<Ready> {
-        let url = format!("{}{}", self.site.url.as_str().trim_end_matches('/'), request.target());
-        self.prepare_for(Url::parse(&url).map_err(Error::internal)?, sender, step, request, effect).await
+        self.prepare_for(self.url_of(request)?, sender, step, request, effect).await
     }
 
     async fn prepare_for(
@@ -76,7 +95,7 @@ impl Endpoint {
         let headers = outgoing.headers_mut();
         headers.insert(USER_AGENT, HeaderValue::from_static(concat!("enact/", env!("CARGO_PKG_VERSION"))));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.5"));
-        if request.body.is_none() && !step.api.takes_query() {
+        if request.body.is_none() && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
         if at_home {
@@ -102,30 +121,80 @@ impl Endpoint {
     }
 
     pub async fn read(&self, sender: &Sender, step: &Step, request: &Request) -> Result<Reply> {
-        let mut ready = self.prepare(sender, step, request, Effect::Read).await?;
+        let (response, mask) = self.open(None, sender, step, request, false).await?;
+        self.receive(response, step, &mask).await
+    }
+
+    /// Sends a read, or a GET of a `link` that the system gave, and follows its redirects. The body is not
+    /// read yet. For a file, which may take any time, the timeout is for the headers alone.
+    pub async fn open(
+        &self,
+        link: Option<&str>,
+        sender: &Sender,
+        step: &Step,
+        request: &Request,
+        is_file: bool,
+    ) -> Result<(reqwest::Response, Mask)> {
+        let mut request = std::borrow::Cow::Borrowed(request);
+        let credential = self.credential().await?;
+        let mut url = self.url_of(&request)?;
+        let mut onward = link
+            .map(|link| url.join(link))
+            .transpose()
+            .map_err(|_| self.fault(Code::SystemError, "gave a link that is no address"))?;
+        let mut keeps_method = false;
         for _ in 0..=MAX_REDIRECTS {
-            let Ready { client, request: outgoing, credential } = ready;
-            let again = outgoing.try_clone();
-            let response = match (client.execute(outgoing).await, again) {
-                // A warm connection may have been closed by the other end, and a read is safe to repeat.
-                (Err(cause), Some(again)) if !cause.is_timeout() && !cause.is_connect() => client.execute(again).await,
-                (response, _) => response,
-            };
-            let response = response.map_err(|cause| self.unreachable(cause))?;
-            let follows = matches!(response.status().as_u16(), 301..=303 | 307 | 308)
-                && matches!(request.method.as_str(), "GET" | "HEAD");
-            let location =
-                response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
-            match location.filter(|_| follows) {
-                Some(location) => {
-                    ready = self
-                        .prepare_for(self.admit(location, &credential)?, sender, step, request, Effect::Read)
-                        .await?
+            if let Some(location) = onward {
+                url = self.admit(location, &credential)?;
+                if request.method != "HEAD" && !(keeps_method && url.origin() == self.site.url.origin()) {
+                    request =
+                        std::borrow::Cow::Owned(Request { method: "GET".into(), body: None, ..request.into_owned() });
                 }
-                None => return self.receive(response, step, &credential.mask.joined(&sender.mask)).await,
+            }
+            let Ready { client, request: mut outgoing, .. } =
+                self.prepare_for(url.clone(), sender, step, &request, Effect::Read).await?;
+            let patience = if is_file { outgoing.timeout_mut().take() } else { None };
+            let send = async {
+                let again = outgoing.try_clone();
+                match (client.execute(outgoing).await, again) {
+                    // A warm connection may have been closed by the other end, and a read is safe to repeat.
+                    (Err(cause), Some(again)) if !cause.is_timeout() && !cause.is_connect() => {
+                        client.execute(again).await
+                    }
+                    (response, _) => response,
+                }
+            };
+            let response = self.within(patience, send).await?;
+            let status = response.status().as_u16();
+            let location = response
+                .headers()
+                .get(LOCATION)
+                .and_then(|location| url.join(std::str::from_utf8(location.as_bytes()).ok()?).ok());
+            (onward, keeps_method) = (location.filter(|_| matches!(status, 301..=303 | 307 | 308)), status >= 307);
+            if onward.is_none() {
+                return Ok((response, credential.mask.joined(&sender.mask).into_owned()));
             }
         }
         Err(self.fault(Code::SystemError, &format!("redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    pub async fn within<T>(
+        &self,
+        patience: Option<Duration>,
+        work: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T> {
+        let done = match patience {
+            Some(patience) => tokio::time::timeout(patience, work)
+                .await
+                .map_err(|_| self.fault(Code::Unavailable, "did not answer in time"))?,
+            None => work.await,
+        };
+        done.map_err(|cause| self.unreachable(cause))
+    }
+
+    fn url_of(&self, request: &Request) -> Result<Url> {
+        Url::parse(&format!("{}{}", self.site.url.as_str().trim_end_matches('/'), request.target()))
+            .map_err(Error::internal)
     }
 
     /// Sends a write, once. Only committing its audit row gives a `Recorded`.
@@ -161,11 +230,11 @@ impl Endpoint {
             return Ok(location);
         }
         Err(self
-            .fault(Code::Forbidden, "redirected to an address that is not allowed")
+            .fault(Code::Forbidden, "points at an address that is not allowed")
             .hint("if that is as it should be, add the host to the system's `allowed_hosts` in gateway.toml"))
     }
 
-    async fn receive(&self, mut response: reqwest::Response, step: &Step, mask: &Mask) -> Result<Reply> {
+    pub async fn receive(&self, mut response: reqwest::Response, step: &Step, mask: &Mask) -> Result<Reply> {
         let too_large =
             || self.fault(Code::TooLarge, &format!("answered with more than {} MiB", MAX_REPLY_BYTES >> 20));
         let expected = response.content_length().unwrap_or(0) as usize;
@@ -179,14 +248,10 @@ impl Endpoint {
             }
             bytes.extend_from_slice(&chunk);
         }
-        // A cookie is a credential that the system has just issued.
-        let headers = response.headers().iter().filter(|(name, _)| *name != http::header::SET_COOKIE);
-        let headers =
-            headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
-        Ok(Reply::new(response.status().as_u16(), headers.collect(), &bytes, step.reply, mask))
+        Ok(Reply::new(response.status().as_u16(), headers_of(&response), &bytes, step.reply, mask))
     }
 
-    fn fault(&self, code: Code, what: &str) -> Error {
+    pub fn fault(&self, code: Code, what: &str) -> Error {
         code.error(format!("{} {what}", self.site.system)).in_layer(Layer::System)
     }
 

@@ -13,7 +13,7 @@ use serde_json::json;
 
 pub use self::connections::certificates_in;
 pub use self::credentials::{Secrets, secret_text};
-pub(crate) use self::exchange::Sender;
+pub(crate) use self::exchange::{Sender, headers_of};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::config::Site;

@@ -3,6 +3,7 @@
 mod chromium;
 mod desktop;
 mod gitea;
+mod imported;
 mod issues;
 mod nomad;
 mod postgres;

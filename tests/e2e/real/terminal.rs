@@ -71,6 +71,18 @@ fn a_table_fits_the_terminal_and_a_wait_shows_progress() {
 
 #[test]
 #[ignore = "needs tmux"]
+fn a_download_shows_a_bar_and_ctrl_c_leaves_nothing() {
+    let stalling = |_: &Request| Reply::new(200, "application/zip", vec![0; 2 << 20]).before_end(std::thread::park);
+    let (home, _system) = shop(crate::downloads::FETCH, stalling);
+    let terminal = Terminal::run(&home, 80, "trap : INT; mkdir out; enact shop fetch a --output out/a");
+    terminal.shows(" of 2.0 MiB");
+    terminal.press("C-c");
+    terminal.shows("[exit 130]");
+    assert_eq!(std::fs::read_dir(home.path("out")).unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
 fn over_ssh_console_sets_a_password_and_prints_the_tunnel() {
     let mut home = Home::new();
     home.set("BROWSER", "");

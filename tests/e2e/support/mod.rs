@@ -56,6 +56,20 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// A folder of third-party samples, which are kept beside the repository. None, with a word, if it is not there.
+pub fn samples(folder: &str) -> Option<std::path::PathBuf> {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/samples").join(folder);
+    if !path.exists() {
+        // The test harness would hide what a macro prints.
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: no samples at {}\n", path.display()).as_bytes(),
+        )
+        .unwrap();
+    }
+    path.exists().then_some(path)
+}
+
 /// A process that ends with the test.
 pub struct Running(pub Child);
 

@@ -26,6 +26,8 @@ pub struct Reply {
     body: Vec<u8>,
     /// Closes the connection after this many bytes of the reply.
     cut_at: Option<usize>,
+    /// Called before the reply's last byte is sent.
+    before_end: Option<Box<dyn FnOnce()>>,
 }
 
 impl Request {
@@ -50,7 +52,13 @@ impl Request {
 
 impl Reply {
     pub fn new(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        Reply { status, headers: vec![("content-type".into(), content_type.into())], body: body.into(), cut_at: None }
+        Reply {
+            status,
+            headers: vec![("content-type".into(), content_type.into())],
+            body: body.into(),
+            cut_at: None,
+            before_end: None,
+        }
     }
 
     pub fn json(body: Value) -> Self {
@@ -69,6 +77,10 @@ impl Reply {
     /// Sends the headers, and all but the end of the body.
     pub fn cut_short(self) -> Self {
         Reply { cut_at: Some(self.bytes().len() - 1), ..self }
+    }
+
+    pub fn before_end(self, work: impl FnOnce() + 'static) -> Self {
+        Reply { before_end: Some(Box::new(work)), ..self }
     }
 
     pub fn header(mut self, name: &str, value: impl ToString) -> Self {
@@ -146,7 +158,13 @@ fn converse(stream: impl Read + Write, answer: &dyn Fn(Request) -> Reply) -> Opt
     loop {
         let reply = answer(read_request(&mut stream)?);
         let bytes = reply.bytes();
-        stream.get_mut().write_all(&bytes[..reply.cut_at.unwrap_or(bytes.len())]).ok()?;
+        let (start, end) =
+            bytes.split_at(reply.cut_at.unwrap_or(bytes.len() - usize::from(reply.before_end.is_some())));
+        stream.get_mut().write_all(start).ok()?;
+        if let Some(work) = reply.before_end {
+            work();
+            stream.get_mut().write_all(end).ok()?;
+        }
         reply.cut_at.is_none().then_some(())?;
     }
 }

@@ -21,6 +21,9 @@ CREATE TABLE commands (
     risk TEXT NOT NULL,
     hidden BIGINT NOT NULL,
     position BIGINT NOT NULL,
+    -- For search: the rest of its text, and its required arguments.
+    about TEXT NOT NULL,
+    needs TEXT NOT NULL,
     source TEXT NOT NULL,
     PRIMARY KEY (package, name)
 );

@@ -1,0 +1,409 @@
+//! An operation's parameters and body, as typed flags.
+
+use enact_contract::args::{Arg, kebab};
+use enact_contract::json::Json;
+use enact_contract::manifest::is_reserved_header;
+use enact_contract::request::Api;
+use serde_json::{Map, Value, json};
+
+use super::Description;
+use super::description::plain;
+use super::operation::Operation;
+use super::schema::Flat;
+
+const MOST_CHOICES: usize = 60;
+const SECRET_WORDS: [&str; 6] = ["password", "passwd", "passphrase", "secret", "private-key", "credential"];
+
+pub struct Arguments<'a> {
+    description: &'a Description,
+    /// Where an argument goes unless it says otherwise.
+    pub usual_place: &'static str,
+    /// The largest value that each number may have, by the system's name for it.
+    maxima: std::cell::RefCell<std::collections::HashMap<String, u64>>,
+    pub args: Map<String, Value>,
+    flags: std::collections::HashSet<String>,
+    /// The command's keys that say how the request is built.
+    pub request: Map<String, Value>,
+    pub unsupported: Vec<String>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn of(description: &'a Description, operation: &Operation<'a>) -> Self {
+        let api = Api::parse(&format!("{} {}", operation.method, operation.path), None).ok();
+        let usual_place = if api.as_ref().is_none_or(Api::takes_query) { "query" } else { "body" };
+        let mut arguments = Arguments {
+            description,
+            usual_place,
+            maxima: Default::default(),
+            args: Map::new(),
+            flags: Default::default(),
+            request: Map::new(),
+            unsupported: Vec::new(),
+        };
+        let placed = |place: &'static str| {
+            operation.parameters.iter().copied().filter(move |parameter| parameter["in"] == place)
+        };
+        for name in api.iter().flat_map(Api::parameters) {
+            arguments
+                .add_path(name, placed("path").find(|parameter| parameter["name"] == name).unwrap_or(&Value::Null));
+        }
+        let is_fixed = |parameter: &&Value| {
+            api.iter().flat_map(|api| &api.fixed_query).any(|(name, _)| parameter["name"] == *name)
+        };
+        let free_queries: Vec<String> = placed("query")
+            .filter(|parameter| !is_fixed(parameter))
+            .filter_map(|parameter| arguments.add_query(parameter))
+            .collect();
+        arguments.add_body(operation);
+        placed("header").for_each(|parameter| arguments.add_header(parameter));
+        arguments.unsupported.extend(placed("cookie").map(|cookie| format!("the cookie {}", cookie["name"])));
+        if !free_queries.is_empty() {
+            arguments.request.insert("query".into(), free_queries.join(" + ").into());
+        }
+        // An expression for a place turns off the arguments that go there by default.
+        if arguments.request.contains_key(usual_place) {
+            let unplaced =
+                arguments.args.values_mut().filter(|arg| arg.get("in").is_none() && arg.get("positional").is_none());
+            unplaced.for_each(|arg| arg["in"] = usual_place.into());
+        }
+        arguments
+    }
+
+    /// The argument that goes to `place` under the system's name `wire`, which it gives up.
+    pub fn take(&mut self, place: &str, wire: &str) {
+        let usual = self.usual_place;
+        self.args.retain(|name, arg| {
+            (arg["as"].as_str().unwrap_or(name), arg["in"].as_str().unwrap_or(usual)) != (wire, place)
+        });
+    }
+
+    /// Each argument of `place`, by the system's name for it.
+    pub fn in_place(&self, place: &str) -> Vec<(String, Value)> {
+        let is_there =
+            |arg: &Value| arg.get("positional").is_none() && arg["in"].as_str().unwrap_or(self.usual_place) == place;
+        self.args
+            .iter()
+            .filter(|(_, arg)| is_there(arg))
+            .map(|(name, arg)| (arg["as"].as_str().unwrap_or(name).to_owned(), arg.clone()))
+            .collect()
+    }
+
+    pub fn largest(&self, wire: &str) -> Option<u64> {
+        self.maxima.borrow().get(wire).copied().filter(|largest| *largest > 0)
+    }
+
+    fn schemas_of(parameter: &'a Value) -> Vec<&'a Value> {
+        let in_content = || parameter["content"].as_object()?.values().next()?.get("schema");
+        vec![parameter.get("schema").or_else(in_content).unwrap_or(parameter)]
+    }
+
+    /// Adds it under its own name, or under another if that flag is taken. Returns the name.
+    fn add(&mut self, wire: &str, place: &str, mut arg: Value) -> String {
+        let stem =
+            Some(kebab(wire)).filter(|stem| !stem.is_empty()).unwrap_or_else(|| "value".to_owned()).replace('-', "_");
+        let others = (1..)
+            .map(|attempt| if attempt == 1 { format!("{place}_{stem}") } else { format!("{place}_{stem}_{attempt}") });
+        let mut names = [wire.to_owned()].into_iter().chain(others);
+        let name = names
+            .find(|name| {
+                Some(Arg::new(name, Map::new()).flag).is_some_and(|flag| !flag.is_empty() && self.flags.insert(flag))
+            })
+            .unwrap_or_default();
+        if place != self.usual_place && place != "path" {
+            arg["in"] = place.into();
+        }
+        if name != wire && place != "none" {
+            arg["as"] = wire.into();
+        }
+        self.args.insert(name.clone(), arg);
+        name
+    }
+
+    /// The type, the choices and the words. Finer checks are the system's: descriptions often have them wrong.
+    fn typed(&self, name: &str, schemas: &[&'a Value], about: &Value, is_required: bool, place: &str) -> Value {
+        let flat = self.description.flatten(schemas);
+        let mut arg = self.type_of(&flat);
+        self.maxima
+            .borrow_mut()
+            .extend(flat.fact("maximum").and_then(Value::as_u64).map(|largest| (name.to_owned(), largest)));
+        if flat.kind == Some("array") {
+            let item = self.description.flatten(&flat.items);
+            if item.kind.is_some_and(|kind| kind != "string") || item.choices.is_some() {
+                arg["items"] = self.type_of(&item);
+            }
+        }
+        if let Some(kind) = arg.get("type").filter(|_| flat.is_nullable && place == "body").cloned() {
+            arg["type"] = json!([kind, "null"]);
+        }
+        let written =
+            [Some(about), flat.fact("description"), flat.fact("title")].into_iter().flatten().find_map(Value::as_str);
+        let mut words = plain(written.unwrap_or_default(), 200);
+        // Sending a default could overwrite what is stored, so it is only mentioned.
+        let default =
+            flat.fact("default").filter(|default| !default.is_object() && !default.is_array() && *default != "");
+        let format = flat
+            .fact("format")
+            .and_then(Value::as_str)
+            .filter(|format| format.starts_with("date") || *format == "byte");
+        for note in format
+            .map(|format| format.replace("byte", "base64").replace("date-time", "RFC 3339"))
+            .into_iter()
+            .chain(default.map(|default| format!("default {}", plain(&Json::of(default).text(), 40))))
+        {
+            words = format!("{words} ({note})").trim().to_owned();
+        }
+        if !words.is_empty() {
+            arg["description"] = words.into();
+        }
+        let is_nested = |flat: &Flat| !flat.properties.is_empty();
+        if is_nested(&flat) || (flat.kind == Some("array") && is_nested(&self.description.flatten(&flat.items))) {
+            arg["shape"] = self.description.shape(schemas).into();
+        }
+        if is_required {
+            arg["required"] = true.into();
+        }
+        let sounds_secret = SECRET_WORDS.iter().any(|word| kebab(name).ends_with(word))
+            || flat.fact("format").is_some_and(|format| format == "password");
+        if sounds_secret && flat.kind == Some("string") && place != "path" {
+            arg["secret"] = true.into();
+        }
+        arg
+    }
+
+    fn type_of(&self, flat: &Flat) -> Value {
+        let Some(kind) =
+            flat.kind.filter(|kind| ["string", "integer", "number", "boolean", "array", "object"].contains(kind))
+        else {
+            return json!({});
+        };
+        let choices: indexmap::IndexSet<&Value> =
+            flat.choices.iter().flatten().copied().filter(|choice| !choice.is_null()).collect();
+        let are_sound = (1..=MOST_CHOICES).contains(&choices.len())
+            && matches!(kind, "string" | "integer")
+            && choices.iter().all(|choice| Json::of(choice).kind() == kind);
+        if are_sound {
+            json!({"type": kind, "enum": choices.into_iter().collect::<Vec<_>>()})
+        } else {
+            json!({"type": kind})
+        }
+    }
+
+    fn of_parameter(&self, parameter: &'a Value, place: &str) -> Value {
+        let name = parameter["name"].as_str().unwrap_or_default();
+        let mut arg = self.typed(
+            name,
+            &Self::schemas_of(parameter),
+            &parameter["description"],
+            place == "path" || parameter["required"] == true,
+            place,
+        );
+        let is_swagger = parameter.get("schema").is_none();
+        let separator = match parameter.get("collectionFormat").or(parameter.get("style")).and_then(Value::as_str) {
+            _ if parameter["explode"] == true => None,
+            Some("multi") => None,
+            Some("ssv" | "spaceDelimited") => Some(" "),
+            Some("tsv") => Some("\t"),
+            Some("pipes" | "pipeDelimited") => Some("|"),
+            _ => (is_swagger || parameter["explode"] == false).then_some(","),
+        };
+        if let Some(separator) = separator.filter(|_| arg["type"] == "array" && matches!(place, "query" | "form")) {
+            arg["join"] = separator.into();
+        }
+        arg
+    }
+
+    fn add_path(&mut self, name: &str, parameter: &'a Value) {
+        if self.args.contains_key(name) {
+            return;
+        }
+        let mut arg = self.of_parameter(parameter, "path");
+        // In a path it is text whatever it is called, and a list's commas are typed as they are sent.
+        if !matches!(arg["type"].as_str(), Some("integer" | "string")) {
+            arg.as_object_mut()
+                .into_iter()
+                .for_each(|arg| arg.retain(|key, _| !matches!(key.as_str(), "items" | "shape")));
+            arg["type"] = "string".into();
+        }
+        arg["positional"] = true.into();
+        let (word, about) = (kebab(name), parameter["description"].as_str().unwrap_or_default().to_lowercase());
+        let slash = match () {
+            () if about.contains("twice") && about.contains("encod") => Some("encode_twice"),
+            () if about.contains("encoded") => Some("encode"),
+            () if word.ends_with("path")
+                || parameter["x-multi-segment"] == true
+                || parameter["x-ms-skip-url-encoding"] == true =>
+            {
+                Some("keep")
+            }
+            () => (about.contains("slash")
+                || ["branch", "ref", "tag", "basehead", "archive", "key"]
+                    .iter()
+                    .any(|hint| word.split('-').any(|part| part == *hint)))
+            .then_some("encode"),
+        };
+        if let Some(slash) = slash.filter(|_| arg["type"] == "string") {
+            arg["slash"] = slash.into();
+        }
+        self.add(name, "path", arg);
+    }
+
+    /// For an object whose members are not known, returns the expression that spreads it over the query.
+    fn add_query(&mut self, parameter: &'a Value) -> Option<String> {
+        let name = parameter["name"].as_str()?;
+        let flat = self.description.flatten(&Self::schemas_of(parameter));
+        let is_deep = parameter["style"] == "deepObject";
+        if flat.kind != Some("object")
+            || parameter.get("content").is_some()
+            || (parameter["explode"] == false && !is_deep)
+        {
+            self.add(name, "query", self.of_parameter(parameter, "query"));
+            return None;
+        }
+        for (member, schemas) in &flat.properties {
+            let arg = self.typed(
+                member,
+                schemas,
+                &Value::Null,
+                parameter["required"] == true && flat.required.contains(member),
+                "query",
+            );
+            self.add(&if is_deep { format!("{name}[{member}]") } else { (*member).to_owned() }, "query", arg);
+        }
+        let own = flat.properties.is_empty().then(|| self.add(name, "none", self.of_parameter(parameter, "none")))?;
+        let spread = if is_deep {
+            format!(" | with_entries(.key |= {} + . + \"]\")", json!(format!("{name}[")))
+        } else {
+            String::new()
+        };
+        Some(format!("({} // {{}}{spread})", reference(&own)))
+    }
+
+    fn add_header(&mut self, parameter: &'a Value) {
+        let name = parameter["name"].as_str().unwrap_or_default();
+        let is_plumbing = ["accept", "content-type", "content-length", "user-agent", "accept-encoding", "host"]
+            .contains(&name.to_lowercase().as_str());
+        if is_plumbing || self.description.is_credential(name) {
+            return;
+        }
+        if is_reserved_header(name)
+            || name.is_empty()
+            || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+        {
+            return self.unsupported.push(format!("the header {name}, which a caller may not set"));
+        }
+        self.add(name, "header", self.of_parameter(parameter, "header"));
+    }
+
+    fn add_body(&mut self, operation: &Operation<'a>) {
+        let fields: Vec<&Value> =
+            operation.parameters.iter().copied().filter(|parameter| parameter["in"] == "formData").collect();
+        let consumed = operation.source.get("consumes").unwrap_or(&self.description.root["consumes"]);
+        let consumed: Vec<&str> = consumed.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        if !fields.is_empty() {
+            let is_multipart =
+                fields.iter().any(|field| field["type"] == "file") || consumed == ["multipart/form-data"];
+            self.request.insert("encoding".into(), if is_multipart { "multipart" } else { "form" }.into());
+            for field in fields {
+                let mut arg = self.of_parameter(field, "form");
+                if field["type"] == "file" {
+                    arg["type"] = "file".into();
+                }
+                self.add(field["name"].as_str().unwrap_or_default(), "body", arg);
+            }
+        } else if let Some(body) = operation.parameters.iter().find(|parameter| parameter["in"] == "body") {
+            let kind =
+                consumed.iter().copied().min_by_key(|kind| preference(kind)).filter(|kind| preference(kind) != FORM);
+            self.add_content(kind.unwrap_or("application/json"), &body["schema"], body);
+        } else {
+            let body = self.description.resolve(&operation.source["requestBody"]);
+            let Some(content) = body["content"].as_object() else { return };
+            let has_file = |media: &'a Value| {
+                self.description
+                    .flatten(&[&media["schema"]])
+                    .properties
+                    .values()
+                    .any(|schemas| self.description.flatten(schemas).is_binary())
+            };
+            let Some((kind, media)) = content.iter().min_by_key(|(kind, _)| preference(kind)) else { return };
+            if preference(kind) == JSON
+                && content.iter().any(|(other, media)| other.starts_with("multipart") && has_file(media))
+            {
+                self.unsupported.push("its multipart form with files; the command sends the JSON form".into());
+            }
+            self.add_content(kind, &media["schema"], body);
+        }
+    }
+
+    fn add_content(&mut self, kind: &str, schema: &'a Value, body: &Value) {
+        let flat = self.description.flatten(&[schema]);
+        let (is_form, is_multipart) = (preference(kind) == FORM, kind.starts_with("multipart/form-data"));
+        let is_json = preference(kind) <= OTHER_JSON && !flat.is_binary();
+        if is_form {
+            self.request.insert("encoding".into(), if is_multipart { "multipart" } else { "form" }.into());
+        } else if !is_json {
+            self.request.insert("encoding".into(), "raw".into());
+        }
+        if !is_form && preference(kind) != JSON && !kind.contains('*') {
+            self.request.insert("content_type".into(), kind.into());
+        }
+        let has_flags = (is_json || is_form) && flat.kind == Some("object") && !flat.properties.is_empty();
+        for (name, schemas) in flat.properties.iter().filter(|_| has_flags) {
+            let member = self.description.flatten(schemas);
+            if member.fact("readOnly").is_some_and(|is| is == true) {
+                continue;
+            }
+            let is_required =
+                flat.required.contains(name) && (body["required"] == true || body.get("required").is_none());
+            let mut arg = self.typed(name, schemas, &Value::Null, is_required, if is_json { "body" } else { "form" });
+            let is_files = member.kind == Some("array") && self.description.flatten(&member.items).is_binary();
+            if is_multipart && (member.is_binary() || is_files) {
+                self.unsupported.extend(is_files.then(|| format!("more than one file in `{name}`")));
+                arg["type"] = "file".into();
+            }
+            self.add(name, "body", arg);
+        }
+        if has_flags && !flat.is_open {
+            return;
+        }
+        let is_text = kind.starts_with("text/") || kind.contains("xml") || kind.contains("yaml");
+        let (name, mut arg) = match () {
+            () if has_flags => ("extra", json!({"type": "object", "description": "Other members of the body"})),
+            () if is_form => ("body", json!({"type": "object", "description": "The form's fields"})),
+            () if is_json => ("body", self.typed("body", &[schema], &body["description"], false, "none")),
+            () if is_text && !flat.is_binary() => {
+                ("body", json!({"type": "string", "description": format!("The body, as {kind}")}))
+            }
+            () => ("file", json!({"type": "file", "description": "The file to send"})),
+        };
+        if is_json && arg.get("type").is_none() {
+            arg["type"] = json!(["object", "array", "string", "number", "boolean"]);
+        }
+        if !has_flags && body["required"] == true {
+            arg["required"] = true.into();
+        }
+        let name = self.add(name, "none", arg);
+        self.request.insert("body".into(), reference(&name).into());
+    }
+}
+
+const JSON: u8 = 0;
+const OTHER_JSON: u8 = 1;
+const FORM: u8 = 2;
+
+/// Of the forms that a body may take, the lowest is used.
+fn preference(kind: &str) -> u8 {
+    match kind.split(';').next().unwrap_or_default().trim() {
+        "application/json" | "*/*" => JSON,
+        kind if kind.ends_with("json") && !kind.ends_with("ndjson") => OTHER_JSON,
+        "application/x-www-form-urlencoded" | "multipart/form-data" => FORM,
+        _ => FORM + 1,
+    }
+}
+
+fn reference(arg: &str) -> String {
+    if arg.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_') {
+        format!(".args.{arg}")
+    } else {
+        format!(".args[{}]", json!(arg))
+    }
+}

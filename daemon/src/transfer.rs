@@ -1,0 +1,107 @@
+//! Files between the client and the gateway. They pass through in chunks, and the daemon keeps none of them.
+
+use std::time::{Duration, Instant};
+
+use enact_contract::Result;
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::files::size_in_words;
+use enact_contract::usage::Usage;
+use enact_gateway::api::Piece;
+use enact_proto::save::Step;
+use enact_proto::{CHUNK_BYTES, Empty};
+use tokio::sync::mpsc;
+
+use crate::session::Session;
+use crate::views::{CLEAR_LINE, Style, Tone};
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Spools each file argument in the gateway.
+pub async fn upload(session: &Session, usage: &Usage, call: &mut Call) -> Result<()> {
+    for arg in usage.args.iter().filter(|arg| arg.file) {
+        let Some(path) = call.args.get(&arg.name).some_text() else { continue };
+        let standalone = session.host.standalone().await?;
+        let (name, chunks) = (path.rsplit('/').next().unwrap_or(&path), session.caller.stream_file(&path).await);
+        call.uploads
+            .push((arg.name.clone(), standalone.gateway.upload(&standalone.caller, &call.trace, name, chunks).await?));
+    }
+    Ok(())
+}
+
+/// Makes the call, and saves its reply if that is a file.
+pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Answer> {
+    let (caller, standalone) = (&session.caller, session.host.standalone().await?);
+    // A path that cannot be used is refused before anything is sent.
+    if let Some(path) = call.output.as_ref().filter(|_| !call.dry_run) {
+        call.check_bounds(usage)?;
+        caller.save(Step::Begin(path.clone()), path).await?;
+    }
+    let (sink, pieces) = mpsc::channel(2);
+    let (mut answer, saved) = tokio::join!(
+        standalone.gateway.call_attended(&standalone.caller, &call, sink),
+        receive(session, call.output.clone(), pieces)
+    );
+    let published = match saved {
+        Ok(Some(path)) if answer.error.is_none() => caller.save(Step::Publish(Empty {}), &path).await,
+        saved => saved.map(drop),
+    };
+    if let Err(error) = published {
+        answer = Answer { meta: enact_contract::envelope::Meta { next: Vec::new(), ..answer.meta }, ..error.into() };
+    }
+    Ok(answer)
+}
+
+/// Passes the file to the client, and gives its path if one began.
+async fn receive(
+    session: &Session,
+    output: Option<String>,
+    mut pieces: mpsc::Receiver<Piece>,
+) -> Result<Option<String>> {
+    let caller = &session.caller;
+    let style = Style::of_stderr(caller);
+    let shows_bar = !session.json && style.width.is_some() && caller.env("TERM") != Some("dumb");
+    let (mut path, mut total, mut received, mut drawn) = (None, None, 0, None::<Instant>);
+    loop {
+        let piece = tokio::select! {
+            piece = pieces.recv() => piece,
+            () = caller.gone() => return Ok(None),
+        };
+        match piece {
+            None => break,
+            Some(Piece::Begin { name, size }) => {
+                if let Some(name) = &name {
+                    caller.save(Step::Begin(name.clone()), name).await?;
+                }
+                (path, total) = (name.or(output.clone()), size);
+            }
+            Some(Piece::Data(mut data)) => {
+                received += data.len() as u64;
+                while !data.is_empty() {
+                    caller.save_data(data.split_to(data.len().min(CHUNK_BYTES))).await;
+                }
+            }
+        }
+        if shows_bar && drawn.is_none_or(|at| at.elapsed() > REDRAW) {
+            drawn = Some(Instant::now());
+            caller.print(String::new(), format!("{CLEAR_LINE}{}", bar(received, total, &style))).await;
+        }
+    }
+    if drawn.is_some() {
+        caller.print(String::new(), CLEAR_LINE.to_owned()).await;
+    }
+    Ok(path)
+}
+
+fn bar(received: u64, total: Option<u64>, style: &Style) -> String {
+    let Some(total) = total.filter(|total| *total > 0) else { return size_in_words(received) };
+    let width = style.width.unwrap_or(80).saturating_sub(32).clamp(4, 40);
+    let filled = (received.min(total) as f64 / total as f64 * width as f64) as usize;
+    format!(
+        "{}{} {} of {}",
+        style.paint(Tone::Busy, &"━".repeat(filled)),
+        style.paint(Tone::Quiet, &"─".repeat(width - filled)),
+        size_in_words(received),
+        size_in_words(total)
+    )
+}
