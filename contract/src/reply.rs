@@ -142,8 +142,8 @@ fn with_way_out(error: Error, system: &str) -> Error {
 }
 
 fn read_body(content_type: &str, bytes: &[u8], kind: ReplyKind) -> Result<RawJson, String> {
-    if kind == ReplyKind::Ignored {
-        return Ok(RawJson::default());
+    if kind == ReplyKind::Any {
+        return Ok(read_body(content_type, bytes, ReplyKind::Auto).unwrap_or_default());
     }
     if kind == ReplyKind::Auto {
         if bytes.trim_ascii().is_empty() {

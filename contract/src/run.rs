@@ -69,6 +69,9 @@ pub struct RunView {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub env: Option<String>,
     pub risk: Risk,
+    /// Whether it waits on the system after its writes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub followed: bool,
     pub created_at: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<Event>,
@@ -113,6 +116,11 @@ impl Event {
 }
 
 impl RunView {
+    /// Whether it needs no page and no following, and so answers with the system's reply.
+    pub fn is_direct(&self) -> bool {
+        self.risk != Risk::High && !self.followed
+    }
+
     /// How many times a person has been needed, so that a second approval differs from the first.
     pub fn needs(&self) -> u32 {
         let approvals = self.timeline.iter().filter(|event| event.event == Milestone::AwaitingApproval).count();

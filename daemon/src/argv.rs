@@ -218,7 +218,7 @@ fn respell<'a>(usage: &Usage, tokens: impl Iterator<Item = &'a str>) -> Result<V
             let joined =
                 if name == "wait" { format!("--wait={next}") } else { format!("--{name}=true or --{name}=false") };
             return Err(Error::invalid(format!("it is unclear whether `{next}` belongs to --{name}"))
-                .hint(format!("write {joined}, or put `{next}` before the flag")));
+                .hint(format!("write {joined}; a word that is not the flag's goes before it")));
         }
         spelt.push(value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}")));
     }

@@ -91,6 +91,7 @@ commands:
         reason: >-
           if .body.JobSpecModifyIndex != .steps.submit.JobModifyIndex
           then "This deployment is for another change of the job" else .body.StatusDescription end
+        approval_url: /ui/jobs/\(.body.JobID | @uri)/deployments
         result: &deployed '.body | { job: .JobID, job_version: .JobVersion, deployment: .ID }'
         logs: &logs
           if: .body.JobVersion and (.body.StatusDescription | startswith("Failed"))

@@ -78,11 +78,9 @@ fn check(root: &Value, (method, path): (&str, &str), input: &Value, is_paged: bo
     for name in sent.iter().filter(|name| input[name].is_string() && !named("path").contains(*name)) {
         assert_eq!(request.query(name), Some(text(&input[name])), "{what}");
     }
-    for name in named("header")
-        .iter()
-        .map(|name| name.to_lowercase())
-        .filter(|name| !["authorization", "content-type", "x-token", "x-nomad-token"].contains(&name.as_str()))
-    {
+    for name in named("header").iter().map(|name| name.to_lowercase()).filter(|name| {
+        !["authorization", "content-type", "x-token", "x-nomad-token", "x-request-id"].contains(&name.as_str())
+    }) {
         assert!(request.header(&name).is_some(), "{name} in {what}");
     }
 

@@ -15,7 +15,7 @@ const MOST_CHOICES: usize = 60;
 const SECRET_WORDS: [&str; 6] = ["password", "passwd", "passphrase", "secret", "private-key", "credential"];
 
 pub struct Arguments<'a> {
-    description: &'a Description,
+    pub(super) description: &'a Description,
     /// Where an argument goes unless it says otherwise.
     pub usual_place: &'static str,
     /// The largest value that each number may have, by the system's name for it.
@@ -98,7 +98,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Adds it under its own name, or under another if that flag is taken. Returns the name.
-    fn add(&mut self, wire: &str, place: &str, mut arg: Value) -> String {
+    pub(super) fn add(&mut self, wire: &str, place: &str, mut arg: Value) -> String {
         let stem =
             Some(kebab(wire)).filter(|stem| !stem.is_empty()).unwrap_or_else(|| "value".to_owned()).replace('-', "_");
         let others = (1..)
@@ -120,7 +120,14 @@ impl<'a> Arguments<'a> {
     }
 
     /// The type, the choices and the words. Finer checks are the system's: descriptions often have them wrong.
-    fn typed(&self, name: &str, schemas: &[&'a Value], about: &Value, is_required: bool, place: &str) -> Value {
+    pub(super) fn typed(
+        &self,
+        name: &str,
+        schemas: &[&'a Value],
+        about: &Value,
+        is_required: bool,
+        place: &str,
+    ) -> Value {
         let flat = self.description.flatten(schemas);
         let mut arg = self.type_of(&flat);
         self.maxima
@@ -150,7 +157,9 @@ impl<'a> Arguments<'a> {
             .into_iter()
             .chain(default.map(|default| format!("default {}", plain(&Json::of(default).text(), 40))))
         {
-            words = format!("{words} ({note})").trim().to_owned();
+            if !words.contains(&note) {
+                words = format!("{words} ({note})").trim().to_owned();
+            }
         }
         if !words.is_empty() {
             arg["description"] = words.into();
@@ -188,7 +197,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    fn of_parameter(&self, parameter: &'a Value, place: &str) -> Value {
+    pub(super) fn of_parameter(&self, parameter: &'a Value, place: &str) -> Value {
         let name = parameter["name"].as_str().unwrap_or_default();
         let mut arg = self.typed(
             name,
@@ -282,7 +291,8 @@ impl<'a> Arguments<'a> {
         let name = parameter["name"].as_str().unwrap_or_default();
         let is_plumbing = ["accept", "content-type", "content-length", "user-agent", "accept-encoding", "host"]
             .contains(&name.to_lowercase().as_str());
-        if is_plumbing || self.description.is_credential(name) {
+        let is_optional_id = name.eq_ignore_ascii_case("x-request-id") && parameter["required"] != true;
+        if is_plumbing || is_optional_id || self.description.is_credential(name) {
             return;
         }
         if is_reserved_header(name)
@@ -293,114 +303,9 @@ impl<'a> Arguments<'a> {
         }
         self.add(name, "header", self.of_parameter(parameter, "header"));
     }
-
-    fn add_body(&mut self, operation: &Operation<'a>) {
-        let fields: Vec<&Value> =
-            operation.parameters.iter().copied().filter(|parameter| parameter["in"] == "formData").collect();
-        let consumed = operation.source.get("consumes").unwrap_or(&self.description.root["consumes"]);
-        let consumed: Vec<&str> = consumed.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        if !fields.is_empty() {
-            let is_multipart =
-                fields.iter().any(|field| field["type"] == "file") || consumed == ["multipart/form-data"];
-            self.request.insert("encoding".into(), if is_multipart { "multipart" } else { "form" }.into());
-            for field in fields {
-                let mut arg = self.of_parameter(field, "form");
-                if field["type"] == "file" {
-                    arg["type"] = "file".into();
-                }
-                self.add(field["name"].as_str().unwrap_or_default(), "body", arg);
-            }
-        } else if let Some(body) = operation.parameters.iter().find(|parameter| parameter["in"] == "body") {
-            let kind =
-                consumed.iter().copied().min_by_key(|kind| preference(kind)).filter(|kind| preference(kind) != FORM);
-            self.add_content(kind.unwrap_or("application/json"), &body["schema"], body);
-        } else {
-            let body = self.description.resolve(&operation.source["requestBody"]);
-            let Some(content) = body["content"].as_object() else { return };
-            let has_file = |media: &'a Value| {
-                self.description
-                    .flatten(&[&media["schema"]])
-                    .properties
-                    .values()
-                    .any(|schemas| self.description.flatten(schemas).is_binary())
-            };
-            let Some((kind, media)) = content.iter().min_by_key(|(kind, _)| preference(kind)) else { return };
-            if preference(kind) == JSON
-                && content.iter().any(|(other, media)| other.starts_with("multipart") && has_file(media))
-            {
-                self.unsupported.push("its multipart form with files; the command sends the JSON form".into());
-            }
-            self.add_content(kind, &media["schema"], body);
-        }
-    }
-
-    fn add_content(&mut self, kind: &str, schema: &'a Value, body: &Value) {
-        let flat = self.description.flatten(&[schema]);
-        let (is_form, is_multipart) = (preference(kind) == FORM, kind.starts_with("multipart/form-data"));
-        let is_json = preference(kind) <= OTHER_JSON && !flat.is_binary();
-        if is_form {
-            self.request.insert("encoding".into(), if is_multipart { "multipart" } else { "form" }.into());
-        } else if !is_json {
-            self.request.insert("encoding".into(), "raw".into());
-        }
-        if !is_form && preference(kind) != JSON && !kind.contains('*') {
-            self.request.insert("content_type".into(), kind.into());
-        }
-        let has_flags = (is_json || is_form) && flat.kind == Some("object") && !flat.properties.is_empty();
-        for (name, schemas) in flat.properties.iter().filter(|_| has_flags) {
-            let member = self.description.flatten(schemas);
-            if member.fact("readOnly").is_some_and(|is| is == true) {
-                continue;
-            }
-            let is_required =
-                flat.required.contains(name) && (body["required"] == true || body.get("required").is_none());
-            let mut arg = self.typed(name, schemas, &Value::Null, is_required, if is_json { "body" } else { "form" });
-            let is_files = member.kind == Some("array") && self.description.flatten(&member.items).is_binary();
-            if is_multipart && (member.is_binary() || is_files) {
-                self.unsupported.extend(is_files.then(|| format!("more than one file in `{name}`")));
-                arg["type"] = "file".into();
-            }
-            self.add(name, "body", arg);
-        }
-        if has_flags && !flat.is_open {
-            return;
-        }
-        let is_text = kind.starts_with("text/") || kind.contains("xml") || kind.contains("yaml");
-        let (name, mut arg) = match () {
-            () if has_flags => ("extra", json!({"type": "object", "description": "Other members of the body"})),
-            () if is_form => ("body", json!({"type": "object", "description": "The form's fields"})),
-            () if is_json => ("body", self.typed("body", &[schema], &body["description"], false, "none")),
-            () if is_text && !flat.is_binary() => {
-                ("body", json!({"type": "string", "description": format!("The body, as {kind}")}))
-            }
-            () => ("file", json!({"type": "file", "description": "The file to send"})),
-        };
-        if is_json && arg.get("type").is_none() {
-            arg["type"] = json!(["object", "array", "string", "number", "boolean"]);
-        }
-        if !has_flags && body["required"] == true {
-            arg["required"] = true.into();
-        }
-        let name = self.add(name, "none", arg);
-        self.request.insert("body".into(), reference(&name).into());
-    }
 }
 
-const JSON: u8 = 0;
-const OTHER_JSON: u8 = 1;
-const FORM: u8 = 2;
-
-/// Of the forms that a body may take, the lowest is used.
-fn preference(kind: &str) -> u8 {
-    match kind.split(';').next().unwrap_or_default().trim() {
-        "application/json" | "*/*" => JSON,
-        kind if kind.ends_with("json") && !kind.ends_with("ndjson") => OTHER_JSON,
-        "application/x-www-form-urlencoded" | "multipart/form-data" => FORM,
-        _ => FORM + 1,
-    }
-}
-
-fn reference(arg: &str) -> String {
+pub(super) fn reference(arg: &str) -> String {
     if arg.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_') {
         format!(".args.{arg}")
     } else {

@@ -1,6 +1,7 @@
 //! From an API description to a plugin that a person would be glad to keep.
 
 mod arguments;
+mod body;
 mod description;
 mod emit;
 mod merge;
@@ -12,9 +13,12 @@ mod skill;
 mod yapi;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use enact_contract::manifest::{Command, Head, MANIFEST_FILE};
 use enact_contract::risk::{Effect, Risk};
+use enact_contract::text::count;
+use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -139,16 +143,11 @@ pub fn import(
         let was_accepted = base.commands.get(&operation.key).is_some_and(|(_, source)| source["effect"] == "read");
         let is_query = operation.method == "POST" && naming::is_named_as_query(operation);
         let effect = match operation.method.as_str() {
-            "GET"
-                if naming::is_named_as_action(operation)
-                    || operation.parameters.iter().any(|parameter| parameter["type"] == "file") =>
-            {
-                Effect::Write
-            }
+            "GET" if naming::is_named_as_action(operation) => Effect::Write,
             _ if is_query && (was_accepted || options.selection.accepts_reads) => Effect::Read,
             method => Effect::of_method(method),
         };
-        let source = operation.command(description, effect, &mut report.unsupported);
+        let (source, effect) = operation.command(description, effect, &mut report.unsupported);
         match Command::checked(&shared, &name, &source) {
             Ok(_) => {
                 report.proposed_reads.extend((is_query && effect == Effect::Write).then(|| name.clone()));
@@ -216,6 +215,13 @@ fn finish(
         (commands.len(), usages.iter().filter(|usage| usage.paged).count(), head.system.clone().unwrap_or_default());
     usages.iter().for_each(|usage| *report.risks.entry(usage.risk).or_default() += 1);
 
+    let takes_size = |usage: &&Arc<Usage>| {
+        !usage.paged && usage.effect == Effect::Read && usage.args.iter().any(|arg| replies::is_page_size(&arg.name))
+    };
+    if let unpaged @ 1.. = usages.iter().filter(takes_size).count() {
+        report.notes.push(format!("the description does not say how the lists of {} go on, so their paging parameters stay flags; add `pages` where you know", count(unpaged, "command")));
+    }
+
     fresh.pages = skill::pages(&head, &usages);
     let mut files = vec![(MANIFEST_FILE.to_owned(), Some(text))];
     for path in fresh
@@ -224,7 +230,7 @@ fn finish(
         .chain(base.pages.keys().filter(|path| !fresh.pages.contains_key(*path) && skill::is_page(path)))
     {
         match existing(path)?.map(|text| text.replace("\r\n", "\n")) {
-            Some(own) if base.pages.get(path) != Some(&own) => {
+            Some(own) if base.pages.get(path) != Some(&own) && fresh.pages.get(path) != Some(&own) => {
                 report.notes.extend(
                     (base.pages.get(path) != fresh.pages.get(path))
                         .then(|| format!("{path} has your edits, so it was not updated")),

@@ -47,7 +47,9 @@ fn singular(word: &str) -> String {
         {
             word.to_owned()
         }
-        _ if word.ends_with("ies") => format!("{}y", &word[..word.len() - 3]),
+        _ if word.ends_with("ies") && !word.ends_with("okies") && !word.ends_with("ovies") => {
+            format!("{}y", &word[..word.len() - 3])
+        }
         _ if ["sses", "uses", "xes", "ches", "shes"].iter().any(|ending| word.ends_with(ending))
             && !word.ends_with("caches") =>
         {
@@ -83,7 +85,7 @@ fn nouns(operation: &Operation) -> Vec<Noun> {
         .filter(|(name, _)| !name.eq_ignore_ascii_case("version"))
         .map(|(_, value)| value);
     for segment in path.split(['/', ':']).chain(actions) {
-        let is_version = segment.strip_prefix('v').unwrap_or(segment).starts_with(|c: char| c.is_ascii_digit());
+        let is_version = segment.strip_prefix(['v', 'V']).unwrap_or(segment).starts_with(|c: char| c.is_ascii_digit());
         match (segment.contains('{'), nouns.last_mut()) {
             (true, Some(last)) => last.picks.push(words(segment).join("-")),
             (false, _) if !is_version => {
@@ -91,11 +93,27 @@ fn nouns(operation: &Operation) -> Vec<Noun> {
                     .iter()
                     .find_map(|ending| segment.strip_suffix(ending))
                     .unwrap_or(segment);
-                nouns
-                    .extend(Some(Noun { words: words(bare), picks: Vec::new() }).filter(|noun| !noun.words.is_empty()));
+                let parts = bare.split('.').map(|part| Noun { words: words(part), picks: Vec::new() });
+                nouns.extend(parts.filter(|noun| !noun.words.is_empty()));
             }
             _ => {}
         }
+    }
+    // `/createAuthor` is the resource `author` and the action `create`.
+    if let [only] = &mut nouns[..]
+        && only.words.len() > 1
+        && only.picks.is_empty()
+        && among(&only.words[0], &[QUERY_VERBS, STRONG_VERBS])
+    {
+        let resource = Noun { words: only.words.split_off(1), picks: Vec::new() };
+        nouns.insert(0, resource);
+    } else if let [first, second] = &nouns[..]
+        && first.picks.is_empty()
+        && second.picks.is_empty()
+        && among(&first.words.join("-"), &[QUERY_VERBS, OTHER_VERBS])
+    {
+        // So is `/validate/job`, the other way round.
+        nouns.swap(0, 1);
     }
     nouns
 }
@@ -127,6 +145,17 @@ pub fn is_named_as_action(operation: &Operation) -> bool {
     let opens_as_read = words(summary)
         .first()
         .is_some_and(|word| among(&singular(word), &[QUERY_VERBS, OTHER_VERBS, "return retrieve"]));
+    let id = words(operation.text("operationId"));
+    let opens_as_read = opens_as_read || id.iter().skip(1).any(|word| among(word, &[QUERY_VERBS, "check"]));
+    // A word that also names a resource, as `stop` does in `/stops/{id}`, is no verb.
+    let names_resource = |verb: &String| {
+        nouns
+            .iter()
+            .enumerate()
+            .flat_map(|(at, noun)| &noun.words[usize::from(at + 1 == nouns.len() && path_verb(&nouns).is_some())..])
+            .any(|word| singular(word) == *verb)
+    };
+    let stated = stated.filter(|verb| !names_resource(verb));
     let reads = opens_as_read
         || stated.as_deref().is_some_and(|verb| among(verb, &[QUERY_VERBS, OTHER_VERBS]))
         || CHINESE_QUERIES.iter().any(|word| summary.contains(word));
@@ -265,14 +294,13 @@ pub fn assign(operations: &[Operation], known: &IndexMap<String, (String, Value)
 
     let mut taken: HashSet<String> = known.values().map(|(name, _)| name.clone()).collect();
     let mut names = vec![String::new(); operations.len()];
-    // Shorter paths choose first.
+    // Shorter paths choose first. Of two lists of one thing, the narrower is the usual one, and the other lists all.
     let mut order: Vec<usize> = (0..operations.len()).collect();
     order.sort_by_key(|index| {
-        (
-            paths[*index].len(),
-            operations[*index].source["deprecated"] == true,
-            operations[*index].path.matches('{').count(),
-        )
+        let (operation, path) = (&operations[*index], &paths[*index]);
+        let parameters = operation.path.matches('{').count() as isize;
+        let is_nested_list = operation.method == "GET" && path.len() > 2 && path[path.len() - 1].picks.is_empty();
+        (path.len(), operation.source["deprecated"] == true, if is_nested_list { -parameters } else { parameters })
     });
     for index in order {
         let (operation, path) = (&operations[index], &paths[index]);
@@ -291,8 +319,12 @@ pub fn assign(operations: &[Operation], known: &IndexMap<String, (String, Value)
             .filter(|id| !id.is_empty())
             .map(|id| format!("{group} {id}"));
         let by_method = format!("{group} {action}-{}", operation.method.to_lowercase());
+        let spans_all = path.len() > 2 && path[path.len() - 2].picks.is_empty();
+        let of_all =
+            action.strip_prefix("list-").filter(|_| spans_all).map(|things| format!("{group} list-all-{things}"));
         let choices = [short.clone()]
             .into_iter()
+            .chain(of_all)
             .chain(picked.take(2))
             .chain([name(operation, path)])
             .chain(by_id)

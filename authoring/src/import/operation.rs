@@ -131,7 +131,8 @@ impl Operation<'_> {
         if self.source["deprecated"] == true { format!("{summary} (deprecated)") } else { summary }
     }
 
-    pub fn command(&self, description: &Description, effect: Effect, unsupported: &mut Vec<String>) -> Value {
+    /// Also gives the effect, since whatever sends a file is a write.
+    pub fn command(&self, description: &Description, effect: Effect, unsupported: &mut Vec<String>) -> (Value, Effect) {
         let summary = self.summary();
         let mut command = Map::from_iter([("summary".to_owned(), json!(summary))]);
         let about = plain(self.text("description"), 300);
@@ -139,6 +140,7 @@ impl Operation<'_> {
             command.insert("description".into(), about.into());
         }
         let mut arguments = Arguments::of(description, self);
+        let effect = if arguments.args.values().any(|arg| arg["type"] == "file") { Effect::Write } else { effect };
         let reply = replies::shape(description, self, effect, &mut arguments);
         unsupported.extend(arguments.unsupported.drain(..).map(|what| format!("{}: {what}", self.key)));
         if !arguments.args.is_empty() {
@@ -150,6 +152,6 @@ impl Operation<'_> {
         }
         command.extend(arguments.request);
         command.extend(reply);
-        command.into()
+        (command.into(), effect)
     }
 }

@@ -20,7 +20,7 @@ const ITEMS: &str = "items list data records results rows content values";
 const WRAPPERS: &str = "data result";
 /// What may stand beside a list and be lost with no harm.
 const BOOKKEEPING: &str = "ok success code errcode errno ret msg message errmsg status object kind apiversion count next prev previous hasmore more first last \
-    links meta metadata pagination paging pageable sort pages totalpages number numberofelements empty url requestid incompleteresults";
+    links meta metadata pagination paging pageable sort pages totalpages number numberofelements empty url odatanextlink odatacount odatacontext requestid incompleteresults";
 const COLUMNS: [&str; 14] = [
     "id",
     "number",
@@ -45,6 +45,10 @@ fn bare(name: &str) -> String {
 fn is_one_of(name: &str, names: &str) -> bool {
     let name = bare(name);
     names.split(' ').any(|known| known == name)
+}
+
+pub fn is_page_size(name: &str) -> bool {
+    is_one_of(name, "limit perpage pagesize maxresults")
 }
 
 fn member(path: &str, name: &str) -> String {
@@ -102,7 +106,13 @@ pub fn shape(
             || kind.starts_with("text/")
             || *kind == "*/*"
     };
-    let is_file = reply.body.is_binary()
+    // Descriptions often leave a file's reply undescribed.
+    let names_a_file = ["/archive", "/download", "/zipball", "/tarball"]
+        .iter()
+        .any(|word| operation.path.split("/{").any(|part| part.ends_with(word)));
+    let is_undescribed = reply.body.kind.is_none() && effect == Effect::Read;
+    let is_file = (names_a_file && is_undescribed)
+        || reply.body.is_binary()
         || (!reply.kinds.is_empty()
             && !reply.kinds.iter().any(is_data)
             && reply.body.properties.is_empty()
@@ -116,7 +126,7 @@ pub fn shape(
         Effect::Read if is_file && operation.method != "HEAD" => drop(keys.insert("download".into(), true.into())),
         Effect::Write if is_file => {
             arguments.unsupported.push("saving the file that it answers with, since it is a write".into());
-            keys.insert("reply".into(), "ignored".into());
+            keys.insert("reply".into(), "any".into());
         }
         _ if reply.kinds.iter().all(|kind| kind.starts_with("text/html")) && !reply.kinds.is_empty() => {
             drop(keys.insert("reply".into(), "text".into()))
@@ -137,12 +147,10 @@ pub fn links_to_file(description: &Description, operation: &Operation) -> bool {
             .any(|name| is_one_of(name, "browserdownloadurl downloadurl"))
 }
 
-/// Where the items are, and the members beside them with their paths.
-fn find_items<'a>(
-    description: &'a Description,
-    body: &Flat<'a>,
-    path: &str,
-) -> Option<(String, Vec<&'a Value>, Vec<(String, &'a str)>)> {
+/// The path to a reply's items, their schemas, and the members beside them with their paths.
+type Listed<'a> = (String, Vec<&'a Value>, Vec<(String, &'a str)>);
+
+fn find_items<'a>(description: &'a Description, body: &Flat<'a>, path: &str) -> Option<Listed<'a>> {
     if body.kind == Some("array") {
         return Some((path.to_owned(), body.items.clone(), Vec::new()));
     }

@@ -2,16 +2,15 @@
 
 use serde_json::Value;
 
+use super::arguments::{place_args, read_arg};
 use super::node::{Node, Read};
-use super::step::{REQUEST_KEYS, WAIT_KEYS, check_header};
-use super::{Download, Example, Head, Paging, Place, Placement, Requirement, Step, is_name};
+use super::step::{REQUEST_KEYS, WAIT_KEYS};
+use super::{Download, Example, Head, Paging, Requirement, Step, is_name};
 use crate::args::{Arg, flag_words, kebab};
 use crate::envelope::{Next, command_line};
 use crate::expr::Expr;
 use crate::json::Json;
-use crate::request::Slash;
 use crate::risk::Effect;
-use crate::text::nearest;
 use crate::usage::{ExampleLine, Usage};
 
 pub const MAX_COMMAND_WORDS: usize = 4;
@@ -33,46 +32,6 @@ const COMMAND_KEYS: [&str; 13] = [
 ];
 /// What a command with `steps` may still say for all of them.
 const SHARED_KEYS: [&str; 4] = ["system", "risk", "errors", "require"];
-const ARG_KEYS: [&str; 8] = ["required", "positional", "secret", "in", "from", "as", "slash", "join"];
-const SCHEMA_KEYWORDS: [&str; 36] = [
-    "type",
-    "description",
-    "default",
-    "enum",
-    "const",
-    "pattern",
-    "format",
-    "title",
-    "examples",
-    "deprecated",
-    "shape",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "items",
-    "prefixItems",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "contains",
-    "properties",
-    "additionalProperties",
-    "patternProperties",
-    "propertyNames",
-    "minProperties",
-    "maxProperties",
-    "oneOf",
-    "anyOf",
-    "allOf",
-    "not",
-    "$defs",
-    "$ref",
-];
-
 #[derive(Clone, Debug)]
 pub struct Command {
     /// The words after the plugin's name.
@@ -201,7 +160,7 @@ impl Command {
         Ok(command)
     }
 
-    fn exprs(&self) -> impl Iterator<Item = &Expr> {
+    pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let own = self
             .filled
             .iter()
@@ -250,151 +209,6 @@ impl Command {
     pub fn needs_more_digests(&self) -> bool {
         self.exprs().any(|expr| ["sha1", "sha512", "integrity"].iter().any(|digest| expr.source().contains(digest)))
     }
-
-    /// Reads and checks one command, as a whole manifest's are. The error is the place and the cause.
-    pub fn checked(head: &Head, name: &str, source: &Value) -> Result<Self, String> {
-        let node = Node::root(source);
-        let command = Self::read(head, name, &node).and_then(|command| command.check(&node).map(|()| command));
-        command.map_err(|mistake| format!("{}: {}", mistake.path.join("."), mistake.cause))
-    }
-
-    /// The checks that a stored command has already passed.
-    pub(super) fn check(&self, node: &Node) -> Read<()> {
-        let args = &self.usage.args;
-        for (index, arg) in args.iter().enumerate() {
-            let place = node.at("args").at(&arg.name);
-            arg.check_schema().map_err(|cause| place.mistake(cause))?;
-            if arg.secret && arg.kind().is_some_and(|kind| kind != "string") {
-                return Err(place.mistake("only text can be masked, so a secret must be a string"));
-            }
-            if arg.flag.is_empty() || args[..index].iter().any(|earlier| earlier.flag == arg.flag) {
-                return Err(place.mistake(format!(
-                    "--{} cannot be its flag; rename it, and give the system's name for it in `as`",
-                    arg.flag
-                )));
-            }
-            if arg.positional
-                && args[..index].iter().any(|earlier| earlier.positional && earlier.kind() == Some("array"))
-            {
-                return Err(place.mistake("a positional array takes all the words, so it must come last"));
-            }
-        }
-        if let Some(file) = args.iter().find(|arg| arg.file && !self.steps.iter().any(Step::is_write)) {
-            return Err(node.at("args").at(&file.name).mistake("only a write can send a file"));
-        }
-        let step_nodes = step_nodes(node);
-        for (index, place) in step_nodes.iter().enumerate() {
-            self.check_step(index, place)?;
-        }
-        let names = || args.iter().map(|arg| arg.name.as_str());
-        if let Some(unknown) = self
-            .exprs()
-            .flat_map(|expr| expr.reads("args"))
-            .filter_map(<[String]>::first)
-            .find(|name| !names().any(|known| known == *name))
-        {
-            let near = nearest(unknown, names()).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            return Err(node.mistake(format!("an expression reads `.args.{unknown}`, which is not an argument{near}")));
-        }
-        if let Some(walk) = self
-            .paging
-            .as_ref()
-            .and_then(|paging| paging.walk.as_ref())
-            .filter(|walk| !names().any(|name| name == walk.arg))
-        {
-            return Err(node.at("pages").at("walk").mistake(format!("`{}` is not an argument", walk.arg)));
-        }
-        for (example, place) in
-            self.examples.iter().zip(node.get("examples").map(|examples| examples.items()).unwrap_or_default())
-        {
-            crate::args::accept(args, &example.args)
-                .map_err(|error| place.at("args").mistake(error.message.clone()))?;
-        }
-        Ok(())
-    }
-
-    fn check_step(&self, index: usize, node: &Node) -> Read<()> {
-        let (step, earlier, leading) = (&self.steps[index], &self.steps[..index], self.leading());
-        if earlier.iter().any(|other| other.name == step.name) {
-            return Err(node.at("name").mistake(format!("two steps are named `{}`", step.name)));
-        }
-        for name in step.api.parameters() {
-            let is_order =
-                name == "order" && !step.is_write() && self.steps[..=index].iter().any(|step| step.order.is_some());
-            if !is_order
-                && !step.with.iter().any(|(given, _)| given == name)
-                && !self.usage.args.iter().any(|arg| arg.name == name)
-            {
-                return Err(node
-                    .at("request")
-                    .mistake(format!("nothing fills `{{{name}}}`: add it to `args`, or to `with`")));
-            }
-        }
-        if index < leading.len() && step.wait.as_ref().is_some_and(|wait| wait.state.is_some()) {
-            return Err(node
-                .at("state")
-                .mistake("`state` follows a write; a read before any write repeats with `until`"));
-        }
-        let is_known = |name: &String| self.steps[..=index].iter().any(|step| step.name == *name);
-        if let Some(name) =
-            step.exprs().flat_map(|expr| expr.reads("steps")).filter_map(<[String]>::first).find(|name| !is_known(name))
-        {
-            return Err(node.mistake(format!("`.steps.{name}` is not an earlier step")));
-        }
-        if step.risk_exprs().any(|expr| expr.reads("steps").next().is_some()) {
-            return Err(node.at("risk").mistake("a risk is decided before any request, so it cannot read `.steps`"));
-        }
-        if !step.is_write() || index == leading.len() {
-            return Ok(());
-        }
-        // Writes are frozen and shown together, before the first one is sent.
-        let is_late = |path: &&[String]| path.first().is_none_or(|name| !leading.iter().any(|step| step.name == *name));
-        if step.guard_exprs().flat_map(|expr| expr.reads("steps")).any(|path| is_late(&path)) {
-            return Err(
-                node.mistake("whether a write is sent cannot depend on a reply that comes after the first write")
-            );
-        }
-        let slots: Vec<&[String]> = step.request_exprs().flat_map(|expr| expr.reads("steps")).filter(is_late).collect();
-        let overlaps = |slot: &&[String]| {
-            slot.is_empty() || slots.iter().any(|other| other.len() > slot.len() && other.starts_with(slot))
-        };
-        if slots.iter().any(overlaps) || step.request_exprs().any(|expr| expr.reads("order").next().is_some()) {
-            return Err(node.mistake(
-                "name each value that this write takes from an earlier one in full, as in `.steps.pull.number`",
-            ));
-        }
-        Ok(())
-    }
-}
-
-fn read_arg(name: &str, node: &Node) -> Read<Arg> {
-    node.only(&[&ARG_KEYS[..], &SCHEMA_KEYWORDS].concat())?;
-    // `required` is Enact's flag, unless it is JSON Schema's list of an object's members.
-    let lists_members = node.value["required"].is_array();
-    let is_schema = |key: &str| !ARG_KEYS.contains(&key) || (key == "required" && lists_members);
-    let schema = node
-        .entries()?
-        .into_iter()
-        .filter(|(key, _)| is_schema(key))
-        .map(|(key, node)| (key.to_owned(), node.value.clone()));
-    let mut arg = Arg::new(name, schema.collect());
-    arg.file = arg.kind() == Some("file");
-    if arg.file {
-        arg.schema.insert("type".into(), "string".into());
-    }
-    arg.required = !lists_members && node.flag("required")?;
-    arg.positional = node.flag("positional")?;
-    arg.secret = node.flag("secret")?;
-    arg.from = node.maybe("from", Node::string)?;
-    // An id that neither the app nor the caller gives must not be left out in silence.
-    arg.required |= arg.from.is_some() && node.get("required").is_none();
-    Ok(arg)
-}
-
-/// The nodes of the command's own request or of its `steps`, then those of `follow`.
-fn step_nodes<'a>(command: &Node<'a>) -> Vec<Node<'a>> {
-    let own = command.get("steps").map_or_else(|| vec![command.clone()], |steps| steps.items());
-    [own, command.get("follow").map(|follow| follow.items()).unwrap_or_default()].concat()
 }
 
 fn read_steps(head: &Head, name: &str, node: &Node) -> Read<Vec<Step>> {
@@ -426,51 +240,6 @@ fn read_steps(head: &Head, name: &str, node: &Node) -> Read<Vec<Step>> {
         steps.push(step);
     }
     Ok(steps)
-}
-
-/// Sends each argument of a one-request command to its default place, unless an expression builds that place.
-fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
-    for (name, arg) in node.maybe("args", Node::entries)?.unwrap_or_default() {
-        if let Some(slash) = arg.maybe("slash", Node::parse::<Slash>)? {
-            steps.iter_mut().for_each(|step| step.api.allow_slash(name, slash));
-        }
-        let stated: Option<Place> = arg.maybe("in", Node::parse)?;
-        if node.get("steps").is_some() {
-            if stated.is_some_and(|place| !matches!(place, Place::None | Place::Path)) {
-                return Err(arg.at("in").mistake("with `steps`, each step names the arguments that it sends"));
-            }
-            continue;
-        }
-        let step = &mut steps[0];
-        let in_path = step.api.parameters().any(|parameter| parameter == name);
-        let is_read = step
-            .request_exprs()
-            .flat_map(|expr| expr.reads("args"))
-            .any(|path| path.first().is_some_and(|read| read == name));
-        let place = match stated {
-            Some(Place::Path) if !in_path => return Err(arg.at("in").mistake(format!("the path has no `{{{name}}}`"))),
-            Some(Place::Body) if step.body.is_some() && is_read => Place::None,
-            Some(place) => place,
-            None if in_path || is_read => Place::None,
-            None if step.api.takes_query() => {
-                if step.query.is_some() {
-                    Place::None
-                } else {
-                    Place::Query
-                }
-            }
-            None if step.body.is_some() => Place::None,
-            None => Place::Body,
-        };
-        let wire = arg.maybe("as", Node::string)?.unwrap_or_else(|| name.to_owned());
-        if place == Place::Header {
-            check_header(&wire, &arg)?;
-        }
-        if matches!(place, Place::Query | Place::Header | Place::Body) {
-            step.placed.push(Placement { arg: name.to_owned(), wire, place, join: arg.maybe("join", Node::string)? });
-        }
-    }
-    Ok(())
 }
 
 /// An example as typed. It leaves out `--confirm`, which agents would otherwise add everywhere.

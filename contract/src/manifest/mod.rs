@@ -1,5 +1,7 @@
 //! `plugin.yaml`: reading it, and saying on which line it is wrong.
 
+mod arguments;
+mod checks;
 mod command;
 mod download;
 mod examples;

@@ -121,8 +121,8 @@ pub enum ReplyKind {
     #[default]
     Auto,
     Text,
-    /// The body of a success is not looked at.
-    Ignored,
+    /// A success whose body cannot be read is still a success, with null for its data.
+    Any,
 }
 
 /// A read that repeats until the system has an outcome.

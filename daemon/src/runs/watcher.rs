@@ -47,8 +47,7 @@ async fn changes(host: &Host, after: Option<i64>) -> Result<Changes> {
 
 /// What a person is told of: a need for them, or the end of a run that outlasted its call.
 fn news_of(run: &RunView) -> Option<(State, u32)> {
-    let has_lasted = run.needs() > 0 || run.order.is_some();
-    (run.state.needs_person() || (!run.state.is_open() && has_lasted && run.resolved.is_none()))
+    (run.state.needs_person() || (!run.state.is_open() && !run.is_direct() && run.resolved.is_none()))
         .then(|| (run.state, run.needs()))
 }
 

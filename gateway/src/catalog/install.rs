@@ -133,9 +133,7 @@ impl Gateway {
             changes: is_new.then_some(change).into_iter().chain(risk_changes).collect(),
             result: json!({"name": head.name, "version": head.version, "commands": commands.len()}),
             warnings: missing
-                .map(|system| {
-                    format!("its system has not been added yet: enact system add {system} --url URL --secret-stdin")
-                })
+                .map(|system| format!("its system has not been added yet; see `enact system add {system} --help`"))
                 .collect(),
             next: vec![Next::new(["describe", &head.name], "See its commands.")],
         })

@@ -34,7 +34,7 @@ impl Gateway {
 
     /// For the call that made the run. One with no page and no following answers with the system's reply.
     pub(super) fn answer_call(&self, run: &Run) -> Answer {
-        if !run.record.direct || run.ended_at.is_none() || run.blocks_repeat() {
+        if !run.record.view.is_direct() || run.ended_at.is_none() || run.blocks_repeat() {
             return self.answer_status(run);
         }
         self.answer_with(run, Answer::raw(run.work.result.clone()))

@@ -109,6 +109,9 @@ impl Driver {
             pick(step.wait.as_ref()?).as_ref()?.describe(&seen)
         };
         let (reason, approval_url) = (describe(|wait| &wait.reason), describe(|wait| &wait.approval_url));
+        // A manifest knows no address, so a link that starts with `/` is on the system's own origin.
+        let on_system = |path: &str| Some(self.target().ok()?.endpoint(step).site.url.join(path).ok()?.to_string());
+        let approval_url = approval_url.and_then(|url| if url.starts_with('/') { on_system(&url) } else { Some(url) });
         let earlier = std::mem::replace(&mut self.progress.scope, seen);
         if self.run.record.view.order.is_none() {
             self.note_order(step);

@@ -57,8 +57,6 @@ pub struct Record {
     pub error: Option<Error>,
     pub next: Vec<Next>,
     pub warnings: Vec<String>,
-    /// Whether it needs no page and no following, and so answers with the system's reply.
-    pub direct: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -218,7 +216,7 @@ impl Gateway {
             expires_at: held.then(|| self.clock.after(confirm_within)),
             version: 0,
             told: None,
-            record: Record { view, error: None, next: Vec::new(), warnings: Vec::new(), direct: !held },
+            record: Record { view, error: None, next: Vec::new(), warnings: Vec::new() },
             work: Work { summary: usage.summary.clone(), intent: work.intent.or_else(|| call.intent.clone()), ..work },
             claims: (fingerprint.to_owned(), call.idempotency_key.clone()),
         };
@@ -280,7 +278,7 @@ impl Gateway {
             if run.ended_at.is_some() {
                 self.discard(&run.work.uploads);
             }
-            self.announce(!run.record.direct);
+            self.announce(!run.record.view.is_direct());
         }
         Ok(saved)
     }

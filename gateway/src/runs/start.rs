@@ -71,7 +71,7 @@ impl Gateway {
         let work = work_of(call, &plan, frozen, preview);
         for _ in 0..ATTEMPTS {
             let mut run = self.new_run(caller, call, &command.usage, entry, &fingerprint, work.clone())?;
-            run.record.direct &= !command.is_followed();
+            run.record.view.followed = command.is_followed();
             let report = match plan.risk {
                 Risk::High if self.save(&mut run, None, Batch::default()).await? => Report::Settled(Box::new(run)),
                 Risk::High => Report::Lost(None),

@@ -65,6 +65,10 @@ fn a_canary_release_on_nomad_is_followed_to_each_of_its_ends() {
         .take();
     assert_eq!(order, nomad.get("/job/api/deployment")["ID"]);
     kill_and_repeat(&home, publish, &run);
+    assert_eq!(
+        home.json(publish).envelope()["data"]["approval_url"],
+        nomad.url.replace("/v1", "/ui/jobs/api/deployments")
+    );
     assert_eq!(nomad.get("/job/api/deployment")["Status"], "running");
     let promotion = confirmed("server promote");
     home.kill_daemon();

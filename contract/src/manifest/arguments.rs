@@ -1,0 +1,116 @@
+//! `args`: each argument's schema, and where in the request it goes.
+
+use super::node::{Node, Read};
+use super::step::check_header;
+use super::{Place, Placement, Step};
+use crate::args::Arg;
+use crate::request::Slash;
+
+const ARG_KEYS: [&str; 8] = ["required", "positional", "secret", "in", "from", "as", "slash", "join"];
+const SCHEMA_KEYWORDS: [&str; 36] = [
+    "type",
+    "description",
+    "default",
+    "enum",
+    "const",
+    "pattern",
+    "format",
+    "title",
+    "examples",
+    "deprecated",
+    "shape",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "items",
+    "prefixItems",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "contains",
+    "properties",
+    "additionalProperties",
+    "patternProperties",
+    "propertyNames",
+    "minProperties",
+    "maxProperties",
+    "oneOf",
+    "anyOf",
+    "allOf",
+    "not",
+    "$defs",
+    "$ref",
+];
+
+pub(super) fn read_arg(name: &str, node: &Node) -> Read<Arg> {
+    node.only(&[&ARG_KEYS[..], &SCHEMA_KEYWORDS].concat())?;
+    // `required` is Enact's flag, unless it is JSON Schema's list of an object's members.
+    let lists_members = node.value["required"].is_array();
+    let is_schema = |key: &str| !ARG_KEYS.contains(&key) || (key == "required" && lists_members);
+    let schema = node
+        .entries()?
+        .into_iter()
+        .filter(|(key, _)| is_schema(key))
+        .map(|(key, node)| (key.to_owned(), node.value.clone()));
+    let mut arg = Arg::new(name, schema.collect());
+    arg.file = arg.kind() == Some("file");
+    if arg.file {
+        arg.schema.insert("type".into(), "string".into());
+    }
+    arg.required = !lists_members && node.flag("required")?;
+    arg.positional = node.flag("positional")?;
+    arg.secret = node.flag("secret")?;
+    arg.from = node.maybe("from", Node::string)?;
+    // An id that neither the app nor the caller gives must not be left out in silence.
+    arg.required |= arg.from.is_some() && node.get("required").is_none();
+    Ok(arg)
+}
+
+/// Sends each argument of a one-request command to its default place, unless an expression builds that place.
+pub(super) fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
+    for (name, arg) in node.maybe("args", Node::entries)?.unwrap_or_default() {
+        if let Some(slash) = arg.maybe("slash", Node::parse::<Slash>)? {
+            steps.iter_mut().for_each(|step| step.api.allow_slash(name, slash));
+        }
+        let stated: Option<Place> = arg.maybe("in", Node::parse)?;
+        if node.get("steps").is_some() {
+            if stated.is_some_and(|place| !matches!(place, Place::None | Place::Path)) {
+                return Err(arg.at("in").mistake("with `steps`, each step names the arguments that it sends"));
+            }
+            continue;
+        }
+        let step = &mut steps[0];
+        let in_path = step.api.parameters().any(|parameter| parameter == name);
+        let is_read = step
+            .request_exprs()
+            .flat_map(|expr| expr.reads("args"))
+            .any(|path| path.first().is_some_and(|read| read == name));
+        let place = match stated {
+            Some(Place::Path) if !in_path => return Err(arg.at("in").mistake(format!("the path has no `{{{name}}}`"))),
+            Some(Place::Body) if step.body.is_some() && is_read => Place::None,
+            Some(place) => place,
+            None if in_path || is_read => Place::None,
+            None if step.api.takes_query() => {
+                if step.query.is_some() {
+                    Place::None
+                } else {
+                    Place::Query
+                }
+            }
+            None if step.body.is_some() => Place::None,
+            None => Place::Body,
+        };
+        let wire = arg.maybe("as", Node::string)?.unwrap_or_else(|| name.to_owned());
+        if place == Place::Header {
+            check_header(&wire, &arg)?;
+        }
+        if matches!(place, Place::Query | Place::Header | Place::Body) {
+            step.placed.push(Placement { arg: name.to_owned(), wire, place, join: arg.maybe("join", Node::string)? });
+        }
+    }
+    Ok(())
+}
