@@ -151,13 +151,14 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
         _ => None,
     };
     unit.and_then(|unit| digits.parse::<u64>().ok()?.checked_mul(unit))
-        .ok_or_else(|| format!("`{text}` is not a size such as 500MB or 2GiB"))
+        .ok_or_else(|| format!("`{text}` is not a whole number with a unit, such as 500MB or 2GiB"))
 }
 
 /// `64.0 MiB`
 pub fn size_in_words(bytes: u64) -> String {
     match [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes >> shift > 0) {
         Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64),
+        None if bytes == 1 => "1 byte".to_owned(),
         None => format!("{bytes} bytes"),
     }
 }

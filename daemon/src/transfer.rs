@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use enact_contract::Result;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::files::size_in_words;
 use enact_contract::usage::Usage;
+use enact_contract::{Error, Result};
 use enact_gateway::api::Piece;
 use enact_proto::save::Step;
 use enact_proto::{CHUNK_BYTES, Empty};
@@ -35,6 +35,10 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Answer
     // A path that cannot be used is refused before anything is sent.
     if let Some(path) = call.output.as_ref().filter(|_| !call.dry_run) {
         call.check_bounds(usage)?;
+        if path == "-" {
+            return Err(Error::invalid("--output names a file to create, and cannot be standard output")
+                .hint("for a file named -, write --output ./-"));
+        }
         caller.save(Step::Begin(path.clone()), path).await?;
     }
     let (sink, pieces) = mpsc::channel(2);

@@ -57,11 +57,8 @@ impl<'a> Listing<'a> {
     /// Marks the answer as stopping before `position`.
     pub fn continued(&self, mut answer: Answer, position: &impl Serialize) -> Answer {
         let cursor = self.vault.cursor(&self.context, position);
-        answer.meta.next.extend(self.call.again(
-            self.usage,
-            &["--cursor", &cursor],
-            "The list goes on; get more only if you need it.",
-        ));
+        let why = "The list goes on, so what is not here may still exist. Get more only if you need it.";
+        answer.meta.next.extend(self.call.again(self.usage, &["--cursor", &cursor], why));
         answer.meta.incomplete = true;
         answer.meta.cursor = Some(cursor);
         answer

@@ -109,7 +109,7 @@ fn an_output_that_climbs_exists_or_is_a_link_is_refused_before_anything_is_sent(
     for output in ["taken", "folder", "link", "dangling"] {
         home.json(&format!("shop fetch a --output {output}")).failure(2, "file_exists");
     }
-    for output in ["../up", "folder/../x", "missing/x"] {
+    for output in ["../up", "folder/../x", "missing/x", "-"] {
         home.json(&format!("shop fetch a --output {output}")).failure(2, "invalid_argument");
     }
     assert_eq!(system.lines(), [""; 0]);

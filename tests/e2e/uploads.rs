@@ -97,3 +97,22 @@ fn the_page_shows_the_very_bytes_that_are_sent_whatever_becomes_of_the_file() {
     assert_eq!(system.received().iter().map(Request::text).collect::<Vec<_>>(), ["hello"]);
     eventually("the spool is empty", || (spooled(&home) == 0).then_some(()));
 }
+
+#[test]
+fn a_request_that_computes_with_a_files_base64_is_not_sent() {
+    let uses = [
+        "body: '{ a: .args.file.base64[0:20] }'",
+        "body: '{ a: (.args.file.base64 | length) }'",
+        "body: '{ a: (.args.file.base64 | @uri) }'",
+        "body: '{ a: (.args.file | tojson | @base64) }'",
+        "query: '{ a: .args.file.base64 }'",
+    ];
+    for using in uses {
+        let command = "  send:\n    summary: Send\n    args: { file: { type: file } }\n    request: POST /send\n";
+        let (home, system) = shop(&format!("\n{command}    {using}\n"), echo);
+        home.write("a.txt", "hello");
+        let refused = home.json("shop send --file a.txt --confirm");
+        assert!(refused.exit != 0 && refused.stdout.contains("computes with `.args.file.base64`"), "{using}");
+        assert_eq!(system.lines(), [""; 0]);
+    }
+}

@@ -58,6 +58,31 @@ impl Request {
 
 impl Draft {
     pub fn new(step: &Step, scope: &Json) -> Result<Self> {
+        let draft = Self::evaluate(step, scope)?;
+        for (name, file) in scope.get("args").entries().into_iter().filter(|(_, value)| raw_marker(value).is_some()) {
+            draft.check_only_places(step, scope, &name, &file)?;
+        }
+        Ok(draft)
+    }
+
+    /// A file's `base64` is a marker, so whatever is computed from it would be wrong. If it is only placed, another
+    /// marker gives the same request.
+    fn check_only_places(&self, step: &Step, scope: &Json, name: &str, file: &Json) -> Result<()> {
+        let marker = file.get("base64").text();
+        let other = format!("Z+/{marker}=");
+        let mut scope = scope.clone();
+        scope.set_at(&["args", name, "base64"], other.as_str().into());
+        let mut again = Self::evaluate(step, &scope)?;
+        again.body = again.body.map_strings(&|text| Some(text.replace(&other, &marker).into()));
+        let parts = |draft: &Self| [&draft.path, &draft.query, &draft.headers, &draft.body].map(Json::to_string);
+        if parts(self) == parts(&again) {
+            return Ok(());
+        }
+        Err(Error::internal(format!("the plugin computes with `.args.{name}.base64`, or puts it outside the body"))
+            .hint("it may only be placed in the body; `size` and `sha256` describe the file"))
+    }
+
+    fn evaluate(step: &Step, scope: &Json) -> Result<Self> {
         let args = scope.get("args");
         let evaluate = |expr: &Option<crate::expr::Expr>| expr.as_ref().map_or(Ok(Json::NULL), |expr| expr.eval(scope));
         let mut draft = Draft { query: evaluate(&step.query)?, body: evaluate(&step.body)?, ..Draft::default() };

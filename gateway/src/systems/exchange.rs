@@ -229,8 +229,9 @@ impl Endpoint {
         if listed && keeps_tls && credential.mask.text(location.as_str()) == location.as_str() {
             return Ok(location);
         }
+        let origin = credential.mask.text(&location.origin().ascii_serialization()).to_string();
         Err(self
-            .fault(Code::Forbidden, "points at an address that is not allowed")
+            .fault(Code::Forbidden, &format!("points at an address on {origin}, which is not allowed"))
             .hint("if that is as it should be, add the host to the system's `allowed_hosts` in gateway.toml"))
     }
 
