@@ -252,3 +252,19 @@ fn help_fits_however_deep_the_schema() {
     );
     assert!(home.json("describe shop put --full").stdout.len() > 80_000);
 }
+
+#[test]
+fn a_lone_resource_keeps_its_name_and_a_parameter_of_no_known_place_is_named() {
+    let home = pets(
+        "openapi: 3.0.3
+info: { title: Users, version: '1' }
+paths:
+  /user/get: { get: { parameters: [{ name: id, in: Query }] } }
+  /user/add: { post: {} }
+",
+    );
+    let unsupported = home.ok(IMPORT)["unsupported"].to_string();
+    assert!(unsupported.contains("whose `in` is") && unsupported.contains("Query"), "{unsupported}");
+    let manifest = home.read("pets/plugin.yaml");
+    assert!(manifest.contains("  user get:") && manifest.contains("  user add:"), "{manifest}");
+}

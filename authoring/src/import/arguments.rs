@@ -57,6 +57,12 @@ impl<'a> Arguments<'a> {
         arguments.add_body(operation);
         placed("header").for_each(|parameter| arguments.add_header(parameter));
         arguments.unsupported.extend(placed("cookie").map(|cookie| format!("the cookie {}", cookie["name"])));
+        let places = ["path", "query", "header", "cookie", "body", "formData"];
+        let misplaced = operation.parameters.iter().filter(|given| given.get("name").is_some());
+        let misplaced = misplaced.filter(|given| !places.iter().any(|place| given["in"] == *place));
+        arguments
+            .unsupported
+            .extend(misplaced.map(|given| format!("the parameter {}, whose `in` is {}", given["name"], given["in"])));
         if !free_queries.is_empty() {
             arguments.request.insert("query".into(), free_queries.join(" + ").into());
         }

@@ -269,9 +269,11 @@ fn name(operation: &Operation, nouns: &[Noun]) -> String {
 /// A name for each operation. One that has had a name keeps it.
 pub fn assign(operations: &[Operation], known: &IndexMap<String, (String, Value)>) -> Vec<String> {
     let mut paths: Vec<Vec<Noun>> = operations.iter().map(nouns).collect();
-    // A prefix that every path has, such as /api, says nothing.
+    // A prefix that every path has, such as /api, says nothing, unless it is what verbs act on: /user/get, /user/add.
+    let is_deed = |path: &&Vec<Noun>| path.len() == 2 && path[1].words.len() == 1 && path_verb(path).is_some();
     while paths.iter().all(|path| path.len() > 1 && path[0].words == paths[0][0].words)
         && paths.first().is_some_and(|path| path[0].picks.is_empty())
+        && paths.iter().filter(is_deed).count() * 2 <= paths.len()
     {
         paths.iter_mut().for_each(|path| drop(path.remove(0)));
     }
