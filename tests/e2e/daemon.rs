@@ -193,6 +193,25 @@ fn enactd_alone_is_a_whole_install_and_enact_alone_says_what_is_missing() {
 }
 
 #[test]
+fn the_cache_exists_only_while_a_run_is_worth_remembering() {
+    let (home, _system) = shop(SHOP, echo);
+    let is_kept_over_a_restart = || {
+        home.ok("daemon stop");
+        home.enact_home.join("cache").exists()
+    };
+    let run = home.json("shop drop 1").run();
+    eventually("the run to be remembered", || home.enact_home.join("cache/db").exists().then_some(()));
+    assert!(is_kept_over_a_restart());
+    home.ok(&format!("run cancel {run}"));
+    eventually("the run to be forgotten", || {
+        home.json(&format!("run wait {run}"));
+        (!is_kept_over_a_restart()).then_some(())
+    });
+    home.ok("shop add --title x --confirm");
+    assert!(!home.enact_home.join("cache").exists());
+}
+
+#[test]
 fn a_damaged_cache_is_moved_aside() {
     let (home, _system) = shop(SHOP, echo);
     home.ok("daemon stop");

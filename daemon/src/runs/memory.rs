@@ -1,7 +1,8 @@
 //! What the watcher remembers across restarts, in sled. It is only a cache: the gateway is the record.
 
 use std::panic::catch_unwind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use enact_contract::run::RunView;
 
@@ -9,12 +10,27 @@ const CURSOR_KEY: &str = "cursor";
 const RUN_PREFIX: &str = "run/";
 
 /// Without a database it remembers nothing, which costs at most a repeated notification.
+///
+/// Once used, sled's threads wake every second for good. So its folder exists only while there is a run to remember.
 #[derive(Default)]
-pub struct Memory(Option<sled::Db>);
+pub struct Memory {
+    folder: Option<PathBuf>,
+    db: OnceLock<Option<sled::Db>>,
+}
 
 impl Memory {
-    /// Blocks. A damaged folder is moved aside, and a new one started.
-    pub fn open(folder: &Path) -> Self {
+    /// Blocks.
+    pub fn recall(folder: PathBuf) -> Self {
+        let db = if folder.exists() { Self::open(&folder).into() } else { OnceLock::new() };
+        Memory { folder: Some(folder), db }
+    }
+
+    fn opened(&self) -> Option<&sled::Db> {
+        self.db.get()?.as_ref()
+    }
+
+    /// A damaged folder is moved aside, and a new one started.
+    fn open(folder: &Path) -> Option<sled::Db> {
         let open = || {
             // No flush timer, since an idle daemon must not wake.
             let config =
@@ -34,17 +50,17 @@ impl Memory {
             std::fs::remove_dir_all(&aside).ok();
             std::fs::rename(folder, aside).map_err(|cause| cause.to_string()).and_then(|()| open())
         });
-        Memory(opened.inspect_err(|cause| tracing::warn!("runs will not be remembered across a restart: {cause}")).ok())
+        opened.inspect_err(|cause| tracing::warn!("runs will not be remembered across a restart: {cause}")).ok()
     }
 
     pub fn cursor(&self) -> Option<i64> {
-        serde_json::from_slice(&self.0.as_ref()?.get(CURSOR_KEY).ok()??).ok()
+        serde_json::from_slice(&self.opened()?.get(CURSOR_KEY).ok()??).ok()
     }
 
     /// The open runs, as they were last seen.
     pub fn runs(&self) -> Vec<RunView> {
-        self.0
-            .iter()
+        self.opened()
+            .into_iter()
             .flat_map(|db| db.scan_prefix(RUN_PREFIX).values())
             .filter_map(|run| serde_json::from_slice(&run.ok()?).ok())
             .collect()
@@ -52,7 +68,7 @@ impl Memory {
 
     /// Blocks.
     pub fn keep(&self, cursor: i64, changed: &[RunView]) {
-        let Some(db) = &self.0 else { return };
+        let Some(db) = self.db.get_or_init(|| Self::open(self.folder.as_ref()?)) else { return };
         let mut batch = sled::Batch::default();
         batch.insert(CURSOR_KEY, cursor.to_string().into_bytes());
         for run in changed {
@@ -64,6 +80,13 @@ impl Memory {
         }
         if let Err(cause) = db.apply_batch(batch).and_then(|()| db.flush()) {
             tracing::warn!("runs were not remembered: {cause}");
+        }
+    }
+
+    /// For a daemon that is leaving.
+    pub fn remove_if_empty(&self) {
+        if let Some(folder) = self.folder.as_ref().filter(|_| self.opened().is_some() && self.runs().is_empty()) {
+            std::fs::remove_dir_all(folder).ok();
         }
     }
 }

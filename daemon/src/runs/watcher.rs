@@ -94,7 +94,7 @@ impl Watcher {
 async fn follow(host: Arc<Host>, open: Changes) {
     let watcher = &host.watcher;
     let folder = host.life().map(|_| host.home.join("cache"));
-    let memory = tokio::task::spawn_blocking(move || folder.map(|folder| Memory::open(&folder))).await;
+    let memory = tokio::task::spawn_blocking(move || folder.map(Memory::recall)).await;
     let memory = Arc::new(memory.ok().flatten().unwrap_or_default());
     // What changed while no daemon ran comes again from the remembered cursor.
     let mut cursor = memory.cursor().map_or(open.cursor, |remembered| remembered.min(open.cursor));
@@ -113,7 +113,9 @@ async fn follow(host: Arc<Host>, open: Changes) {
         }
         watcher.open_runs.store(open_ids.len(), Ordering::Relaxed);
         // Direct writes are most of the feed, and are not worth a flush.
-        changed.retain(|run| run.state.is_open() || news_of(run).is_some() || told.contains_key(&run.id));
+        changed.retain(|run| {
+            (run.state.is_open() && !run.is_direct()) || news_of(run).is_some() || told.contains_key(&run.id)
+        });
         for run in &changed {
             let before =
                 if run.state.is_open() { told.insert(run.id.clone(), news_of(run)) } else { told.remove(&run.id) };
@@ -124,7 +126,7 @@ async fn follow(host: Arc<Host>, open: Changes) {
             tokio::task::spawn_blocking(move || memory.keep(cursor, &changed)).await.ok();
         }
         changed = match watcher.closing.run_until_cancelled(changes(&host, Some(cursor))).await {
-            None => return,
+            None => return memory.remove_if_empty(),
             Some(Ok(next)) if !next.runs.is_empty() => {
                 cursor = next.cursor;
                 next.runs
