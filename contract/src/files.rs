@@ -133,8 +133,7 @@ pub fn states_digest(statement: &str, digest: &[u8]) -> bool {
     let label =
         labels.iter().find(|label| statement.get(..label.len()).is_some_and(|start| start.eq_ignore_ascii_case(label)));
     let stated = statement[label.map_or(0, |label| label.len())..].trim_matches(':');
-    stated.eq_ignore_ascii_case(&digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
-        || stated == STANDARD.encode(digest)
+    stated.eq_ignore_ascii_case(&hex::encode(digest)) || stated == STANDARD.encode(digest)
 }
 
 /// `1048576`, `500MB` or `2GiB`.

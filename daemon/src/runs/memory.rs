@@ -11,7 +11,7 @@ const RUN_PREFIX: &str = "run/";
 
 /// Without a database it remembers nothing, which costs at most a repeated notification.
 ///
-/// Once used, sled's threads wake every second for good. So its folder exists only while there is a run to remember.
+/// Once used, sled's threads wake every second for good. So it is opened only for a run that is worth remembering.
 #[derive(Default)]
 pub struct Memory {
     folder: Option<PathBuf>,

@@ -105,10 +105,11 @@ impl Gateway {
                 continue;
             }
             let write = Frozen::new(step, command.leading(), &scope, &nonce)?;
-            if let Some((risk, caution)) = self.riskier_api(step, &write.outline(step)?, plan.risk).await? {
+            let outline = write.outline(step)?;
+            if let Some((risk, caution)) = self.riskier_api(step, &outline, plan.risk).await? {
                 plan.raise(risk, caution);
             }
-            refuse_masked(&write.outline(step)?, &scope)?;
+            refuse_masked(&outline, &scope)?;
             shown.push(write.show(step, &plan.sender.mask, &plan.uploads)?);
             frozen.push(Some(write));
             // For a later write, the reply before it is not known yet.
