@@ -96,6 +96,9 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
     if start.env.get("ENACT_NO_DAEMON").is_some_and(|value| !matches!(value.as_str(), "" | "0")) {
         return Err("ENACT_NO_DAEMON is set".into());
     }
+    if start.env.get("ENACT_MODE").is_some_and(|mode| !mode.is_empty()) {
+        return Err("remote mode has no daemon".into());
+    }
     let home = Home::from_env().map_err(|cause| cause.to_string())?;
     // Asking after the daemon must not start one.
     let may_start = start.args.iter().find(|arg| !arg.starts_with(b"-")).is_none_or(|word| word != "daemon");

@@ -86,6 +86,40 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(text("line", "Print the completions of this command line; the script calls it"))
             .about("Add `source <(enact completion bash)` to ~/.bashrc, the same with zsh to ~/.zshrc, or `enact completion fish | source` to config.fish.")
     }),
+    row("login", Daemon, "Sign in to a team's gateway", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(text("gateway", "Its address; the last one by default"))
+            .arg(switch("token-stdin", "Read a personal access token from standard input; on a terminal, ask for it"))
+            .arg(text("ca-file", "Trust the certificates in this PEM file for it, and no others"))
+            .about("Without a token, it gives an address to open in a browser on any device. Away from a terminal it then exits 8; run it again with --wait.")
+            .example("enact login --gateway https://enact.example.com")
+    }),
+    row("logout", Daemon, "Sign out of the team's gateway, and work standalone again", |usage| {
+        usage
+            .writes(Risk::Low)
+            .about("A token that was obtained through the browser is revoked. One that you gave is only forgotten.")
+    }),
+    row("grant create", Gateway, "Make a token for one task, or a standing grant for a CI job", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(required(repeated("command", "A command, or a whole plugin, that it may run")))
+            .arg(choice("risk", "The highest risk; low by default", &["low", "medium", "high"]))
+            .arg(text("expires", "A duration or a date; 1h by default, and 7d at most"))
+            .arg(typed("calls", "How many calls it may make; 1000 by default", json!({"type": "integer", "minimum": 1, "maximum": 1_000_000})))
+            .arg(text("max-download", "The largest download; 64MiB by default"))
+            .arg(text("name", "What it is for"))
+            .arg(text("standing", "Make no token, but let this service account run one high-risk command unattended, for a year at most"))
+            .about("It is bound to --env, and to --app or this folder's app. It never exceeds your own rights, and its token is shown once.")
+            .example("enact grant create --command issue --command 'web status' --risk medium --expires 2h")
+            .example("enact grant create --standing ci --command 'web publish' --app shop --env prod --expires 90d")
+    }),
+    row("grant list", Gateway, "List the grants that you made or confirm for", |usage| {
+        usage.columns(&["id", "kind", "user", "commands", "app", "env", "risk", "calls_left", "expires_at"])
+    }),
+    row("grant revoke", Gateway, "End a grant at once", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("id", "The grant's id")))
+    }),
     row("whoami", Gateway, "Show who the gateway takes you for", |usage| usage),
     row("context", Gateway, "Show which app this folder belongs to, and how Enact knows", |usage| Usage {
         reads_git: true,
@@ -122,15 +156,10 @@ pub const BUILTINS: &[Builtin] = &[
             .example("enact app bind release 812 --app shop")
     }),
     row("run list", Gateway, "List runs, starting with this app's newest", |usage| {
-        usage.arg(switch("open", "Only those that have not ended")).list(&[
-            "id",
-            "state",
-            "command",
-            "app",
-            "env",
-            "order",
-            "created_at",
-        ])
+        usage
+            .arg(switch("open", "Only those that have not ended"))
+            .arg(switch("all", "Also other users' runs that you may see"))
+            .list(&["id", "user", "state", "command", "app", "env", "order", "created_at"])
     }),
     row("run status", Gateway, "Show how a run stands", |usage| {
         usage.arg(run()).about("It exits as the run stands: 8 while it is open, else by its outcome.")
@@ -153,7 +182,7 @@ pub const BUILTINS: &[Builtin] = &[
         usage.about("Without a terminal it prints a line for each change; with --json, an envelope.")
     }),
     row("plugin list", Gateway, "List the installed plugins, and those that ship with Enact", |usage| {
-        usage.columns(&["name", "version", "installed", "system", "commands", "summary"])
+        usage.columns(&["name", "version", "trial", "installed", "system", "commands", "summary"])
     }),
     row("plugin show", Gateway, "Show a plugin's version, files and APIs with their risks", |usage| {
         usage.arg(subject(text("name", "The plugin")))
@@ -165,19 +194,48 @@ pub const BUILTINS: &[Builtin] = &[
             .about("A plugin that lowers an API's risk or effect needs the confirmation page.")
             .example("enact plugin install issue")
     }),
+    row("plugin publish", Gateway, "Register a version of a plugin, for use outside production", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+            .about("All of its APIs are registered, or none. A version never changes. One that lowers a risk or an effect needs the confirmation page.")
+            .example("enact plugin publish ./release --dry-run")
+    }),
+    row("plugin promote", Gateway, "Make a published version the one that is used everywhere", |usage| {
+        usage
+            .writes(Risk::High)
+            .arg(subject(text("name", "The plugin")))
+            .arg(positional(text("version", "The one last published by default")))
+    }),
+    row("plugin rollback", Gateway, "Go back to a version that was promoted before", |usage| {
+        usage
+            .writes(Risk::High)
+            .arg(subject(text("name", "The plugin")))
+            .arg(positional(text("version", "The one before the present one by default")))
+    }),
+    row("plugin risk", Gateway, "Recalibrate the risk of one of a plugin's APIs, or of many", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(subject(text("name", "The plugin")))
+            .arg(required(choice("set", "The new risk; `declared` is what the manifest says", &["low", "medium", "high", "declared"])))
+            .arg(repeated("api", "An API, as `enact plugin show` lists it"))
+            .arg(repeated("command", "The writes of this command or group, or its one read"))
+            .arg(choice("from", "Those that now have this risk", &["low", "medium", "high"]))
+            .about("Lowering a risk needs the confirmation page. The new risk holds until a version declares another for that API.")
+            .example("enact plugin risk web --command 'preview' --set medium --dry-run")
+    }),
     row("plugin remove", Gateway, "Remove a plugin; its APIs keep their risks", |usage| {
         usage.writes(Risk::Low).arg(subject(text("name", "The plugin")))
     }),
     row("plugin import", Locally, "Write a plugin from an OpenAPI description or a YApi export", |usage| {
-        let list = |name, description| typed(name, description, json!({"type": "array"}));
         usage
             .writes(Risk::Low)
             .arg(subject(text("file", "OpenAPI 2.0, 3.0 or 3.1 as JSON or YAML, or a YApi export")))
             .arg(required(text("name", "The plugin's name")))
             .arg(text("system", "The system that it calls; the plugin's name by default"))
             .arg(text("dir", "The plugin's folder; ./NAME by default"))
-            .arg(list("tag", "Only operations with this tag; repeat it for more"))
-            .arg(list("path", "Only operations at or below this path; repeat it for more"))
+            .arg(repeated("tag", "Only operations with this tag"))
+            .arg(repeated("path", "Only operations at or below this path"))
             .arg(switch("accept-reads", "Mark as reads the POSTs that are named as queries"))
             .about("Importing again keeps your edits, and shows what the API changed.")
             .example("enact plugin import swagger.json --name gitea --system gitea")
@@ -194,7 +252,7 @@ pub const BUILTINS: &[Builtin] = &[
             .about("It prints its address, and serves until it is stopped.")
     }),
     row("system list", Gateway, "List the systems and their environments", |usage| {
-        usage.columns(&["name", "env", "url", "production", "auth"])
+        usage.columns(&["name", "env", "url", "production", "auth", "access", "connected"])
     }),
     row("system add", Daemon, "Add a system, or change its address or credentials", |usage| {
         usage
@@ -213,6 +271,15 @@ pub const BUILTINS: &[Builtin] = &[
     row("system remove", Daemon, "Remove a system, or with --env one environment, and its secrets", |usage| {
         usage.writes(Risk::Low).arg(subject(text("name", "The system")))
     }),
+    row("system connect", Gateway, "Give your own credentials for a system that takes each user's", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("name", "The system")))
+            .arg(switch("secret-stdin", "Read the secret from standard input; on a terminal, ask for it"))
+            .arg(text("username", "Your name in the system, where it needs one and that differs"))
+            .arg(switch("remove", "Remove them"))
+            .about("The gateway keeps them encrypted, and sends them only to the address that they were given for.")
+    }),
     row("skills show", Gateway, "Print a plugin's skill, or one of its references", |usage| {
         usage
             .arg(subject(text("name", "The plugin")))
@@ -224,7 +291,10 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(text("trace", "Only this trace"))
             .arg(text("command", "Only this plugin or command"))
             .arg(switch("all", "Also list reads of Enact's own records"))
-            .list(&["at", "event", "command", "env", "risk", "outcome", "run"])
+            .list(&["at", "user", "event", "command", "env", "risk", "outcome", "run"])
+    }),
+    row("audit verify", Gateway, "Check that no audit row was changed, added or removed", |usage| {
+        usage.arg(text("head", "A head that an earlier check gave, which must still be in the chain"))
     }),
     row("doctor", Daemon, "Check the daemon, keyring, settings, systems and plugins", |usage| {
         usage.columns(&["check", "status", "detail"])
@@ -311,6 +381,10 @@ fn switch(name: &str, description: &str) -> Arg {
 
 fn choice(name: &str, description: &str, choices: &[&str]) -> Arg {
     typed(name, description, json!({"type": "string", "enum": choices}))
+}
+
+fn repeated(name: &str, description: &str) -> Arg {
+    typed(name, &format!("{description}; repeat it for more"), json!({"type": "array"}))
 }
 
 fn words(name: &str, description: &str) -> Arg {

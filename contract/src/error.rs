@@ -73,7 +73,7 @@ impl Code {
     }
 }
 
-crate::text::display_as_serialized!(Code, Layer);
+crate::display_as_serialized!(Code, Layer);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

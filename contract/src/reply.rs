@@ -92,7 +92,7 @@ impl Reply {
             (502..=504, _) => Code::Unavailable,
             _ => Code::SystemError,
         };
-        Some(with_way_out(code.error(self.summary(system)), system))
+        Some(code.error(self.summary(system)))
     }
 
     fn by_rule(&self, step: &Step, write: bool, scope: &Scope) -> Option<Error> {
@@ -113,31 +113,24 @@ impl Reply {
         if write && matches!(error.code.exit(), 2 | 4) {
             error.code = Code::SystemError;
         }
-        Some(with_way_out(error, &step.system))
+        Some(error)
     }
 
-    /// The status, and the system's own words for what went wrong.
-    fn summary(&self, system: &str) -> String {
+    /// The system's own words for what went wrong, where they stand in one of the usual places.
+    pub fn complaint(&self) -> Option<String> {
         let body = self.value().unwrap_or_default();
         let usual =
             ["message", "msg", "errmsg", "error.message", "error_description", "error", "detail", "errors.0.message"];
-        let words = usual
-            .iter()
-            .map(|path| body.at(path.split('.')))
-            .find(|words| words.as_str().is_some_and(|text| !text.is_empty()));
-        match words.unwrap_or(body).some_text() {
-            Some(words) => format!("{system} answered {}: {}", self.status, shorten(words.trim(), 1000)),
+        let mut words = usual.iter().map(|path| body.at(path.split('.')));
+        words.find_map(|words| words.as_str().filter(|text| !text.is_empty()).map(|text| shorten(text.trim(), 1000)))
+    }
+
+    fn summary(&self, system: &str) -> String {
+        let whole = || self.value().unwrap_or_default().some_text().map(|text| shorten(text.trim(), 1000));
+        match self.complaint().or_else(whole) {
+            Some(words) => format!("{system} answered {}: {words}", self.status),
             None => format!("{system} answered {}", self.status),
         }
-    }
-}
-
-fn with_way_out(error: Error, system: &str) -> Error {
-    match error.code {
-        Code::LoginRequired if error.hint.is_none() => {
-            error.hint(format!("{system} did not accept the stored credentials; ask the user to renew them with `enact system add {system}`"))
-        }
-        _ => error,
     }
 }
 

@@ -24,7 +24,7 @@ pub enum Risk {
     High,
 }
 
-crate::text::display_as_serialized!(Effect, Risk);
+crate::display_as_serialized!(Effect, Risk);
 
 const DANGEROUS_WORDS: [&str; 21] = [
     "publish",

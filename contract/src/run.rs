@@ -20,7 +20,7 @@ pub enum State {
     Cancelled,
 }
 
-crate::text::display_as_serialized!(State);
+crate::display_as_serialized!(State);
 
 impl State {
     pub fn is_open(self) -> bool {
@@ -64,6 +64,9 @@ pub struct RunView {
     pub resolved: Option<String>,
     pub id: String,
     pub command: String,
+    /// Whose it is, in a list of several users' runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub app: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -125,6 +128,19 @@ impl RunView {
     pub fn needs(&self) -> u32 {
         let approvals = self.timeline.iter().filter(|event| event.event == Milestone::AwaitingApproval).count();
         approvals as u32 + u32::from(self.risk == Risk::High)
+    }
+
+    /// For a caller who may not learn a system's address. The link to Enact's own page stays.
+    pub fn hidden(mut self, mask: &crate::mask::Mask) -> Self {
+        let texts = self
+            .timeline
+            .iter_mut()
+            .filter_map(|event| event.detail.as_mut())
+            .chain(&mut self.reason)
+            .chain(&mut self.writes);
+        texts.for_each(|text| *text = mask.text(text).into_owned());
+        self.order.iter_mut().chain(&mut self.result).for_each(|value| *value = mask.value(value));
+        RunView { approval_url: None, ..self }
     }
 
     /// `web publish · shop · prod`

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::{Error, Result};
 
 /// Gives unit enums the `Display` and `FromStr` that match their serialised names.
+#[macro_export]
 macro_rules! display_as_serialized {
     ($($name:ty),+) => {$(
         impl std::fmt::Display for $name {
@@ -15,15 +16,14 @@ macro_rules! display_as_serialized {
         }
 
         impl std::str::FromStr for $name {
-            type Err = crate::Error;
-            fn from_str(name: &str) -> crate::Result<Self> {
+            type Err = $crate::Error;
+            fn from_str(name: &str) -> $crate::Result<Self> {
                 let name = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name);
-                serde::Deserialize::deserialize(name).map_err(crate::Error::internal)
+                serde::Deserialize::deserialize(name).map_err($crate::Error::internal)
             }
         }
     )+};
 }
-pub(crate) use display_as_serialized;
 
 /// A file's text: UTF-8, or what its byte-order mark says.
 pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
@@ -71,12 +71,26 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
-/// `500ms`, `2s`, `10m`, `1h30m`.
+/// `500ms`, `2s`, `10m`, `1h30m`, `90d`.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
-    parsed
+    let signed =
+        text.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    signed
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok())
         .filter(|span| !span.is_zero())
-        .ok_or_else(|| format!("`{text}` is not a duration such as 500ms, 2s, 10m or 48h"))
+        .ok_or_else(|| format!("`{text}` is not a duration such as 500ms, 2s, 10m, 48h or 30d"))
+}
+
+/// A duration from `now`, a date (through its end, in UTC) or an instant, as milliseconds since the epoch.
+pub fn deadline(text: &str, now: i64) -> Result<i64, String> {
+    let after = || i64::try_from(duration(text).ok()?.as_millis()).ok()?.checked_add(now);
+    let instant = || text.parse::<jiff::Timestamp>().or_else(|_| format!("{text}T23:59:59Z").parse()).ok();
+    match after().or_else(|| instant().map(jiff::Timestamp::as_millisecond)) {
+        Some(at) if at > now => Ok(at),
+        Some(_) => Err(format!("{text} is in the past")),
+        None => Err(format!("`{text}` is neither a duration such as 2h or 30d, nor a date such as 2030-12-31")),
+    }
 }
 
 /// Milliseconds since the epoch as RFC 3339, to the second.

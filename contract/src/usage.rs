@@ -24,6 +24,8 @@ pub struct Usage {
     pub columns: Vec<String>,
     pub requests: Vec<String>,
     pub examples: Vec<ExampleLine>,
+    /// The digest of its package; empty for a built-in command.
+    pub package: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

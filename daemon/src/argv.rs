@@ -57,6 +57,13 @@ pub fn has_flag(caller: &Caller, flag: &str) -> bool {
     caller.start.args.iter().take_while(|arg| *arg != "--").any(|arg| arg == flag)
 }
 
+/// `--env`, before the command is known: it may decide which version of the command is meant.
+pub fn env_of(caller: &Caller) -> Option<String> {
+    let mut words = caller.start.args.iter().take_while(|arg| *arg != "--").map(|arg| String::from_utf8_lossy(arg));
+    let flag = words.find(|word| word == "--env" || word.starts_with("--env="))?;
+    flag.strip_prefix("--env=").map(str::to_owned).or_else(|| words.next().map(Into::into))
+}
+
 fn takes_value(common_flag: &str) -> bool {
     args::COMMON_FLAGS.contains(&common_flag) && !SWITCHES.contains(&common_flag) && common_flag != "wait"
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 use enact_contract::{Code, Error, Layer, Result};
+use enact_gateway::systems::secret_text;
 use enact_proto::from_client::Message as Reply;
 use enact_proto::from_daemon::Message;
 use enact_proto::read::Source;
@@ -13,6 +14,7 @@ use enact_proto::save::Step;
 use enact_proto::{CHUNK_BYTES, Done, Empty, Filter, FromClient, FromDaemon, Output, Read, Save, Start, Terminal};
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
+use secrecy::SecretString;
 use tokio::sync::{Mutex, mpsc};
 
 /// The most that an argument's file, or `--input`, may hold.
@@ -165,9 +167,15 @@ impl Caller {
         })
     }
 
-    /// A line typed at the terminal, unseen.
-    pub async fn ask_secret(&self, prompt: &str) -> Result<Vec<u8>> {
-        Ok(self.read(Source::Secret, prompt, 0, &[]).await?.pop().unwrap_or_default().1)
+    /// From standard input; on a terminal, a line typed unseen.
+    pub async fn read_secret(&self, prompt: &str) -> Result<SecretString> {
+        match self.terminal().stdin {
+            true => secret_text(
+                "the terminal",
+                &self.read(Source::Secret, prompt, 0, &[]).await?.pop().unwrap_or_default().1,
+            ),
+            false => secret_text("standard input", &self.read_file("-").await?),
+        }
     }
 
     /// What the jq worker prints for this input, or why it failed.

@@ -134,6 +134,7 @@ impl Tour<'_> {
             .current_dir(self.path("shop"))
             .env("ENACT_HOME", self.path("home"))
             .env("ENACT_KEYRING", "file")
+            .env_remove("ENACT_MODE")
             .env_remove("ENACT_LOG");
         if !self.has_person {
             command.env("BROWSER", "true").env_remove("DBUS_SESSION_BUS_ADDRESS").stdin(Stdio::null());

@@ -29,14 +29,21 @@ impl Host {
 
     /// Opens a run's page, or the list of runs, with a sign-in link that goes to the browser alone.
     pub async fn open_browser(&self, run: Option<&str>) -> Result<()> {
+        self.open_link(self.standalone().await?.sign_in_link(run).await?.expose_secret())
+    }
+
+    pub fn open_link(&self, link: &str) -> Result<()> {
         let mut words =
             self.browser().ok_or_else(|| Code::Unavailable.error("there is no desktop to open a browser on"))?;
-        let link = self.standalone().await?.sign_in_link(run).await?;
+        // A gateway gives the link, and the desktop's opener would also run a file.
+        if !link.starts_with("https://") && !link.starts_with("http://") {
+            return Err(Code::Unavailable.error("the link is no web address"));
+        }
         if !words.iter().any(|word| word.contains("%s")) {
             words.push("%s".into());
         }
         let mut command = tokio::process::Command::new(&words[0]);
-        command.args(words[1..].iter().map(|word| word.replace("%s", link.expose_secret()))).process_group(0);
+        command.args(words[1..].iter().map(|word| word.replace("%s", link))).process_group(0);
         let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut browser = spawned.map_err(|cause| {
             Code::Unavailable

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
-use enact_contract::{Code, Error, Result};
+use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Request, Response};
+use enact_gateway::config::Stamp;
 use enact_gateway::standalone::Standalone;
 use enact_gateway::{Clock, Options};
 use enact_proto::Home;
@@ -16,6 +17,7 @@ use crate::context::Folders;
 use crate::life::Life;
 use crate::runs::Watcher;
 use crate::secrets::Keeper;
+use crate::team::{LOGIN_FILE, Login, Team};
 
 pub const SETTINGS_FILE: &str = "gateway.toml";
 
@@ -28,6 +30,9 @@ pub struct Host {
     pub folders: Folders,
     pub watcher: Watcher,
     standalone: OnceCell<Standalone>,
+    /// A process keeps to one gateway for life. None is the embedded one.
+    team: Result<Option<Team>>,
+    login: Stamp,
 }
 
 pub enum Mode {
@@ -42,12 +47,30 @@ pub fn own_environment() -> HashMap<String, String> {
         .collect()
 }
 
+pub fn remote_mode(env: &HashMap<String, String>) -> Option<&String> {
+    env.get("ENACT_MODE").filter(|mode| !mode.is_empty())
+}
+
+/// Short, for a file's name.
+pub fn digest(bytes: &[u8]) -> String {
+    enact_gateway::sha256(bytes)[..12].to_owned()
+}
+
 impl Host {
     /// `variables` are those that secrets may come from.
     pub fn new(home: Home, mode: Mode, variables: HashMap<String, String>) -> Arc<Self> {
         let env = own_environment();
         let secrets = Arc::new(Keeper::new(&home, &env, variables));
+        let (login, swaps) = (Stamp::of(&home.join(LOGIN_FILE)), matches!(mode, Mode::Daemon(_)));
+        let team = match remote_mode(&env) {
+            Some(mode) => Team::of_sandbox(mode, &env).map(Some),
+            None => {
+                Login::read(&home).map(|login| login.map(|login| login.team(&home, login.kept(secrets.clone(), swaps))))
+            }
+        };
         Arc::new(Host {
+            team,
+            login,
             home,
             mode,
             env,
@@ -62,8 +85,26 @@ impl Host {
         if let Mode::Daemon(life) = &self.mode { Some(life) } else { None }
     }
 
+    pub fn team(&self) -> Result<Option<&Team>> {
+        self.team.as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    pub fn is_remote(&self) -> bool {
+        remote_mode(&self.env).is_some()
+    }
+
+    /// Whether someone has signed in or out since this process began.
+    pub fn is_outdated(&self) -> bool {
+        Stamp::of(&self.home.join(LOGIN_FILE)) != self.login
+    }
+
     /// Opened by the first call that needs it, so that a failure reaches a caller as its real cause.
     pub async fn standalone(&self) -> Result<&Standalone> {
+        if let Some(team) = self.team()? {
+            let error = Code::Forbidden
+                .error(format!("this is for standalone mode, and Enact is working through {}", team.origin()));
+            return Err(error.in_layer(Layer::Cli).hint("a team's systems are in its gateway.toml; ask its operator"));
+        }
         let open = async || {
             let options = Options {
                 data: self.home.join("gateway"),
@@ -72,6 +113,7 @@ impl Host {
                 secrets: self.secrets.clone(),
                 clock: Clock::default(),
                 sole_role: self.life().map(|_| "daemon"),
+                is_team: false,
             };
             let user = ["USER", "LOGNAME"].iter().find_map(|name| self.env.get(*name).filter(|user| !user.is_empty()));
             Standalone::open(options, user.map_or("local-user", String::as_str)).await
@@ -86,13 +128,20 @@ impl Host {
     }
 
     pub async fn ask(&self, request: Request) -> Result<Response> {
-        let standalone = self.standalone().await?;
-        match standalone.gateway.handle(&standalone.caller, request).await {
+        let response = match self.team()? {
+            Some(team) => team.ask(&request, false).await?,
+            None => {
+                let standalone = self.standalone().await?;
+                standalone.gateway.handle(&standalone.caller, request).await
+            }
+        };
+        match response {
             Response::Refused(error) => Err(error),
             response => Ok(response),
         }
     }
 
+    /// For a read.
     pub async fn call(&self, call: Call) -> Result<Answer> {
         match self.ask(Request::Call(Box::new(call))).await? {
             Response::Answer(answer) => Ok(*answer),

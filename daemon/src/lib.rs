@@ -13,6 +13,7 @@ mod narrow;
 mod runs;
 mod secrets;
 mod session;
+mod team;
 mod transfer;
 mod views;
 

@@ -1,4 +1,4 @@
-//! Systems' secrets: in the keyring, or in a private file where the keyring is missing or will not answer.
+//! Systems' secrets and the gateway's token: in the keyring, or in a private file where the keyring is missing or will not answer.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -78,7 +78,7 @@ impl Keeper {
         let damaged = || {
             Code::Unavailable
                 .error(format!("{} cannot be read", self.file.display()))
-                .hint("remove it, and add the systems again")
+                .hint("remove it, then add the systems or sign in again")
         };
         match std::fs::read(&self.file) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(BTreeMap::new()),

@@ -10,10 +10,10 @@ use enact_contract::{Error, Result};
 use enact_gateway::api::{Request, Response};
 use futures_util::FutureExt;
 
-use crate::argv::{Line, Parsed, has_flag};
+use crate::argv::{Line, Parsed, env_of, has_flag};
 use crate::caller::Caller;
 use crate::commands;
-use crate::host::Host;
+use crate::host::{Host, unexpected};
 use crate::narrow::Narrowing;
 use crate::views::{self, Printed};
 
@@ -83,55 +83,86 @@ impl Session {
             return Ok(commands::help::version().into());
         }
         let wants_help = has_flag(&self.caller, "--help") || line.has_short_help();
-        let builtin = builtins::find(&words);
-        let usage = match builtin {
-            Some(builtin) => Some(builtin.usage()),
-            None if words.first().is_none_or(|word| builtins::is_reserved(word)) => None,
-            None => match self.host.ask(Request::Lookup { words: words.clone() }).await? {
-                Response::Command(usage) => Some(usage),
-                _ => None,
+        let help = async || commands::help::of_words(self, &words, wants_help).await.map(Into::into);
+        match builtins::find(&words) {
+            _ if wants_help => help().await,
+            Some(builtin) if builtin.served == Served::Locally && self.host.life().is_some() => Ok(Ending::RunLocally),
+            Some(builtin) => {
+                let usage = builtin.usage();
+                let run =
+                    async { self.run_command(line.parse(&usage, &self.caller).await?, &usage, builtin.served).await };
+                run.await.map_err(|error| usage.explain(error))?.ok_or_else(unexpected)
+            }
+            None if words.first().is_none_or(|word| builtins::is_reserved(word)) => help().await,
+            None => match self.run_plugin(&line, &words).await? {
+                Some(ending) => Ok(ending),
+                None => help().await,
             },
-        };
-        let Some(usage) = usage.filter(|_| !wants_help) else {
-            return commands::help::of_words(self, &words, wants_help).await.map(Into::into);
-        };
-        let served = builtin.map_or(Served::Gateway, |builtin| builtin.served);
-        if served == Served::Locally && self.host.life().is_some() {
-            return Ok(Ending::RunLocally);
         }
-        self.run_command(&line, &usage, served).await.map_err(|error| usage.explain(error))
     }
 
-    async fn run_command(&self, line: &Line, usage: &Usage, served: Served) -> Result<Ending> {
-        let mut parsed = line.parse(usage, &self.caller).await?;
+    /// None if the words name no command. With a team's gateway it goes by the usage that it remembers, and looks
+    /// again if that turns out not to hold.
+    async fn run_plugin(&self, line: &Line, words: &[String]) -> Result<Option<Ending>> {
+        let (team, env) = (self.host.team()?, env_of(&self.caller));
+        let mut remembered = team.and_then(|team| team.remembered(words, env.as_deref()));
+        for _ in 0..2 {
+            let is_remembered = remembered.is_some();
+            let usage = match remembered.take() {
+                Some(usage) => usage,
+                None => match self.host.ask(Request::Lookup { words: words.to_vec(), env: env.clone() }).await? {
+                    Response::Command(usage) => usage,
+                    _ => return Ok(None),
+                },
+            };
+            team.filter(|_| !is_remembered).inspect(|team| team.remember(&usage, env.as_deref()));
+            let ending = match line.parse(&usage, &self.caller).await {
+                Ok(mut parsed) => {
+                    parsed.call.parsed_for = is_remembered.then(|| usage.package.clone());
+                    self.run_command(parsed, &usage, Served::Gateway).await
+                }
+                Err(_) if is_remembered => Ok(None),
+                Err(error) => Err(error),
+            };
+            match ending.map_err(|error| usage.explain(error))? {
+                None => team.into_iter().for_each(|team| team.forget(&usage)),
+                ending => return Ok(ending),
+            }
+        }
+        Err(unexpected())
+    }
+
+    /// None if the gateway says that the usage no longer holds.
+    async fn run_command(&self, mut parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
         let narrowing = Narrowing::new(parsed.fields.take(), parsed.jq.take()).await?;
         let ending = match served {
             Served::Gateway => self.through_gateway(usage, parsed).await?,
-            Served::Daemon | Served::Locally => commands::run(self, usage, parsed.call, &narrowing).await?,
+            Served::Daemon | Served::Locally => Some(commands::run(self, usage, parsed, &narrowing).await?),
         };
-        let Ending::Print(mut outcome) = ending else { return Ok(ending) };
+        let Some(Ending::Print(mut outcome)) = ending else { return Ok(ending) };
         outcome.answer.error = outcome.answer.error.map(|error| usage.explain(error));
         outcome.columns.clone_from(&usage.columns);
         narrowing.apply(&mut outcome, &self.caller).await;
-        Ok(Ending::Print(outcome))
+        Ok(Some(Ending::Print(outcome)))
     }
 
-    async fn through_gateway(&self, usage: &Usage, Parsed { mut call, wait, .. }: Parsed) -> Result<Ending> {
-        call.folder = self.host.folders.describe(&self.caller, usage.reads_git).await;
+    async fn through_gateway(&self, usage: &Usage, Parsed { mut call, wait, .. }: Parsed) -> Result<Option<Ending>> {
+        let host = &self.host;
+        call.folder = host.folders.describe(&self.caller, usage.reads_git).await;
         commands::files::attach(&self.caller, &mut call).await?;
-        if self.host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write {
+        if host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write && host.team()?.is_none() {
             // The link in the answer must be the one that is served.
-            self.host.standalone().await?.serve_pages().await.ok();
+            host.standalone().await?.serve_pages().await.ok();
         }
         crate::transfer::upload(self, usage, &mut call).await?;
-        let answer = crate::transfer::call(self, usage, call).await?;
+        let Some(answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
         match (answer.meta.run.clone().filter(|_| answer.meta.done == Some(false)), wait) {
-            (Some(run), Some(wait)) => crate::runs::wait(self, &run, wait, Some(answer)).await,
-            (Some(_), None) if self.host.life().is_some() => {
-                self.host.watcher.start(&self.host).await.ok();
-                Ok(answer.into())
+            (Some(run), Some(wait)) => crate::runs::wait(self, &run, wait, Some(answer)).await.map(Some),
+            (Some(_), None) if host.life().is_some() => {
+                host.watcher.start(host).await.ok();
+                Ok(Some(answer.into()))
             }
-            _ => Ok(answer.into()),
+            _ => Ok(Some(answer.into())),
         }
     }
 

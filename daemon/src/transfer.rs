@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::files::size_in_words;
+use enact_contract::risk::Effect;
 use enact_contract::usage::Usage;
-use enact_contract::{Error, Result};
-use enact_gateway::api::Piece;
+use enact_contract::{Code, Error, Result};
+use enact_gateway::api::{Piece, Request, Response, Sink};
 use enact_proto::save::Step;
 use enact_proto::{CHUNK_BYTES, Empty};
 use tokio::sync::mpsc;
 
+use crate::host::unexpected;
 use crate::session::Session;
 use crate::views::{CLEAR_LINE, Style, Tone};
 
@@ -21,17 +23,22 @@ const REDRAW: Duration = Duration::from_millis(100);
 pub async fn upload(session: &Session, usage: &Usage, call: &mut Call) -> Result<()> {
     for arg in usage.args.iter().filter(|arg| arg.file) {
         let Some(path) = call.args.get(&arg.name).some_text() else { continue };
-        let standalone = session.host.standalone().await?;
-        let (name, chunks) = (path.rsplit('/').next().unwrap_or(&path), session.caller.stream_file(&path).await);
-        call.uploads
-            .push((arg.name.clone(), standalone.gateway.upload(&standalone.caller, &call.trace, name, chunks).await?));
+        let (name, chunks) = (path.rsplit('/').next().unwrap_or(&path), session.caller.stream_file(&path));
+        let ticket = match session.host.team()? {
+            Some(team) => team.upload(&call.trace, name, chunks.await).await?,
+            None => {
+                let standalone = session.host.standalone().await?;
+                standalone.gateway.upload(&standalone.caller, &call.trace, name, chunks.await).await?
+            }
+        };
+        call.uploads.push((arg.name.clone(), ticket));
     }
     Ok(())
 }
 
-/// Makes the call, and saves its reply if that is a file.
-pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Answer> {
-    let (caller, standalone) = (&session.caller, session.host.standalone().await?);
+/// Makes the call, and saves its reply if that is a file. None if it was parsed by a usage that no longer holds.
+pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Option<Answer>> {
+    let caller = &session.caller;
     // A path that cannot be used is refused before anything is sent.
     if let Some(path) = call.output.as_ref().filter(|_| !call.dry_run) {
         call.check_bounds(usage)?;
@@ -42,10 +49,14 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Answer
         caller.save(Step::Begin(path.clone()), path).await?;
     }
     let (sink, pieces) = mpsc::channel(2);
-    let (mut answer, saved) = tokio::join!(
-        standalone.gateway.call_attended(&standalone.caller, &call, sink),
-        receive(session, call.output.clone(), pieces)
-    );
+    let output = call.output.clone();
+    let (response, saved) = tokio::join!(send(session, usage, call, sink), receive(session, output, pieces));
+    let mut answer = match response {
+        Ok(Response::Answer(answer)) => *answer,
+        Ok(Response::Stale) => return Ok(None),
+        Ok(Response::Refused(error)) | Err(error) => error.into(),
+        Ok(_) => return Err(unexpected()),
+    };
     let published = match saved {
         Ok(Some(path)) if answer.error.is_none() => caller.save(Step::Publish(Empty {}), &path).await,
         saved => saved.map(drop),
@@ -53,7 +64,27 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Answer
     if let Err(error) = published {
         answer = Answer { meta: enact_contract::envelope::Meta { next: Vec::new(), ..answer.meta }, ..error.into() };
     }
-    Ok(answer)
+    Ok(Some(answer))
+}
+
+async fn send(session: &Session, usage: &Usage, call: Call, sink: Sink) -> Result<Response> {
+    let Some(team) = session.host.team()? else {
+        let standalone = session.host.standalone().await?;
+        return Ok(Response::Answer(Box::new(standalone.gateway.call_attended(&standalone.caller, &call, sink).await)));
+    };
+    // With --confirm, a read that matches a riskier API is sent as a write.
+    let may_write = !call.dry_run && (usage.effect == Effect::Write || call.confirm);
+    let asked = async {
+        match usage.downloads || call.output.is_some() {
+            true => team.download(&call, sink).await,
+            false => team.ask(&Request::Call(Box::new(call)), may_write).await.inspect(|_| drop(sink)),
+        }
+    };
+    // Dropping the request tells the gateway that the caller has left, so that it begins no write.
+    tokio::select! {
+        response = asked => response,
+        () = session.caller.gone() => Err(Code::Cancelled.error("the caller has left")),
+    }
 }
 
 /// Passes the file to the client, and gives its path if one began.

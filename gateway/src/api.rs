@@ -11,13 +11,18 @@ use enact_contract::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Gateway;
+use crate::people::Pass;
 
 /// Who asks. Over HTTP it comes from the token, and never from the request.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub user: String,
     pub groups: Vec<String>,
     pub admin: bool,
+    /// Set also for an admin's grant, which reaches every system and is no admin itself.
+    pub by_admin: bool,
+    /// The token, grant or session that they came with; none in standalone mode.
+    pub pass: Option<Pass>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,6 +31,9 @@ pub enum Request {
     /// The command that these words start with, or the group that they name. No words name the plugins.
     Lookup {
         words: Vec<String>,
+        /// It decides between a plugin's promoted version and one on trial.
+        #[serde(default)]
+        env: Option<String>,
     },
     /// The usage of each command in a plugin or group.
     Usages {
@@ -53,10 +61,12 @@ pub enum Response {
     Answer(Box<Answer>),
     Changes(Changes),
     Done,
+    /// The call was parsed for another version of its command, and nothing was done.
+    Stale,
     Refused(Error),
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Group {
     /// Its words; empty for the list of plugins.
     pub name: String,
@@ -72,13 +82,35 @@ pub struct Changes {
     pub runs: Vec<RunView>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct ShortLived {
+    pub token: String,
+    /// Seconds.
+    pub expires_in: u64,
+    pub user: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LoginAttempt {
+    pub secret: String,
+    /// Names the token in its owner's list.
+    pub machine: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum LoginState {
+    Waiting { url: String, code: String },
+    Done { token: String },
+}
+
 /// A download on its way to the caller. The call's answer comes after it, and says whether to keep it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Piece {
     /// The name is None if the caller has chosen one.
-    Begin {
-        name: Option<String>,
-        size: Option<u64>,
-    },
+    Begin { name: Option<String>, size: Option<u64> },
+    #[serde(skip)]
     Data(bytes::Bytes),
 }
 
@@ -90,10 +122,17 @@ impl Gateway {
         self.call(caller, call, Some(&sink)).await
     }
 
+    /// Whether a remembered usage that the call was parsed by no longer holds.
+    pub(crate) async fn is_stale(&self, caller: &Caller, call: &Call) -> Result<bool> {
+        let Some(package) = &call.parsed_for else { return Ok(false) };
+        let found = self.command_for(caller, &call.command.split(' ').collect::<Vec<_>>(), call.env.as_deref()).await?;
+        Ok(found.is_none_or(|found| found.package != *package))
+    }
+
     pub async fn handle(self: &Arc<Self>, caller: &Caller, request: Request) -> Response {
         let response: Result<Response> = match request {
-            Request::Lookup { words } => self.lookup(&words).await,
-            Request::Usages { words } => self.usages(&words).await.map(Response::Usages),
+            Request::Lookup { words, env } => self.lookup(caller, &words, env.as_deref()).await,
+            Request::Usages { words } => self.usages(caller, &words).await.map(Response::Usages),
             Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call, None).await))),
             Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
             Request::Changes { after, wait_ms } => {

@@ -7,6 +7,7 @@ use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::risk::Effect;
+use enact_contract::text::timestamp;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Result, args};
 use serde_json::json;
@@ -14,6 +15,12 @@ use serde_json::json;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
+use crate::catalog::Recalibration;
+use crate::people::Pass;
+use crate::runs::Amendment;
+
+/// All that a grant may ask of Enact itself.
+const FOR_GRANTS: [&str; 6] = ["whoami", "search", "context", "run status", "run cancel", "skills show"];
 
 /// A call of a built-in command, with its arguments checked.
 pub struct Asked<'a> {
@@ -51,14 +58,27 @@ impl Gateway {
     ) -> Result<Answer> {
         let usage = builtin.usage();
         (entry.risk, entry.routine) = (usage.risk, usage.effect == Effect::Read);
+        if let Some(grant) = caller.grant().filter(|_| !FOR_GRANTS.contains(&builtin.name)) {
+            entry.routine = false;
+            return Err(grant.refusal(format!("cannot run `{}`", builtin.name)));
+        }
+        caller.check_effect(usage.effect)?;
         call.check_bounds(&usage)?;
         let args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
         let asked = &Asked { caller, call, usage, args };
         match builtin.name {
-            "whoami" => Ok(Answer::new(&json!({"user": caller.user, "groups": caller.groups, "admin": caller.admin}))),
+            "whoami" => self.whoami(caller).await,
+            "grant create" => self.create_grant(asked, entry).await,
+            "grant list" => {
+                Ok(Answer::list(&self.grants_of(caller).await?.iter().map(Pass::described).collect::<Vec<_>>()))
+            }
+            "grant revoke" => self.revoke_grant(asked, entry).await,
             "search" => {
-                self.search(&asked.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" "))
-                    .await
+                self.search(
+                    caller,
+                    &asked.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" "),
+                )
+                .await
             }
             "context" => self.context(asked, entry).await,
             "app list" | "app find" => self.find_apps(asked).await,
@@ -71,15 +91,41 @@ impl Gateway {
             "run resolve" => self.resolve_run(asked, entry).await,
             "plugin list" => self.list_plugins().await,
             "plugin show" => self.show_plugin(&asked.given("name")).await,
-            "plugin install" => self.install_plugin(asked.admin()?, entry).await,
-            "plugin remove" => self.remove_plugin(asked.admin()?, entry).await,
-            "system list" => self.list_systems(caller),
-            "skills show" => self.show_skill(&asked.given("name"), asked.text("file")).await,
+            "plugin install" => self.amend(asked, Amendment::Install(self.installation(asked)?), entry).await,
+            "plugin publish" => self.amend(asked, Amendment::Publish(self.installation(asked)?), entry).await,
+            "plugin promote" | "plugin rollback" => {
+                let (name, version, goes_back) =
+                    (asked.given("name"), asked.text("version"), builtin.name == "plugin rollback");
+                self.amend(asked, Amendment::Promote { name, version, goes_back }, entry).await
+            }
+            "plugin risk" => self.amend(asked, Amendment::Recalibrate(Recalibration::asked_for(asked)?), entry).await,
+            "plugin remove" => self.amend(asked, Amendment::Remove(asked.given("name")), entry).await,
+            "system list" => self.list_systems(caller).await,
+            "system connect" => self.connect_system(asked, entry).await,
+            "skills show" => self.show_skill(caller, &asked.given("name"), asked.text("file")).await,
             "audit list" => self.list_audit(asked).await,
+            "audit verify" => Ok(Answer::new(&self.verify_audit(asked.admin()?.text("head").as_deref()).await?)),
             name => {
                 debug_assert!(builtin.served != Served::Gateway);
                 Err(Code::UnknownCommand.error(format!("`{name}` runs on the caller's machine, not in the gateway")))
             }
         }
+    }
+
+    async fn whoami(&self, caller: &Caller) -> Result<Answer> {
+        let mut data =
+            json!({"user": caller.user, "groups": caller.groups, "admin": caller.admin, "mode": "standalone"});
+        if let Some(pass) = &caller.pass {
+            (data["mode"], data["gateway"]) = ("team".into(), self.public_url().into());
+            if caller.grant().is_some() {
+                // What the replica remembers of the grant may be a few calls behind.
+                let pass = self.pass_named(&pass.id).await?.map_or_else(|| pass.clone(), |(_, pass)| pass);
+                (data["mode"], data["grant"]) = ("remote".into(), pass.described());
+            } else {
+                data["token"] =
+                    json!({"id": pass.id, "read_only": pass.terms.read_only, "expires_at": timestamp(pass.expires_at)});
+            }
+        }
+        Ok(Answer::new(&data))
     }
 }

@@ -1,5 +1,6 @@
 //! The gateway decides, executes and records. `enactd` embeds it, and `enact-gateway` serves it over HTTP.
 
+mod access;
 pub mod api;
 mod apps;
 mod audit;
@@ -10,12 +11,16 @@ mod catalog;
 mod clock;
 pub mod config;
 mod listing;
+mod notify;
 pub mod operator;
 mod pages;
-mod people;
+pub mod people;
 mod quota;
+mod replicas;
+mod retention;
 mod runs;
 pub mod server;
+mod spool;
 pub mod standalone;
 mod store;
 pub mod systems;
@@ -27,31 +32,40 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, RwLock};
 
 use enact_contract::{Code, Error, Result};
+use secrecy::{ExposeSecret, SecretString};
+use tokio_util::sync::CancellationToken;
 
 pub use crate::clock::Clock;
+use crate::store::{Mark, Store};
 use crate::systems::Secrets;
+use crate::vault::Vault;
+pub use crate::vault::{random, sha256};
+
+const KEY_FILE: &str = "key";
 
 pub struct Options {
     /// Holds the key and, unless there is a `database`, the SQLite file.
     pub data: PathBuf,
     /// A PostgreSQL URL.
-    pub database: Option<String>,
+    pub database: Option<SecretString>,
     pub config: PathBuf,
     pub secrets: Arc<dyn Secrets>,
     pub clock: Clock,
     /// Set by a process that holds a lock for this role, and so knows that the last one in it is dead.
     pub sole_role: Option<&'static str>,
+    /// Whether it serves many users over HTTP, rather than the one whose daemon it is in.
+    pub is_team: bool,
 }
 
 pub struct Gateway {
-    store: store::Store,
-    vault: vault::Vault,
+    store: Store,
+    vault: Vault,
     config: config::ConfigFile,
     catalog: catalog::Cache,
     runs: runs::Runs,
-    /// Holds the files that calls have uploaded.
-    spool: PathBuf,
-    sign_ins: people::Throttle,
+    data: PathBuf,
+    is_team: bool,
+    stopping: CancellationToken,
     clock: Clock,
     /// Where the pages are served, unless the settings give a `public_url`.
     listening_at: RwLock<String>,
@@ -59,23 +73,30 @@ pub struct Gateway {
 
 impl Gateway {
     pub async fn open(options: Options) -> Result<Arc<Self>> {
-        let bells = options.data.join("bells");
-        std::fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&bells)
-            .map_err(|cause| unusable(&options.data, cause))?;
-        let config = config::ConfigFile::new(options.config, options.secrets);
+        make_private_folder(&options.data)?;
+        let store = Store::open(options.database.as_ref().map(ExposeSecret::expose_secret), &options.data).await?;
+        if options.is_team
+            && let Some(why) = store.mark(Mark::Closed).await?
+        {
+            return Err(Code::Conflict.error(format!("this database cannot be used, since {why}")));
+        }
+        Self::on(store, options).await
+    }
+
+    async fn on(store: Store, options: Options) -> Result<Arc<Self>> {
+        let (bells, key) = (options.data.join("bells"), options.data.join(KEY_FILE));
+        make_private_folder(&bells)?;
         let gateway = Arc::new(Gateway {
-            store: store::Store::open(options.database, &options.data).await?,
-            vault: vault::Vault::open(&options.data.join("key"))?,
+            vault: if options.is_team { Vault::open_for(&store, &key).await? } else { Vault::open(&key)? },
+            store,
             catalog: catalog::Cache::new(bell::Bell::open(&bells, "catalog")?),
             runs: runs::Runs::new(bell::Bell::open(&bells, "runs")?, options.sole_role),
-            spool: options.data.join("uploads"),
-            sign_ins: people::Throttle::default(),
+            data: options.data,
+            is_team: options.is_team,
+            stopping: CancellationToken::new(),
             clock: options.clock,
             listening_at: RwLock::default(),
-            config,
+            config: config::ConfigFile::new(options.config, options.secrets),
         });
         tokio::spawn(gateway.clone().keep_runs());
         Ok(gateway)
@@ -85,14 +106,31 @@ impl Gateway {
         let configured = self.config.current().ok().and_then(|settings| settings.config.public_url.clone());
         configured.map_or_else(
             || self.listening_at.read().expect("no writer panics").clone(),
-            |url| url.as_str().trim_end_matches('/').to_owned(),
+            |url| url.get_ref().0.as_str().trim_end_matches('/').to_owned(),
         )
     }
 
-    /// Sets the address that links to the pages start with.
-    pub fn listen_at(&self, address: std::net::SocketAddr) {
-        *self.listening_at.write().expect("no writer panics") = format!("http://{address}");
+    fn run_url(&self, run: &str) -> String {
+        format!("{}/confirm/{run}", self.public_url())
     }
+
+    /// Sets the address that links to the pages start with.
+    pub fn listen_at(&self, origin: String) {
+        *self.listening_at.write().expect("no writer panics") = origin;
+    }
+}
+
+/// Only Enact's own events pass: a library's may hold an address or a header.
+pub fn log_to_stderr(level: Option<&str>, usual: tracing::Level) {
+    use tracing_subscriber::prelude::*;
+    let own = tracing_subscriber::filter::Targets::new()
+        .with_target("enact", level.and_then(|level| level.parse().ok()).unwrap_or(usual));
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(own).try_init().ok();
+}
+
+fn make_private_folder(path: &Path) -> Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|cause| unusable(path, cause))
 }
 
 fn unusable(path: &Path, cause: impl std::fmt::Display) -> Error {

@@ -13,8 +13,8 @@ use tokio::sync::OnceCell;
 
 use crate::api::Caller;
 use crate::audit::Entry;
-use crate::people::Kind;
-use crate::store::sql;
+use crate::people::Person;
+use crate::store::{Param, sql};
 use crate::{Gateway, Options};
 
 pub struct Standalone {
@@ -62,10 +62,10 @@ impl Standalone {
             || serde_json::to_vec(&Identity { user: user.to_owned(), port: free_port() }).expect("it serialises");
         let Identity { user, port } = serde_json::from_slice(&crate::read_or_create(&file, first)?)
             .map_err(|cause| crate::unusable(&file, cause))?;
-        gateway.listen_at(loopback(port));
+        gateway.listen_at(format!("http://{}", loopback(port)));
         Ok(Standalone {
             gateway,
-            caller: Caller { user, groups: Vec::new(), admin: true },
+            caller: Caller { user, admin: true, ..Caller::default() },
             file,
             port,
             serving: OnceCell::new(),
@@ -82,9 +82,9 @@ impl Standalone {
             let listener =
                 listener.map_err(|cause| Code::Unavailable.error(format!("the pages cannot be served: {cause}")))?;
             let address = listener.local_addr().map_err(Error::internal)?;
-            self.gateway.listen_at(address);
+            self.gateway.listen_at(format!("http://{address}"));
             let gateway = self.gateway.clone();
-            tokio::spawn(async move { axum::serve(listener, crate::pages::router(gateway)).await });
+            tokio::spawn(async move { axum::serve(listener, crate::pages::router(gateway, Default::default())).await });
             Ok(address)
         };
         self.serving.get_or_try_init(|| start).await.copied()
@@ -104,9 +104,9 @@ impl Standalone {
     /// A single-use link that signs the user in and leads to the run's page, or to the list of runs.
     pub async fn sign_in_link(&self, run: Option<&str>) -> Result<SecretString> {
         let address = self.serve_pages().await?;
-        self.gateway.put_person(&self.caller).await?;
-        let link = self.gateway.issue(Kind::Link, &self.caller.user).await?;
-        let run = run.map(|run| format!("?run={}", enact_contract::request::encode(run))).unwrap_or_default();
+        self.enrol().await?;
+        let link = self.gateway.sign_in_link(&self.caller.user).await?;
+        let run = run.map(|run| format!("?next=/confirm/{}", enact_contract::request::encode(run))).unwrap_or_default();
         Ok(format!("http://{address}/sign-in/{}{run}", link.expose_secret()).into())
     }
 
@@ -117,10 +117,9 @@ impl Standalone {
 
     /// Puts on record a change that the daemon has made to the settings.
     pub async fn record(&self, trace: &str, command: &str, detail: String) -> Result<()> {
-        let (user, trace, command) = (self.caller.user.clone(), trace.to_owned(), command.to_owned());
-        let entry =
-            Entry { user, trace, command, outcome: Some("ok".into()), detail: Some(detail), ..Entry::default() };
-        self.gateway.store.commit(entry.insert(self.gateway.clock.now()).into()).await
+        self.gateway
+            .record(&Entry { trace: trace.to_owned(), ..Entry::of_change(&self.caller.user, command, detail) })
+            .await
     }
 
     pub async fn has_password(&self) -> Result<bool> {
@@ -128,7 +127,14 @@ impl Standalone {
     }
 
     pub async fn set_password(&self, password: SecretString) -> Result<()> {
-        self.gateway.put_person(&self.caller).await?;
-        self.gateway.set_password(&self.caller.user, password).await
+        self.enrol().await?;
+        self.gateway.set_password(&self.caller.user, password, &self.caller.user).await
+    }
+
+    /// The one user needs a row only once a browser signs in.
+    async fn enrol(&self) -> Result<()> {
+        let person = Person { user: self.caller.user.clone(), admin: true, ..Person::default() };
+        let text = "INSERT INTO people (name, record) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        self.gateway.store.commit(sql!(text, &person.user, Param::json(&person)).into()).await
     }
 }

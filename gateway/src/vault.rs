@@ -4,11 +4,13 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use enact_contract::{Error, Result};
+use enact_contract::{Code, Error, Result};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::store::{Batch, Mark, Store};
 
 /// What sealing adds: the tag and the nonce.
 pub const SEAL_BYTES: usize = 16 + NONCE_LEN;
@@ -29,6 +31,25 @@ impl Vault {
             sealing: LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, sealing).expect("the key is 32 bytes")),
             fingerprints: hmac::Key::new(hmac::HMAC_SHA256, fingerprints),
         })
+    }
+
+    /// The key of this database. With another one, replicas could not read one another's runs.
+    pub async fn open_for(store: &Store, path: &Path) -> Result<Self> {
+        let foreign = |what: &str| {
+            Code::Conflict
+                .error(format!("{} {what}, and the database is sealed with a key", path.display()))
+                .hint("copy the file `key` from another replica's folder, or from a backup")
+        };
+        let stored = store.mark(Mark::Key).await?;
+        if stored.is_some() && !path.exists() {
+            return Err(foreign("is missing"));
+        }
+        let vault = Self::open(path)?;
+        let own = vault.fingerprint(&"key");
+        if stored.is_none() {
+            store.commit(Batch::from(Mark::Key.set_once(&own)).durable()).await?;
+        }
+        if store.mark(Mark::Key).await? == Some(own) { Ok(vault) } else { Err(foreign("is another gateway's")) }
     }
 
     /// The result opens only with the same `context`.

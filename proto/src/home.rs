@@ -22,6 +22,11 @@ impl Home {
         std::path::absolute(path.ok_or_else(|| io::Error::other("there is no home folder; set ENACT_HOME"))?).map(Home)
     }
 
+    /// For remote mode, which keeps nothing and may have no home at all.
+    pub fn nowhere() -> Self {
+        Home("/dev/null/enact".into())
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

@@ -1,12 +1,12 @@
 //! The gateway's API, in process and over HTTP. `real` runs the same on PostgreSQL.
 
-use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use enact_gateway::api::Caller;
 use enact_gateway::operator::Environment;
+use enact_gateway::people::{Person, TOKEN_LIFE};
+use enact_gateway::server::Server;
 use enact_gateway::{Clock, Gateway, Options};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -29,8 +29,8 @@ pub struct Replica {
     clock: Clock,
 }
 
-fn caller(user: &str) -> Caller {
-    Caller { user: user.to_owned(), groups: vec!["readers".to_owned()], admin: user == "alice" }
+fn person(user: &str) -> Person {
+    Person { user: user.to_owned(), groups: vec!["readers".to_owned()], admin: user == "alice", ..Person::default() }
 }
 
 impl Replica {
@@ -41,20 +41,21 @@ impl Replica {
         );
         let options = Options {
             data: home.path("data"),
-            database: database.map(str::to_owned),
+            database: database.map(Into::into),
             config: home.path("enact/gateway.toml"),
             secrets: Arc::new(Environment),
             clock: clock.clone(),
             sole_role: None,
+            is_team: true,
         };
         let (gateway, address) = runtime.block_on(async {
             let gateway = Gateway::open(options).await.unwrap();
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let address = listener.local_addr().unwrap();
-            gateway.listen_at(address);
-            tokio::spawn(axum::serve(listener, enact_gateway::server::router(gateway.clone())).into_future());
+            gateway.listen_at(format!("http://{address}"));
+            tokio::spawn(axum::serve(listener, Server::new(gateway.clone()).router()).into_future());
             for user in ["alice", "bob"] {
-                gateway.put_person(&caller(user)).await.unwrap();
+                gateway.put_person(&person(user), "test").await.unwrap();
             }
             (gateway, address)
         });
@@ -62,7 +63,11 @@ impl Replica {
     }
 
     fn token(&self, user: &str) -> String {
-        self.runtime.block_on(self.gateway.create_token(user)).unwrap().expose_secret().to_owned()
+        self.runtime
+            .block_on(self.gateway.create_token(user, self.clock.after(TOKEN_LIFE), Default::default(), "test"))
+            .unwrap()
+            .expose_secret()
+            .to_owned()
     }
 
     fn ask(&self, user: &str, request: Value) -> Value {
@@ -74,9 +79,9 @@ impl Replica {
                 .text
             }
             Transport::InProcess => {
-                let response = self
-                    .runtime
-                    .block_on(self.gateway.handle(&caller(user), serde_json::from_str(&request.to_string()).unwrap()));
+                let response = self.runtime.block_on(
+                    self.gateway.handle(&person(user).caller(), serde_json::from_str(&request.to_string()).unwrap()),
+                );
                 serde_json::to_string(&response).unwrap()
             }
         };
@@ -111,7 +116,7 @@ impl Replica {
     }
 
     fn sign_in(&self, user: &str) -> Browser {
-        self.runtime.block_on(self.gateway.set_password(user, "test-pass-1".into())).unwrap();
+        self.runtime.block_on(self.gateway.set_password(user, "test-pass-1".into(), "test")).unwrap();
         self.browser.submit_sign_in("/sign-in", &format!("username={user}&password=test-pass-1"))
     }
 }
@@ -122,11 +127,13 @@ fn set_up(
     answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
 ) -> (Home, System, Replica) {
     let (home, system) = (Home::new(), System::new(answer));
-    home.edit_settings(|text| format!("{text}[systems.shop]\nurl = \"{}\"\nread = [\"readers\"]\n", system.url));
+    home.edit_settings(|text| {
+        format!("{text}[systems.shop]\nurl = \"{}\"\nproduction = false\nread = [\"readers\"]\n", system.url)
+    });
     let replica = Replica::start(&home, database, transport);
     let manifest = format!("name: shop\nversion: 1.0.0\nsummary: A shop\nsystem: shop\ncommands:{SHOP}");
     let installed = replica.with_files(
-        "plugin install",
+        "plugin publish",
         json!({"source": "./shop"}),
         &[("plugin.yaml", &manifest), ("SKILL.md", "# Shop")],
     );
@@ -178,7 +185,8 @@ fn the_catalog_and_apps(database: Option<&str>, transport: Transport) {
         "ok"
     );
 
-    assert_eq!(code(&replica.alice("plugin remove", json!({"name": "shop"}))), "ok");
+    let removal = replica.alice("plugin remove", json!({"name": "shop"}))["meta"]["run"].take();
+    replica.sign_in("alice").post(&format!("/confirm/{}", removal.as_str().unwrap()), "decision=confirm");
     assert_eq!(code(&replica.alice("shop get", json!({"id": "1"}))), "not_registered");
 }
 
@@ -281,9 +289,9 @@ fn takeover(database: Option<&str>, transport: Transport) {
         first.gateway.clone(),
         json!({"call": {"trace": "f".repeat(32), "command": "shop add", "args": {"title": "x"}, "confirm": true}}),
     );
-    first
-        .runtime
-        .spawn(async move { gateway.handle(&caller("alice"), serde_json::from_str(&call.to_string()).unwrap()).await });
+    first.runtime.spawn(async move {
+        gateway.handle(&person("alice").caller(), serde_json::from_str(&call.to_string()).unwrap()).await
+    });
     until_written(&system, 1);
     assert_eq!(second.alice("shop add", json!({"title": "x"}))["data"]["state"], "running");
 
@@ -304,26 +312,4 @@ fn the_api_holds_in_process() {
 #[test]
 fn the_api_holds_over_http() {
     SCENARIOS.iter().for_each(|scenario| scenario(None, Transport::Http));
-}
-
-#[test]
-fn the_gateway_binary_serves_the_api_to_a_token() {
-    let home = Home::new();
-    let token = home.shell("echo test-pass-1 | enact-gateway user add alice --data data --admin --password-stdin; enact-gateway token create alice --data data").stdout;
-    let mut server = Running(
-        home.program("enact-gateway").args(["serve", "--data", "data", "--listen", "127.0.0.1:0"]).spawn().unwrap(),
-    );
-    let line = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let browser = Browser::at(line.strip_prefix("listening on ").unwrap());
-    let call = |token: &str| {
-        Browser::send(
-            browser
-                .request("POST", "/api/v1")
-                .bearer_auth(token)
-                .body(json!({"call": {"trace": "a".repeat(32), "command": "whoami"}}).to_string()),
-        )
-    };
-    assert!(call(token.trim()).text.contains(r#""user":"alice""#));
-    assert_eq!(call("wrong").status, 401);
-    browser.submit_sign_in("/sign-in", "username=alice&password=test-pass-1");
 }

@@ -10,7 +10,7 @@ use crate::args::{Arg, flag_words, kebab};
 use crate::envelope::{Next, command_line};
 use crate::expr::Expr;
 use crate::json::Json;
-use crate::risk::Effect;
+use crate::risk::{Effect, Risk, RiskRule};
 use crate::usage::{ExampleLine, Usage};
 
 pub const MAX_COMMAND_WORDS: usize = 4;
@@ -154,6 +154,7 @@ impl Command {
             columns: node.each("columns", Node::string)?,
             requests: command.steps.iter().map(|step| step.api.to_string()).collect(),
             examples: command.examples.iter().map(|example| example_line(&full_name, &args, example)).collect(),
+            package: String::new(),
             name: full_name,
             args,
         });
@@ -184,10 +185,28 @@ impl Command {
         self.steps.iter().flat_map(Step::request_exprs).any(|expr| expr.reads("app").next().is_some())
     }
 
+    /// Whether the app gives any of what it sends.
+    pub fn is_for_an_app(&self) -> bool {
+        self.needs_app() || self.filled.iter().any(Filled::reads_app)
+    }
+
     /// What its requests take straight from `.app` or `.git`, and not through an argument.
     pub fn values_read(&self, root: &str, scope: &Json) -> Vec<Json> {
         let paths = self.steps.iter().flat_map(Step::request_exprs).flat_map(|expr| expr.reads(root));
         paths.map(|path| scope.get(root).at(path.iter().map(String::as_str))).collect()
+    }
+
+    /// Takes the risks that maintainers have set. A read keeps its own, and becomes a run when it meets the stored one.
+    pub fn recalibrate(&mut self, risk_of: impl Fn(&Step) -> Option<Risk>) {
+        let mut highest = Risk::Low;
+        for step in &mut self.steps {
+            let set = risk_of(step);
+            highest = highest.max(set.unwrap_or(step.risk.ceiling()));
+            if let Some(risk) = set.filter(|_| step.is_write()) {
+                step.risk = RiskRule::fixed(risk);
+            }
+        }
+        std::sync::Arc::make_mut(&mut self.usage).risk = highest;
     }
 
     /// This one-request read, to be handled as a write.

@@ -155,6 +155,11 @@ fn pairs(object: &Json) -> Vec<(String, String)> {
     object.entries().into_iter().flat_map(repeated).collect()
 }
 
+/// An object as a query or a form's body.
+pub fn form(object: &Json) -> String {
+    encode_pairs(&pairs(object))
+}
+
 fn encode_pairs(pairs: &[(String, String)]) -> String {
     pairs.iter().map(|(name, value)| format!("{}={}", encode(name), encode(value))).collect::<Vec<_>>().join("&")
 }
@@ -166,7 +171,7 @@ fn encode_body(encoding: Encoding, body: &Json) -> Result<(String, Vec<u8>)> {
         Encoding::Form if body.entries().iter().any(|(_, value)| raw_marker(value).is_some()) => {
             return Err(Error::internal("the plugin puts a file in a form; it needs `encoding: multipart`"));
         }
-        Encoding::Form => ("application/x-www-form-urlencoded".to_owned(), encode_pairs(&pairs(body))),
+        Encoding::Form => ("application/x-www-form-urlencoded".to_owned(), form(body)),
         Encoding::Raw => match raw_marker(body) {
             Some(marker) => ("application/octet-stream".to_owned(), marker),
             None => ("text/plain; charset=utf-8".to_owned(), body.text()),

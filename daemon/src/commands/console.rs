@@ -3,7 +3,6 @@
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
-use enact_gateway::systems::secret_text;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
@@ -11,12 +10,21 @@ use crate::session::{Ending, Outcome, Session};
 
 pub async fn open(session: &Session, args: &Json) -> Result<Ending> {
     let (host, run) = (&session.host, args.get("run").some_text());
+    let page = run.as_ref().map(|run| format!("confirm/{}", enact_contract::request::encode(run))).unwrap_or_default();
+    if let Some(team) = host.team()? {
+        let url = format!("{}{page}", team.url);
+        if args.get("set-password").is_true() {
+            return Err(Error::invalid("on a team's gateway, a password is set in a browser")
+                .hint(format!("open {}account", team.url)));
+        }
+        let opened = host.open_link(&url).is_ok();
+        let text =
+            if opened { format!("Opened {url} in your browser.\n") } else { format!("Open {url} in a browser.\n") };
+        return Ok(Outcome::worded(Answer::new(&json!({"url": url, "opened": opened})), text).into());
+    }
     let standalone = host.standalone().await?;
     let address = standalone.serve_pages().await?;
-    let url = format!(
-        "http://{address}/{}",
-        run.as_ref().map(|run| format!("confirm/{}", enact_contract::request::encode(run))).unwrap_or_default()
-    );
+    let url = format!("http://{address}/{page}");
     let is_remote = session.caller.env("SSH_CONNECTION").is_some() && !host.env.contains_key("BROWSER");
     let sets_password = args.get("set-password").is_true();
 
@@ -55,8 +63,8 @@ async fn set_password(session: &Session) -> Result<()> {
             .in_layer(Layer::Cli);
         return Err(error.hint("ask the user to run `enact console` in their own terminal"));
     }
-    let password = secret_text("the terminal", &session.caller.ask_secret("New password for Enact's pages: ").await?)?;
-    let again = secret_text("the terminal", &session.caller.ask_secret("Again: ").await?)?;
+    let password = session.caller.read_secret("New password for Enact's pages: ").await?;
+    let again = session.caller.read_secret("Again: ").await?;
     if password.expose_secret() != again.expose_secret() {
         return Err(Error::invalid("the two passwords differ"));
     }

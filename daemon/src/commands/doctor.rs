@@ -2,7 +2,8 @@
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
-use enact_contract::text::count;
+use enact_contract::json::Json;
+use enact_contract::text::{count, visible};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::Config;
 use enact_proto::PROXY_VARIABLES;
@@ -28,9 +29,10 @@ fn failed(name: &str, error: &Error) -> Check {
 }
 
 pub async fn examine(session: &Session) -> Outcome {
-    let mut checks = vec![daemon(session), keyring(session).await];
+    let mut checks = if session.host.is_remote() { Vec::new() } else { vec![daemon(session), keyring(session).await] };
     checks.extend(proxy(session));
-    match gateway(session).await {
+    let found = if matches!(session.host.team(), Ok(None)) { gateway(session).await } else { team(session).await };
+    match found {
         Ok(found) => checks.extend(found),
         Err(error) => checks.push(failed("gateway", &error)),
     }
@@ -105,6 +107,36 @@ fn proxy(session: &Session) -> Option<Check> {
     })
 }
 
+async fn data_of(session: &Session, command: &str) -> Result<Json> {
+    let call = Call { trace: session.caller.start.trace.clone(), command: command.into(), ..Call::default() };
+    let answer = session.host.call(call).await?;
+    answer.error.map_or_else(|| answer.data.value().map_err(Error::internal), Err)
+}
+
+async fn team(session: &Session) -> Result<Vec<Check>> {
+    let me = data_of(session, "whoami").await?;
+    let pass = me.get("token").some().unwrap_or_else(|| me.get("grant"));
+    let signed_in =
+        format!("{} as {}, until {}", me.get("gateway").text(), me.get("user").text(), pass.get("expires_at").text());
+    let mut checks = vec![check("gateway", "ok", visible(&signed_in))];
+    if me.get("grant").is_null() {
+        for system in data_of(session, "system list").await?.get("items").spread() {
+            let (name, env) = (system.get("name").text(), system.get("env").text());
+            let access = system.get("access").spread().iter().map(Json::text).collect::<Vec<_>>().join(" and ");
+            let (status, detail) = match system.get("connected").some() {
+                _ if access.is_empty() => continue,
+                Some(connected) if !connected.is_true() => (
+                    "warning",
+                    format!("it needs your own credentials: enact system connect {name} --env {env} --secret-stdin"),
+                ),
+                _ => ("ok", format!("you may {access}")),
+            };
+            checks.push(check(&visible(&format!("system {name} ({env})")), status, visible(&detail)));
+        }
+    }
+    Ok(checks)
+}
+
 async fn gateway(session: &Session) -> Result<Vec<Check>> {
     let host = &session.host;
     let standalone = host.standalone().await?;
@@ -140,10 +172,7 @@ async fn gateway(session: &Session) -> Result<Vec<Check>> {
             ),
         );
     }
-    let listed = host
-        .call(Call { trace: session.caller.start.trace.clone(), command: "plugin list".into(), ..Call::default() })
-        .await?;
-    let plugins = listed.error.map_or_else(|| listed.data.value().map_err(Error::internal), Err)?.get("items").spread();
+    let plugins = data_of(session, "plugin list").await?.get("items").spread();
     for plugin in plugins.iter().filter(|plugin| plugin.get("installed").is_true()) {
         let name = format!("plugin {}", plugin.get("name").text());
         checks.push(

@@ -3,6 +3,7 @@
 use enact_contract::call::Call;
 use enact_contract::manifest::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, is_name};
 use enact_contract::{Error, Result};
+use secrecy::ExposeSecret;
 
 use crate::caller::{Caller, Files};
 
@@ -10,11 +11,15 @@ const MAX_CATALOG_BYTES: usize = 32 << 20;
 
 pub async fn attach(caller: &Caller, call: &mut Call) -> Result<()> {
     let files = match call.command.as_str() {
-        "plugin install" => match call.args.get("source").some_text() {
+        "plugin install" | "plugin publish" => match call.args.get("source").some_text() {
             Some(source) => package(caller, &source).await?.unwrap_or_default(),
             None => Vec::new(),
         },
         "app import" => catalogs(caller, call).await?,
+        "system connect" if call.args.get("secret-stdin").is_true() => {
+            let secret = caller.read_secret(&format!("Your secret for {}: ", call.args.get("name").text())).await?;
+            vec![("standard input".to_owned(), secret.expose_secret().into())]
+        }
         _ => return Ok(()),
     };
     call.files = files.into_iter().map(|(name, bytes)| (name, Blob(bytes))).collect();

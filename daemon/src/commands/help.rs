@@ -44,7 +44,8 @@ pub async fn topic(session: &Session, words: &[String]) -> Result<Topic> {
         let commands = if own.is_empty() { Err(absent(first)) } else { Entry::below(own, first, below) }?;
         return Ok(Topic::Group(Arc::new(Group { name: first.clone(), commands, ..Group::default() })));
     }
-    match session.host.ask(Request::Lookup { words: words.to_vec() }).await? {
+    match session.host.ask(Request::Lookup { words: words.to_vec(), env: crate::argv::env_of(&session.caller) }).await?
+    {
         Response::Command(usage) => Ok(Topic::Command(usage)),
         Response::Group(group) => Ok(Topic::Group(group)),
         _ => Err(unexpected()),

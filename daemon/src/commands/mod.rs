@@ -7,6 +7,7 @@ mod doctor;
 pub mod files;
 pub mod help;
 mod import;
+mod login;
 pub mod mock;
 mod system;
 
@@ -18,12 +19,17 @@ use enact_contract::run::{Change, Preview};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result, args};
 
-use crate::argv::Wait;
+use crate::argv::{Parsed, Wait};
 use crate::narrow::Narrowing;
 use crate::runs;
 use crate::session::{Ending, Session};
 
-pub async fn run(session: &Session, usage: &Usage, mut call: Call, narrowing: &Narrowing) -> Result<Ending> {
+pub async fn run(
+    session: &Session,
+    usage: &Usage,
+    Parsed { mut call, wait, .. }: Parsed,
+    narrowing: &Narrowing,
+) -> Result<Ending> {
     call.check_bounds(usage)?;
     call.args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
     if call.dry_run && usage.effect == Effect::Write && usage.name != "plugin import" {
@@ -35,6 +41,8 @@ pub async fn run(session: &Session, usage: &Usage, mut call: Call, narrowing: &N
         "help" => help::of_words(session, &words(), true).await?.into(),
         "describe" => help::describe(session, &words(), args.get("full").is_true()).await?.into(),
         "completion" => completion::complete(session, args).await.into(),
+        "login" => login::log_in(session, args, wait).await?,
+        "logout" => login::log_out(session).await?.into(),
         "run wait" => {
             let wait =
                 args.get("timeout").some_text().map_or(Ok(Wait::DEFAULT), |text| Wait::parse("timeout", &text))?;

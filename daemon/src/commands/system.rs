@@ -7,7 +7,6 @@ use enact_contract::manifest::is_name;
 use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::{Address, Config, LONE_ENVIRONMENT, SecretSource, Site};
-use enact_gateway::systems::secret_text;
 use secrecy::SecretString;
 use serde_json::json;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, value};
@@ -32,6 +31,7 @@ struct Addition {
 
 pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     let (args, caller) = (&call.args, &session.caller);
+    session.host.standalone().await?;
     let name = args.get("name").text();
     if let Some(bad) = call.env.iter().chain([&name]).find(|name| !is_name(name)) {
         return Err(Error::invalid(format!("`{bad}` must be lower-case letters, digits and hyphens")));
@@ -40,13 +40,7 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     Address::try_from(url.clone()).map_err(|cause| Error::invalid(format!("--url: {cause}")))?;
     let has_secret = args.get("secret-stdin").is_true();
     let auth = auth_of(args, has_secret)?;
-    let secret = match has_secret {
-        true if caller.terminal().stdin => {
-            Some(secret_text("the terminal", &caller.ask_secret(&format!("Secret for {name}: ")).await?)?)
-        }
-        true => Some(secret_text("standard input", &caller.read_file("-").await?)?),
-        false => None,
-    };
+    let secret = if has_secret { Some(caller.read_secret(&format!("Secret for {name}: ")).await?) } else { None };
     let mut certificates = None;
     if let Some(path) = args.get("ca-file").some_text() {
         certificates = Some(enact_gateway::systems::certificates_in(&path, &caller.read_file(&path).await?)?);
@@ -114,7 +108,7 @@ fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike 
 }
 
 fn stored_accounts(sites: &[Site]) -> Vec<String> {
-    sites.iter().filter(|site| matches!(site.auth.secret(), Some(SecretSource::Stored(_)))).map(Site::account).collect()
+    sites.iter().filter(|site| matches!(site.auth.secret, Some(SecretSource::Stored))).map(Site::account).collect()
 }
 
 /// Changes the settings under a lock, then drops the secrets that no system uses any more.
@@ -211,7 +205,7 @@ impl Addition {
                     format!("{cause}, so the secret is in {}, which only you can read", host.secrets.file.display())
                 }));
             }
-            None if site.auth.secret().is_some() && !had_origin => {
+            None if site.auth.secret.is_some() && !had_origin => {
                 return Err(Error::invalid(format!("the secret of {name} was given for another address"))
                     .hint("give it again with --secret-stdin, or pass --auth none"));
             }

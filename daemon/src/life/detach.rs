@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::RawFd;
 use std::os::unix::fs::OpenOptionsExt;
 
-use enact_gateway::config::{Config, SecretSource};
+use enact_gateway::config::Config;
 use enact_proto::Home;
 use tracing::Level;
 
@@ -22,11 +22,7 @@ pub fn leave_the_caller(home: &Home) -> io::Result<HashMap<String, String>> {
     close_inherited();
     let mut offered = Vec::new();
     io::stdin().read_to_end(&mut offered)?;
-    let config = Config::read(&home.join(SETTINGS_FILE)).unwrap_or_default();
-    let named = |site: enact_gateway::config::Site| {
-        if let Some(SecretSource::Env(name)) = site.auth.secret() { Some(name.clone()) } else { None }
-    };
-    let names: Vec<String> = config.sites().filter_map(named).collect();
+    let names = Config::read(&home.join(SETTINGS_FILE)).unwrap_or_default().variables();
     let variables = offered.split(|byte| *byte == 0).filter_map(|pair| std::str::from_utf8(pair).ok()?.split_once('='));
     Ok(variables
         .filter(|(name, _)| names.iter().any(|named| named == name))
@@ -69,14 +65,7 @@ pub fn log_to_file(home: &Home) -> io::Result<()> {
     Ok(())
 }
 
-/// `ENACT_LOG` names the level. Only Enact's own events pass: a library's may hold an address or a header.
-pub fn log_to_stderr(default: Level) {
-    use tracing_subscriber::prelude::*;
-    let level = crate::host::own_environment().get("ENACT_LOG").and_then(|level| level.parse().ok()).unwrap_or(default);
-    let own = tracing_subscriber::filter::Targets::new().with_target("enact", level);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false))
-        .with(own)
-        .try_init()
-        .ok();
+/// `ENACT_LOG` names the level.
+pub fn log_to_stderr(usual: Level) {
+    enact_gateway::log_to_stderr(crate::host::own_environment().get("ENACT_LOG").map(String::as_str), usual);
 }

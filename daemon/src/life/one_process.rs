@@ -9,7 +9,7 @@ use tokio_stream::wrappers::ReceiverStream;
 
 use crate::argv::has_flag;
 use crate::caller::Caller;
-use crate::host::{Host, Mode, own_environment};
+use crate::host::{Host, Mode, own_environment, remote_mode};
 use crate::session::Session;
 use crate::views::render;
 
@@ -30,7 +30,7 @@ pub fn host_one_call(start: Start, reason: String, incoming: mpsc::Receiver<From
         let Ok(runtime) = super::runtime() else { return };
         let caller = Caller::new(start.clone(), outgoing.clone(), ReceiverStream::new(incoming).boxed());
         runtime.block_on(async {
-            match Home::from_env() {
+            match if remote_mode(&env).is_some() { Ok(Home::nowhere()) } else { Home::from_env() } {
                 Ok(home) => serve(Host::new(home, Mode::OneProcess(reason), env), caller).await,
                 Err(cause) => {
                     let mut answer = Answer::from(Code::Unavailable.error(cause.to_string()));

@@ -46,7 +46,7 @@ impl Daemon for Service {
         let Some(FromClient { message: Some(Message::Start(start)) }) = incoming.message().await? else {
             return Err(Status::invalid_argument("a call begins with Start"));
         };
-        if start.build.as_ref().is_some_and(|build| is_newer(build, &self.life.build)) {
+        if start.build.as_ref().is_some_and(|build| is_newer(build, &self.life.build)) || self.host.is_outdated() {
             self.life.stopping.cancel();
         }
         let (outgoing, mut answers) = mpsc::channel(2);

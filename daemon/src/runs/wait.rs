@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use enact_contract::Result;
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
 use enact_contract::json::Json;
 use enact_contract::run::RunView;
+use enact_contract::{Code, Result};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::Instant;
 
@@ -15,6 +15,9 @@ use crate::session::{Ending, Session};
 use crate::views::Progress;
 
 const SPIN: Duration = Duration::from_millis(120);
+/// How often it asks unprompted: after asking has failed, and in case the feed has fallen silent.
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
+const UNPROMPTED: Duration = Duration::from_secs(30);
 
 /// `first` is the answer of the call that made the run, if this is that call.
 pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer>) -> Result<Ending> {
@@ -37,8 +40,10 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
         .await
     };
     // A failure to wait must not hide the run that was just made.
-    let mut changes = match (host.watcher.subscribe(host).await, first) {
-        (Ok(changes), _) => changes,
+    let begun = async { Ok::<_, enact_contract::Error>((host.watcher.subscribe(host).await?, status().await?)) };
+    let (mut changes, mut answer) = match (begun.await, first) {
+        (Ok((changes, latest)), Some(first)) if latest.meta.run.is_none() => (changes, first),
+        (Ok(begun), _) => begun,
         (Err(error), None) => return Err(error),
         (Err(error), Some(mut first)) => {
             first.meta.warnings.push(format!("it cannot be waited for: {error}"));
@@ -46,7 +51,7 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
         }
     };
     let mut progress = Progress::new(session);
-    let mut answer = status().await?;
+    let mut ask_at = Instant::now() + UNPROMPTED;
     let ending = loop {
         if is_over(&answer) {
             break answer.into();
@@ -65,16 +70,24 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
         };
         tokio::select! {
             change = changes.recv() => {
-                if change.map_or_else(|missed| matches!(missed, RecvError::Lagged(_)), |changed| changed.id == run) {
-                    let latest = status().await?;
-                    // Without `meta.run` it is the asking that failed, and not the run.
-                    answer = if latest.meta.run.is_some() { latest } else { answer };
+                if !change.map_or_else(|missed| matches!(missed, RecvError::Lagged(_)), |changed| changed.id == run) {
+                    continue;
                 }
             }
-            () = tokio::time::sleep(SPIN), if progress.is_live() => {}
+            () = tokio::time::sleep_until(ask_at) => {}
+            () = tokio::time::sleep(SPIN), if progress.is_live() => continue,
             () = timeout => break answer.into(),
             () = stopping => break Ending::Restart,
             () = session.caller.gone() => break Ending::Exit(0),
+        }
+        // Without `meta.run` it is the asking that failed, and not the run.
+        match status().await {
+            Ok(latest) if latest.meta.run.is_some() => (answer, ask_at) = (latest, Instant::now() + UNPROMPTED),
+            Err(error) if error.code == Code::LoginRequired => {
+                answer.meta.warnings.push(format!("it cannot be waited for any longer: {error}"));
+                break answer.into();
+            }
+            _ => ask_at = Instant::now() + AFTER_FAILURE,
         }
     };
     progress.clear().await;

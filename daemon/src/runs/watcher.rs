@@ -5,17 +5,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use enact_contract::Result;
 use enact_contract::run::{RunView, State};
+use enact_contract::{Code, Result};
 use enact_gateway::api::{Changes, Request, Response};
 use tokio::sync::{OnceCell, broadcast};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::memory::Memory;
-use crate::host::{Host, unexpected};
+use crate::host::{Host, digest, unexpected};
+use crate::team::Login;
 
 const LONG_POLL: Duration = Duration::from_secs(24 * 3600);
+/// Under the minute after which most proxies give up on a request.
+const TEAM_POLL: Duration = Duration::from_secs(45);
 
 pub struct Watcher {
     changes: broadcast::Sender<Arc<RunView>>,
@@ -39,7 +42,8 @@ impl Default for Watcher {
 }
 
 async fn changes(host: &Host, after: Option<i64>) -> Result<Changes> {
-    match host.ask(Request::Changes { after, wait_ms: LONG_POLL.as_millis() as u64 }).await? {
+    let wait = if host.team()?.is_some() { TEAM_POLL } else { LONG_POLL };
+    match host.ask(Request::Changes { after, wait_ms: wait.as_millis() as u64 }).await? {
         Response::Changes(changes) => Ok(changes),
         _ => Err(unexpected()),
     }
@@ -52,14 +56,16 @@ fn news_of(run: &RunView) -> Option<(State, u32)> {
 }
 
 impl Watcher {
-    /// From now on this process serves the pages, follows open runs and hears of every change.
+    /// From now on this process hears of every change. In standalone mode it also serves the pages and follows open runs.
     pub async fn start(&self, host: &Arc<Host>) -> Result<()> {
         let start = async || {
-            let standalone = host.standalone().await?;
-            if let Err(error) = standalone.serve_pages().await {
-                tracing::warn!("{error}");
+            if host.team()?.is_none() {
+                let standalone = host.standalone().await?;
+                if let Err(error) = standalone.serve_pages().await {
+                    tracing::warn!("{error}");
+                }
+                standalone.gateway.adopt_runs();
             }
-            standalone.gateway.adopt_runs();
             let open = changes(host, None).await?;
             self.open_runs.store(open.runs.len(), Ordering::Relaxed);
             *self.task.lock().expect("no holder panics") = Some(tokio::spawn(follow(host.clone(), open)));
@@ -93,7 +99,12 @@ impl Watcher {
 
 async fn follow(host: Arc<Host>, open: Changes) {
     let watcher = &host.watcher;
-    let folder = host.life().map(|_| host.home.join("cache"));
+    // A cursor means nothing to another gateway or user.
+    let login = Login::read(&host.home)
+        .ok()
+        .flatten()
+        .map(|login| format!("-{}", digest(format!("{} {}", login.gateway, login.user).as_bytes())));
+    let folder = host.life().map(|_| host.home.join(&format!("cache{}", login.unwrap_or_default())));
     let memory = tokio::task::spawn_blocking(move || folder.map(Memory::recall)).await;
     let memory = Arc::new(memory.ok().flatten().unwrap_or_default());
     // What changed while no daemon ran comes again from the remembered cursor.
@@ -101,7 +112,7 @@ async fn follow(host: Arc<Host>, open: Changes) {
     let mut told: HashMap<String, Option<(State, u32)>> =
         memory.runs().iter().map(|run| (run.id.clone(), news_of(run))).collect();
     let mut changed = open.runs;
-    let mut open_ids = std::collections::HashSet::new();
+    let (mut open_ids, mut failures) = (std::collections::HashSet::new(), 0);
     loop {
         for run in &changed {
             watcher.changes.send(Arc::new(run.clone())).ok();
@@ -125,15 +136,22 @@ async fn follow(host: Arc<Host>, open: Changes) {
             let memory = memory.clone();
             tokio::task::spawn_blocking(move || memory.keep(cursor, &changed)).await.ok();
         }
+        let asked_at = tokio::time::Instant::now();
         changed = match watcher.closing.run_until_cancelled(changes(&host, Some(cursor))).await {
             None => return memory.remove_if_empty(),
-            Some(Ok(next)) if !next.runs.is_empty() => {
-                cursor = next.cursor;
+            Some(Ok(next)) if !next.runs.is_empty() || asked_at.elapsed() > Duration::from_secs(1) => {
+                (cursor, failures) = (next.cursor, 0);
                 next.runs
             }
-            // The gateway is stopping, or its database is away.
-            Some(_) => {
-                watcher.closing.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1))).await;
+            // The gateway is stopping or away, or no longer takes the token.
+            Some(outcome) => {
+                if outcome.is_err_and(|error| error.code == Code::LoginRequired) {
+                    // Runs that cannot be followed must not keep the daemon alive.
+                    watcher.open_runs.store(0, Ordering::Relaxed);
+                }
+                failures += 1;
+                let pause = Duration::from_millis(250) * failures.min(if open_ids.is_empty() { 120 } else { 20 });
+                watcher.closing.run_until_cancelled(tokio::time::sleep(pause)).await;
                 Vec::new()
             }
         };
@@ -145,13 +163,13 @@ async fn call_person(host: &Host, run: &RunView, is_news: bool) {
         host.notify(run);
     }
     let open = async {
-        if run.state == State::AwaitingConfirmation
-            && host.browser().is_some()
-            && host.standalone().await?.is_first_to_prompt(&run.id).await?
-        {
-            host.open_browser(Some(&run.id)).await?;
+        match (run.confirm_url.as_ref().filter(|_| host.browser().is_some()), host.team()?) {
+            (Some(url), Some(_)) if is_news && host.life().is_some() => host.open_link(url),
+            (Some(_), None) if host.standalone().await?.is_first_to_prompt(&run.id).await? => {
+                host.open_browser(Some(&run.id)).await
+            }
+            _ => Ok(()),
         }
-        Result::<()>::Ok(())
     };
     if let Err(error) = open.await {
         tracing::warn!("no browser was opened for run {}: {error}", run.id);

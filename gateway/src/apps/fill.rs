@@ -10,9 +10,10 @@ use enact_contract::scope::Scope;
 use enact_contract::{Code, Error, Result};
 
 use crate::Gateway;
+use crate::access::Subject;
 
 pub struct WithApp {
-    pub app: Option<Arc<App>>,
+    pub subject: Subject,
     /// With `.app`, and with `.args` filled.
     pub scope: Scope,
     /// Set when `--app` is not the folder's app.
@@ -74,8 +75,24 @@ impl Gateway {
         let elsewhere = chosen.instead_of.zip(app.as_ref()).map(|(own, app)| {
             format!("it was asked for in a folder of app \"{own}\", but is for app \"{}\"", app.name)
         });
-        Ok(WithApp { app, scope, elsewhere })
+        Ok(WithApp { subject: subject_of(command, app, &scope), scope, elsewhere })
     }
+}
+
+/// Holds the arguments that come from the app against what the app itself gives for them.
+fn subject_of(command: &Command, app: Option<Arc<App>>, scope: &Scope) -> Subject {
+    let mut subject = Subject { is_tied: command.needs_app(), app, strays: None };
+    // What falls back on the caller's folder is the caller's word, and not the app's.
+    let without_git = scope.clone().with("git", Json::NULL);
+    for filled in command.filled.iter().filter(|filled| filled.reads_app()) {
+        let Some(sent) = scope.at(["args", &filled.arg.name]).some() else { continue };
+        if filled.from.eval(&without_git).is_ok_and(|own| filled.arg.coerce(own) == sent) {
+            subject.is_tied = true;
+        } else {
+            subject.strays = Some(filled.arg.flag.clone());
+        }
+    }
+    subject
 }
 
 fn check_id(

@@ -2,11 +2,12 @@
 
 mod browse;
 mod fill;
+mod hook;
 mod import;
 
 use std::sync::Arc;
 
-use enact_contract::apps::{App, Located, locate};
+use enact_contract::apps::{App, Located, Repo, locate};
 use enact_contract::call::{Call, Folder};
 use enact_contract::text::nearest;
 use enact_contract::{Code, Result};
@@ -61,11 +62,19 @@ impl Gateway {
             .suggest(nearest(name, names.iter().map(String::as_str)), "`enact app list` shows them"))
     }
 
+    async fn apps_in(&self, repo: &Repo) -> Result<Arc<[Arc<App>]>> {
+        self.apps_by(
+            "repo",
+            repo.key(),
+            "SELECT record FROM apps JOIN app_repos ON app = name WHERE repo = $1 ORDER BY name",
+        )
+        .await
+    }
+
     async fn apps_near(&self, folder: &Folder) -> Result<Vec<Arc<App>>> {
         let mut apps = Vec::new();
         for remote in &folder.remotes {
-            let text = "SELECT record FROM apps JOIN app_repos ON app = name WHERE repo = $1 ORDER BY name";
-            apps.extend(self.apps_by("repo", remote.repo.key(), text).await?.iter().cloned());
+            apps.extend(self.apps_in(&remote.repo).await?.iter().cloned());
         }
         Ok(apps)
     }

@@ -6,7 +6,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::expr::Expr;
 use enact_contract::files::{self, DEFAULT_DOWNLOAD_BYTES, size_in_words};
 use enact_contract::json::Json;
-use enact_contract::manifest::{Download, Step};
+use enact_contract::manifest::Step;
 use enact_contract::mask::Mask;
 use enact_contract::reply::Reply;
 use enact_contract::request::Draft;
@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::{Plan, suggestions};
 use crate::Gateway;
-use crate::api::{Piece, Sink};
+use crate::api::{Caller, Piece, Sink};
 use crate::audit::{Entry, Event};
 use crate::systems::{Endpoint, headers_of};
 
@@ -37,7 +37,13 @@ struct Incoming<'a> {
 }
 
 impl Gateway {
-    pub(super) async fn save_reply(&self, call: &Call, mut plan: Plan, entry: &Entry) -> Result<Answer> {
+    pub(super) async fn save_reply(
+        &self,
+        caller: &Caller,
+        call: &Call,
+        mut plan: Plan,
+        entry: &Entry,
+    ) -> Result<Answer> {
         let sink =
             &plan.listener.take().ok_or_else(|| Error::invalid("a download needs a client that can save files"))?;
         let command = plan.command.clone();
@@ -63,11 +69,15 @@ impl Gateway {
             );
         }
         self.refuse_riskier(step, &request).await?;
-        let (response, mask) = endpoint.open(link.as_deref(), &plan.sender, step, &request, true).await?;
+        let _place = endpoint.enter().await?;
+        let (response, used) = endpoint.open(link.as_deref(), &plan.sender, step, &request, true).await?;
+        let mask = used.mask(&plan.sender).into_owned();
         if !response.status().is_success() {
             let patience = step.timeout.unwrap_or(endpoint.site.timeout);
-            if let Ok(reply) = tokio::time::timeout(patience, endpoint.receive(response, step, &mask)).await {
-                reply?.judge(step, Effect::Read, &plan.scope)?;
+            if let Ok(reply) = tokio::time::timeout(patience, endpoint.receive(response, step.reply, &mask)).await
+                && let Err(error) = reply?.judge(step, Effect::Read, &plan.scope)
+            {
+                return Err(endpoint.reconsider(error, &plan.sender, &used, false).await);
             }
             return Err(endpoint.fault(Code::SystemError, "did not give the file"));
         }
@@ -89,11 +99,12 @@ impl Gateway {
                 &last_path_argument(&plan, step, link.as_deref(), &request.path),
             )?),
         };
-        let cap = cap_of(call, &download);
+        let cap = call.max_size.or(download.max_size).unwrap_or(DEFAULT_DOWNLOAD_BYTES);
+        let cap = caller.grant().map_or(cap, |grant| cap.min(grant.max_download));
         if let Some(size) = size.filter(|size| *size > cap) {
             return Err(too_large(endpoint, &size_in_words(size), cap));
         }
-        self.store.commit(Entry { event: Event::Downloading, ..entry.clone() }.insert(self.clock.now()).into()).await?;
+        self.record(&Entry { event: Event::Downloading, ..entry.clone() }).await?;
         pass(sink, Piece::Begin { name: name.clone(), size }).await?;
         let (received, digest) = incoming.pass_on(sink, cap, size).await?;
         if let Some(stated) = sha256.as_ref().filter(|stated| !files::states_digest(stated, digest.as_ref())) {
@@ -111,14 +122,10 @@ impl Gateway {
     }
 }
 
-fn cap_of(call: &Call, download: &Download) -> u64 {
-    call.max_size.or(download.max_size).unwrap_or(DEFAULT_DOWNLOAD_BYTES)
-}
-
 fn too_large(endpoint: &Endpoint, size: &str, cap: u64) -> Error {
     endpoint
         .fault(Code::TooLarge, &format!("has a file of {size}, and the cap is {}", size_in_words(cap)))
-        .hint("if the user wants it, raise the cap with --max-size, as in --max-size 500MB")
+        .hint("if the user wants it, raise the cap with --max-size, as in --max-size 500MB; a grant's own cap stays")
 }
 
 async fn pass(sink: &Sink, piece: Piece) -> Result<()> {

@@ -7,8 +7,10 @@ mod read;
 use std::sync::Arc;
 
 use enact_contract::call::Call;
-use enact_contract::envelope::Answer;
+use enact_contract::envelope::{Answer, Shape};
+use enact_contract::json::RawJson;
 use enact_contract::risk::{Effect, Risk};
+use enact_contract::run::RunView;
 use enact_contract::text::shorten;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result, builtins};
@@ -22,7 +24,8 @@ impl Gateway {
     /// No answer leaves before its audit row is committed.
     pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
         let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
-        let mut entry = Entry { user: caller.user.clone(), trace, command, ..Entry::default() };
+        let grant = caller.grant_id().map(str::to_owned);
+        let mut entry = Entry { user: caller.user.clone(), trace, command, grant, ..Entry::default() };
         let mut answer = match self.decide(caller, call, sink, &mut entry).await {
             Ok(answer) => answer,
             Err(error) if entry.routine => error.into(),
@@ -30,10 +33,22 @@ impl Gateway {
             Err(error) => self.answer_resent(caller, call).await.ok().flatten().unwrap_or_else(|| error.into()),
         };
         answer.hide(&entry.mask);
+        if caller.grant().is_some() && !matches!(call.command.as_str(), "whoami" | "context") {
+            answer = self.without_addresses(answer).unwrap_or_else(Answer::from);
+        }
         if !entry.recorded {
-            self.discard(&self.uploads_of(caller, call).unwrap_or_default());
+            self.discard(&self.uploads_of(caller, call).unwrap_or_default()).await;
+        }
+        let mut answer = self.on_record(answer, entry).await;
+        let problem = caller.admin.then(|| self.config.problem()).flatten();
+        answer.meta.warnings.extend(problem.map(|problem| format!("{problem}; the earlier settings stay in force")));
+        answer
+    }
+
+    pub(crate) async fn on_record(&self, mut answer: Answer, mut entry: Entry) -> Answer {
+        if !entry.recorded {
             entry.conclude(&answer);
-            if let Err(mut unrecorded) = self.store.commit(entry.insert(self.clock.now()).into()).await {
+            if let Err(mut unrecorded) = self.record(&entry).await {
                 tracing::error!("a call was not recorded: {unrecorded}");
                 // The answer about a run is withheld, but not the fact that it may have written.
                 unrecorded.sent = answer.meta.run.is_some() || answer.error.is_some_and(|error| error.sent);
@@ -43,13 +58,18 @@ impl Gateway {
         answer.meta.trace = entry.trace;
         answer.meta.app = answer.meta.app.or(entry.app);
         answer.meta.env = answer.meta.env.or(entry.env);
-        answer.meta.warnings.extend(
-            self.config
-                .problem()
-                .filter(|_| caller.admin)
-                .map(|problem| format!("{problem}; the earlier settings stay in force")),
-        );
         answer
+    }
+
+    /// A sandbox never learns where a system is: not from a link in a reply, an error or an approval.
+    fn without_addresses(&self, mut answer: Answer) -> Result<Answer> {
+        let mask = self.address_mask()?;
+        answer.hide(&mask);
+        answer.data = match answer.shape {
+            Shape::Run => RawJson::of(&answer.data.read::<RunView>()?.hidden(&mask)),
+            _ => mask.json(answer.data).map_err(Error::internal)?,
+        };
+        Ok(answer)
     }
 
     async fn decide(
@@ -62,26 +82,41 @@ impl Gateway {
         if call.trace.len() != 32 || !call.trace.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
             return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
         }
+        let call = &*caller.grant().map_or(Ok(std::borrow::Cow::Borrowed(call)), |grant| grant.bind(call))?;
         let words: Vec<&str> = call.command.split(' ').collect();
         if let Some(builtin) = builtins::find(&words).filter(|builtin| builtin.name == call.command) {
             return self.builtin(builtin, caller, call, entry).await;
         }
-        let registered = self.command(&words).await?.filter(|found| found.command.usage.name == call.command);
+        if let Some(grant) = caller.grant().filter(|grant| !grant.covers(&call.command)) {
+            return Err(grant.refusal(format!("does not cover `{}`", entry.command)));
+        }
+        let registered = self
+            .command_for(caller, &words, call.env.as_deref())
+            .await?
+            .filter(|found| found.command.usage.name == call.command);
         let registered = registered
             .ok_or_else(|| Code::NotRegistered.error(format!("`{}` is not a registered command", entry.command)))?;
 
         let mut plan = self.plan(caller, call, &registered, entry).await?;
         plan.listener = sink.cloned();
-        plan.target.permit(caller, &plan.command)?;
+        plan.permit(caller)?;
         plan.confirmed_by_flag(call)?;
-        plan.take_quota(caller)?;
-        match plan.command.usage.effect {
+        let is_exact = plan.take_quota(caller).await?;
+        self.count_call(caller).await?;
+        let answer = match plan.command.usage.effect {
             Effect::Read if (plan.command.usage.downloads || call.output.is_some()) && !call.dry_run => {
-                self.save_reply(call, plan, entry).await
+                self.save_reply(caller, call, plan, entry).await
             }
             Effect::Read => self.read(caller, call, plan, entry).await,
             Effect::Write => self.start_run(caller, call, plan, entry).await,
-        }
+        };
+        answer.map(|mut answer| {
+            answer
+                .meta
+                .warnings
+                .extend((!is_exact).then(|| "the quota store is down, so each replica limits alone".to_owned()));
+            answer
+        })
     }
 }
 

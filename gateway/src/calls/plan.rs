@@ -14,6 +14,7 @@ use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Result, args};
 
 use crate::Gateway;
+use crate::access::Subject;
 use crate::api::Caller;
 use crate::audit::Entry;
 use crate::catalog::Registered;
@@ -25,6 +26,7 @@ pub struct Plan {
     pub command: Arc<Command>,
     pub settings: Arc<Settings>,
     pub target: Target,
+    pub subject: Subject,
     /// Set for a read that matched a riskier API.
     pub as_write: bool,
     pub scope: Scope,
@@ -45,6 +47,14 @@ pub struct Target {
 }
 
 impl Target {
+    /// A grant's environment is the default of its calls, wherever the systems have named ones.
+    pub fn for_caller(caller: &Caller, settings: &Settings, command: &Command, asked: Option<&str>) -> Result<Self> {
+        let has_named = |step: &Step| settings.endpoints.get(&step.system).is_some_and(|endpoints| !is_lone(endpoints));
+        let granted =
+            caller.grant().and_then(|grant| grant.env.as_deref()).filter(|_| command.steps.iter().any(has_named));
+        Self::choose(settings, command, asked.or(granted))
+    }
+
     pub fn choose(settings: &Settings, command: &Command, asked: Option<&str>) -> Result<Self> {
         let mut systems: Vec<&[Arc<Endpoint>]> = Vec::new();
         for step in &command.steps {
@@ -52,14 +62,13 @@ impl Target {
             let missing = || {
                 let error = Code::NotRegistered
                     .error(format!("`{}` needs the system \"{name}\", which has not been added", command.usage.name));
-                error.hint(format!("ask the user to run `enact system add {name} --url URL --secret-stdin`"))
+                error.hint(format!("ask the user to run `enact system add {name} --url URL --secret-stdin`; a team's operator adds it to gateway.toml"))
             };
             if !systems.iter().any(|known| known[0].site.system == *name) {
                 systems.push(settings.endpoints.get(name).ok_or_else(missing)?);
             }
         }
         // A system with a lone address serves every environment of the others.
-        let is_lone = |endpoints: &[Arc<Endpoint>]| matches!(endpoints, [only] if only.site.env == LONE_ENVIRONMENT);
         let deciding = systems.iter().find(|endpoints| !is_lone(endpoints)).unwrap_or(&systems[0]);
         let env = match asked {
             Some(env) => env,
@@ -98,19 +107,13 @@ impl Target {
         self.endpoints.iter().map(|endpoint| endpoint.site.url.to_string()).collect()
     }
 
-    /// Nobody but an admin, unless the system names one of the caller's groups.
-    pub fn permit(&self, caller: &Caller, command: &Command) -> Result<()> {
-        for step in &command.steps {
-            let site = &self.endpoint(step).site;
-            let groups = if step.is_write() { &site.write } else { &site.read };
-            if !caller.admin && !groups.iter().any(|group| group == "*" || caller.groups.contains(group)) {
-                return Err(Code::Forbidden
-                    .error(format!("{} may not {} {}", caller.user, step.effect, site.system))
-                    .hint("ask the gateway's operator for access"));
-            }
-        }
-        Ok(())
+    pub fn is_production(&self) -> bool {
+        self.endpoints.iter().any(|endpoint| endpoint.site.production)
     }
+}
+
+fn is_lone(endpoints: &[Arc<Endpoint>]) -> bool {
+    matches!(endpoints, [only] if only.site.env == LONE_ENVIRONMENT)
 }
 
 fn environments(endpoints: &[Arc<Endpoint>]) -> String {
@@ -135,8 +138,11 @@ impl Gateway {
         let given = args::accept(&usage.args, &call.args)?;
         entry.mask = args::mask_of(&usage.args, &given);
         let settings = self.config.current()?;
-        let target = Target::choose(&settings, command, call.env.as_deref())?;
+        let target = Target::for_caller(caller, &settings, command, call.env.as_deref())?;
         entry.env = target.named_env();
+        if registered.is_on_trial && target.is_production() {
+            return Err(Self::unpromoted(usage.words().next().unwrap_or_default()));
+        }
 
         let mut git = Json::of(&call.folder.head);
         git.set("repo", call.folder.remotes.first().map_or(Json::NULL, |remote| remote.repo.path.as_str().into()));
@@ -146,14 +152,20 @@ impl Gateway {
             .with("now", (self.clock.now() / 1000).into())
             .with("git", git);
         let filled = self.fill_from_app(call, command, &target.env, scope.with("args", given)).await?;
-        entry.app = filled.app.as_ref().map(|app| app.name.clone());
+        entry.app = filled.subject.app.as_ref().map(|app| app.name.clone());
         let args = args::complete(&usage.args, &filled.scope.get("args"))?;
         let mask: Mask = args::mask_of(&usage.args, &args);
         let uploads = self.uploads_of(caller, call)?;
         let scope = filled.scope.with("args", self.with_files(command, call, args, &uploads).await?);
         command.require.iter().try_for_each(|requirement| requirement.check(&scope))?;
 
-        let sender = Sender { user: caller.user.clone(), trace: call.trace.clone(), command: usage.name.clone(), mask };
+        let sender = Sender {
+            gateway: self.clone(),
+            user: caller.user.clone(),
+            trace: call.trace.clone(),
+            command: usage.name.clone(),
+            mask,
+        };
         let risk = command
             .steps
             .iter()
@@ -163,6 +175,7 @@ impl Gateway {
             command: command.clone(),
             settings,
             target,
+            subject: filled.subject,
             as_write: false,
             scope,
             sender,
@@ -185,6 +198,10 @@ impl Plan {
         self.cautions.push(caution);
     }
 
+    pub fn permit(&self, caller: &Caller) -> Result<()> {
+        caller.permit(&self.command, self.risk, &self.target, &self.subject)
+    }
+
     pub fn confirmed_by_flag(&self, call: &Call) -> Result<()> {
         super::confirmed_by_flag(self.risk, call, &self.command.usage).map_err(|mut error| {
             self.cautions.iter().for_each(|caution| error.message += &format!("; {caution}"));
@@ -192,7 +209,8 @@ impl Plan {
         })
     }
 
-    pub(super) fn take_quota(&self, caller: &Caller) -> Result<()> {
+    /// False if it was counted by this replica alone, although there is a shared store.
+    pub(super) async fn take_quota(&self, caller: &Caller) -> Result<bool> {
         let mut apis: Vec<(String, Risk)> = self
             .command
             .steps
@@ -206,7 +224,7 @@ impl Plan {
             .collect();
         apis.sort();
         apis.dedup();
-        apis.into_iter().try_for_each(|(api, risk)| self.settings.quota.take(&caller.user, api, risk))
+        self.settings.quota.take(&caller.user, apis).await
     }
 }
 

@@ -9,7 +9,7 @@ use enact_contract::manifest::{Paging, Step};
 use enact_contract::paging::Pager;
 use enact_contract::reply::Reply;
 use enact_contract::request::{Draft, Frozen, Request};
-use enact_contract::risk::{Effect, Risk};
+use enact_contract::risk::Risk;
 use enact_contract::run::Preview;
 use enact_contract::scope::Scope;
 use enact_contract::{Code, Layer, Result};
@@ -42,8 +42,8 @@ impl Gateway {
         {
             (plan.command, plan.as_write) = (Arc::new(write), true);
             plan.raise(risk, caution);
-            plan.target = Target::choose(&plan.settings, &plan.command, call.env.as_deref())?;
-            plan.target.permit(caller, &plan.command)?;
+            plan.target = Target::for_caller(caller, &plan.settings, &plan.command, call.env.as_deref())?;
+            plan.permit(caller)?;
             return self.start_run(caller, call, plan, entry).await;
         }
         if call.dry_run {
@@ -73,8 +73,7 @@ impl Gateway {
         scope: &Scope,
     ) -> Result<Reply> {
         self.refuse_riskier(step, request).await?;
-        let reply = target.endpoint(step).read(sender, step, request).await?;
-        reply.judge(step, Effect::Read, scope).map(|()| reply)
+        target.endpoint(step).read(sender, step, request, scope).await
     }
 
     pub(super) async fn refuse_riskier(&self, step: &Step, request: &Request) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use enact_contract::envelope::{Answer, Next};
-use enact_contract::manifest::{Head, SKILL_FILE};
+use enact_contract::manifest::{Command, Head, SKILL_FILE};
 use enact_contract::risk::Risk;
 use enact_contract::text::{decode, nearest};
 use enact_contract::usage::{Entry, Usage};
@@ -12,25 +12,37 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::install::shipped;
-use super::registered;
+use super::recalibrate::Calibrations;
 use crate::Gateway;
-use crate::api::{Group, Response};
+use crate::api::{Caller, Group, Response};
 use crate::store::sql;
 
 pub(super) struct Installed {
     pub package: String,
     pub head: Head,
     commands: i64,
+    /// The digest of the version on trial, which is `package` too if none is promoted.
+    pub trial: Option<String>,
 }
 
 impl Gateway {
-    pub(crate) async fn lookup(&self, words: &[String]) -> Result<Response> {
-        if let Some(found) = self.command(words).await? {
+    /// A grant sees only what it covers.
+    pub(crate) async fn lookup(&self, caller: &Caller, words: &[String], env: Option<&str>) -> Result<Response> {
+        let found = self.command_for(caller, words, env).await?;
+        let name = found.as_ref().map_or_else(|| words.join(" "), |found| found.command.usage.name.clone());
+        if let Some(grant) = caller.grant().filter(|grant| !name.is_empty() && !grant.reaches_into(&name)) {
+            return Err(grant.refusal(format!("does not cover `{}`", enact_contract::text::shorten(&name, 100))));
+        }
+        if let Some(found) = found {
             return Ok(Response::Command(found.command.usage.clone()));
         }
-        let name = words.join(" ");
-        let known = self.catalog.known();
-        known.groups.or_load(name, async { self.group(words).await.map(Arc::new) }).await.map(Response::Group)
+        let mut group =
+            self.catalog.known().groups.or_load(name, async { self.group(words).await.map(Arc::new) }).await?;
+        if let Some(grant) = caller.grant() {
+            let plugin = words.first().map(|plugin| format!("{plugin} ")).unwrap_or_default();
+            Arc::make_mut(&mut group).commands.retain(|entry| grant.reaches_into(&format!("{plugin}{}", entry.name)));
+        }
+        Ok(Response::Group(group))
     }
 
     async fn group(&self, words: &[String]) -> Result<Group> {
@@ -56,36 +68,54 @@ impl Gateway {
         Ok(Group { name: words.join(" "), summary: head.summary, version: head.version, commands })
     }
 
-    pub(crate) async fn usages(&self, words: &[String]) -> Result<Vec<Arc<Usage>>> {
+    pub(crate) async fn usages(&self, caller: &Caller, words: &[String]) -> Result<Vec<Arc<Usage>>> {
         let plugin = self.plugin(words.first().map_or("", String::as_str), Code::UnknownCommand).await?;
         let prefix = words.join(" ") + " ";
         let mut usages = self
-            .commands_of(&plugin.package, false)
+            .commands_of(&plugin.package, false, &*self.calibrations().await?)
             .await?
             .into_iter()
-            .map(|found| found.command.usage.clone())
+            .map(|command| command.usage)
             .collect::<Vec<_>>();
-        usages.retain(|usage| usage.name.starts_with(&prefix));
+        usages.retain(|usage| {
+            usage.name.starts_with(&prefix) && caller.grant().is_none_or(|grant| grant.covers(&usage.name))
+        });
         Ok(usages)
     }
 
-    async fn commands_of(&self, package: &str, with_hidden: bool) -> Result<Vec<super::Registered>> {
+    /// With the risks of the manifest, whatever has been recalibrated.
+    pub(super) async fn declared_commands(&self, package: &str) -> Result<Vec<Command>> {
+        self.commands_of(package, true, &Calibrations::default()).await
+    }
+
+    async fn commands_of(&self, package: &str, with_hidden: bool, calibrations: &Calibrations) -> Result<Vec<Command>> {
         let query = sql!(
             "SELECT digest, head, name, source FROM packages JOIN commands ON package = digest WHERE digest = $1 AND hidden <= $2 ORDER BY position",
             package,
             with_hidden,
         );
-        self.store.rows(query).await?.iter().map(registered).collect()
+        self.store.rows(query).await?.iter().map(|row| super::load(row, calibrations)).collect()
+    }
+
+    pub(crate) async fn is_installed(&self, name: &str) -> Result<bool> {
+        Ok(!self.installed(Some(name)).await?.is_empty())
     }
 
     pub(super) async fn installed(&self, name: Option<&str>) -> Result<Vec<Installed>> {
         let query = sql!(
-            "SELECT digest, head, commands FROM plugins JOIN packages ON digest = package WHERE $1 IS NULL OR name = $1 ORDER BY name",
+            "SELECT digest, head, commands, trial FROM plugins JOIN packages ON digest = package WHERE $1 IS NULL OR name = $1 ORDER BY name",
             name
         );
         let rows = self.store.rows(query).await?;
         rows.iter()
-            .map(|row| Ok(Installed { package: row.get(0)?, head: Head::load(&row.json(1)?)?, commands: row.get(2)? }))
+            .map(|row| {
+                Ok(Installed {
+                    package: row.get(0)?,
+                    head: Head::load(&row.json(1)?)?,
+                    commands: row.get(2)?,
+                    trial: row.get(3)?,
+                })
+            })
             .collect()
     }
 
@@ -97,6 +127,9 @@ impl Gateway {
             let error = absent
                 .error(format!("the plugin `{name}` ships with Enact, but is not installed"))
                 .in_layer(Layer::Cli);
+            if self.is_team {
+                return Err(error.hint(format!("a maintainer adds it with `enact plugin publish {name}`")));
+            }
             return Err(error.then(Next::new(["plugin", "install", name], "Install it, then try again.")));
         }
         let installed = self.installed(None).await?;
@@ -123,6 +156,10 @@ impl Gateway {
         let row = |head: &Head, installed: bool, commands: i64| json!({"name": head.name, "version": head.version, "installed": installed, "system": head.system, "commands": commands, "summary": head.summary});
         let installed = self.installed(None).await?;
         let mut items: Vec<_> = installed.iter().map(|plugin| row(&plugin.head, true, plugin.commands)).collect();
+        for (item, plugin) in items.iter_mut().zip(&installed).filter(|(_, plugin)| plugin.trial.is_some()) {
+            let versions = self.versions(&plugin.head.name).await?;
+            item["trial"] = json!(versions.iter().find(|known| known.status == "trial").map(|known| &known.version));
+        }
         for name in enact_skills::names().filter(|name| !installed.iter().any(|plugin| plugin.head.name == *name)) {
             let manifest = shipped(name).expect("it is listed").manifest(name)?;
             items.push(row(&manifest.head, false, manifest.commands.len() as i64));
@@ -131,17 +168,22 @@ impl Gateway {
     }
 
     pub(crate) async fn show_plugin(&self, name: &str) -> Result<Answer> {
-        let Installed { package, head, commands } = self.plugin(name, Code::NotFound).await?;
+        let Installed { package, head, commands, .. } = self.plugin(name, Code::NotFound).await?;
         let mut apis = IndexMap::new();
-        for found in self.commands_of(&package, true).await? {
-            for step in &found.command.steps {
-                let api = json!({"system": step.system, "api": step.api.to_string(), "effect": step.effect, "risk": step.risk.to_string()});
+        let calibrations = self.calibrations().await?;
+        for command in self.declared_commands(&package).await? {
+            for step in &command.steps {
+                let mut api = json!({"system": step.system, "api": step.api.to_string(), "effect": step.effect, "risk": step.risk.to_string()});
+                if let Some(risk) = calibrations.of(step) {
+                    api["declared"] = std::mem::replace(&mut api["risk"], json!(risk));
+                }
                 apis.insert(api.to_string(), api);
             }
         }
         Ok(Answer::new(&json!({
             "name": head.name, "version": head.version, "summary": head.summary, "commands": commands,
             "files": self.files_of(&package).await?, "apis": apis.values().collect::<Vec<_>>(),
+            "versions": self.versions(name).await?,
         })))
     }
 
@@ -154,7 +196,10 @@ impl Gateway {
             .collect()
     }
 
-    pub(crate) async fn show_skill(&self, name: &str, file: Option<String>) -> Result<Answer> {
+    pub(crate) async fn show_skill(&self, caller: &Caller, name: &str, file: Option<String>) -> Result<Answer> {
+        if let Some(grant) = caller.grant().filter(|grant| !grant.reaches_into(name)) {
+            return Err(grant.refusal(format!("does not cover `{name}`")));
+        }
         let package = self.plugin(name, Code::NotFound).await?.package;
         let path = file.unwrap_or_else(|| SKILL_FILE.to_owned());
         match self

@@ -1,8 +1,8 @@
 //! Installing and removing plugins.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use enact_contract::envelope::{Answer, Next};
+use enact_contract::envelope::Next;
 use enact_contract::manifest::{Manifest, Package};
 use enact_contract::run::Change;
 use enact_contract::text::nearest;
@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Gateway;
-use crate::audit::Entry;
+use crate::api::Caller;
 use crate::builtins::Asked;
-use crate::runs::{Amended, Amendment};
+use crate::runs::Amended;
 use crate::store::{Batch, Param, sql};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,15 +23,23 @@ pub struct Installation {
     package: Package,
 }
 
+/// A package that has been read, with what stores it and its APIs.
+pub(super) struct Checked {
+    pub manifest: Manifest,
+    pub digest: String,
+    pub systems: BTreeSet<String>,
+    pub amended: Amended,
+}
+
 pub(super) fn shipped(name: &str) -> Option<Package> {
     enact_skills::files(name).map(Package::new)
 }
 
-/// Drops the packages that no plugin and no open run uses.
-fn sweep() -> Batch {
+/// Drops the packages that no plugin, published version or open run uses.
+pub(super) fn sweep() -> Batch {
     Batch::default()
         .then(sql!(
-            "DELETE FROM packages WHERE digest NOT IN (SELECT package FROM plugins)
+            "DELETE FROM packages WHERE digest NOT IN (SELECT package FROM plugins) AND digest NOT IN (SELECT package FROM versions)
              AND digest NOT IN (SELECT package FROM runs WHERE ended_at IS NULL AND package IS NOT NULL)"
         ))
         .then(sql!("DELETE FROM commands WHERE package NOT IN (SELECT digest FROM packages)"))
@@ -44,8 +52,14 @@ fn digest(package: &Package) -> String {
 }
 
 impl Gateway {
-    pub(crate) async fn install_plugin(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
+    pub(crate) fn installation(&self, asked: &Asked<'_>) -> Result<Installation> {
         let source = asked.given("source");
+        if self.is_team && asked.usage.name == "plugin install" {
+            let why = "Maintainers publish it, and then promote it. This shows what that would register.";
+            return Err(Code::Forbidden
+                .error("on a team's gateway a plugin is published, not installed")
+                .then(Next::new(["plugin", "publish", &source, "--dry-run"], why)));
+        }
         let package = if asked.call.files.is_empty() {
             shipped(&source).ok_or_else(|| {
                 let error = Code::NotFound.error(format!("no plugin named `{source}` ships with Enact"));
@@ -57,40 +71,56 @@ impl Gateway {
         } else {
             Package { files: asked.call.files.iter().cloned().collect() }
         };
-        self.amend(asked, Amendment::Install(Installation { source, package }), entry).await
+        Ok(Installation { source, package })
     }
 
-    pub(crate) async fn remove_plugin(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        self.amend(asked, Amendment::Remove(asked.given("name")), entry).await
-    }
-
-    pub(crate) async fn plan_removal(&self, name: &str) -> Result<Amended> {
+    /// On a team's gateway it takes the commands from everyone, so a person confirms it.
+    pub(crate) async fn plan_removal(&self, caller: &Caller, name: &str) -> Result<Amended> {
         let version = self.plugin(name, Code::NotFound).await?.head.version;
+        self.check_maintainer(caller, name, None).await?;
         Ok(Amended {
             batch: Batch::from(sql!("DELETE FROM plugins WHERE name = $1", name)).and(sweep()),
             result: json!({"removed": name, "version": version}),
-            changes: vec![Change { what: format!("plugin {name}"), from: Some(version), to: None, weakens: false }],
+            changes: vec![Change {
+                what: format!("plugin {name}"),
+                from: Some(version),
+                to: None,
+                weakens: self.is_team,
+            }],
             ..Amended::default()
         })
     }
 
     pub(crate) async fn plan_installation(&self, installation: &Installation) -> Result<Amended> {
+        let Checked { manifest: Manifest { head, .. }, digest, mut amended, .. } =
+            self.check_package(installation).await?;
+        let earlier = self.installed(Some(&head.name)).await?.pop();
+        if earlier.as_ref().is_none_or(|earlier| earlier.package != digest) {
+            let from = earlier.map(|earlier| earlier.head.version);
+            amended.changes.insert(
+                0,
+                Change { what: format!("plugin {}", head.name), from, to: Some(head.version), weakens: false },
+            );
+        }
+        let text = "INSERT INTO plugins VALUES ($1, $2, NULL) ON CONFLICT (name) DO UPDATE SET package = excluded.package, trial = NULL";
+        amended.batch = amended.batch.then(sql!(text, &head.name, &digest)).and(sweep());
+        amended.next = vec![Next::new(["describe", &head.name], "See its commands.")];
+        Ok(amended)
+    }
+
+    pub(super) async fn check_package(&self, installation: &Installation) -> Result<Checked> {
         let Installation { source, package } = installation.clone();
         // A large manifest takes long enough to hold up other callers.
         let parse = move || package.manifest(&source).map(|manifest| (manifest, digest(&package), package));
-        let (manifest, digest, package) = tokio::task::spawn_blocking(parse).await.map_err(Error::internal)??;
+        let (mut manifest, digest, package) = tokio::task::spawn_blocking(parse).await.map_err(Error::internal)??;
+        let is_shipped = shipped(&manifest.head.name).is_some_and(|shipped| shipped == package);
+        let (mut risks, changes, calibrations) = self.register_risks(&manifest, is_shipped).await?;
+        if calibrations != *self.calibrations().await? {
+            risks = risks.and(self.relabel(&calibrations).await?);
+        }
+        manifest.commands.iter_mut().for_each(|(command, _)| command.recalibrate(|step| calibrations.of(step)));
         let Manifest { head, head_source, commands } = &manifest;
-        let is_shipped = shipped(&head.name).is_some_and(|shipped| shipped == package);
-        let (risks, risk_changes) = self.register_risks(&manifest, is_shipped).await?;
 
-        let earlier = self.installed(Some(&head.name)).await?.pop();
-        let is_new = earlier.as_ref().is_none_or(|earlier| earlier.package != digest);
-        let change = Change {
-            what: format!("plugin {}", head.name),
-            from: earlier.map(|earlier| earlier.head.version),
-            to: Some(head.version.clone()),
-            weakens: false,
-        };
         let files =
             package.files.into_iter().map(|(path, blob)| vec![Param::from(&digest), path.into(), blob.0.into()]);
         let rows = commands.iter().zip(0i64..).map(|((command, source), position)| {
@@ -116,26 +146,22 @@ impl Gateway {
         ))
         .insert("INSERT INTO package_files VALUES", files, "ON CONFLICT DO NOTHING")
         .insert("INSERT INTO commands VALUES", rows, "ON CONFLICT DO NOTHING")
-        .then(sql!(
-            "INSERT INTO plugins VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET package = excluded.package",
-            &head.name,
-            &digest
-        ))
-        .and(risks)
-        .and(sweep());
+        .and(risks);
 
         let settings = self.config.current()?;
-        let systems: indexmap::IndexSet<&String> =
-            commands.iter().flat_map(|(command, _)| &command.steps).map(|step| &step.system).collect();
-        let missing = systems.into_iter().filter(|system| !settings.endpoints.contains_key(*system));
-        Ok(Amended {
-            batch,
-            changes: is_new.then_some(change).into_iter().chain(risk_changes).collect(),
-            result: json!({"name": head.name, "version": head.version, "commands": commands.len()}),
-            warnings: missing
-                .map(|system| format!("its system has not been added yet; see `enact system add {system} --help`"))
-                .collect(),
-            next: vec![Next::new(["describe", &head.name], "See its commands.")],
-        })
+        let systems: BTreeSet<String> =
+            commands.iter().flat_map(|(command, _)| &command.steps).map(|step| step.system.clone()).collect();
+        let missing =
+            systems.iter().filter(|system| !settings.endpoints.contains_key(*system)).map(|system| {
+                match self.is_team {
+                    true => format!(
+                        "its system has not been added yet; the operator adds [systems.{system}] to gateway.toml"
+                    ),
+                    false => format!("its system has not been added yet; see `enact system add {system} --help`"),
+                }
+            });
+        let result = json!({"name": head.name, "version": head.version, "commands": commands.len()});
+        let amended = Amended { batch, changes, result, warnings: missing.collect(), ..Amended::default() };
+        Ok(Checked { manifest, digest, systems, amended })
     }
 }

@@ -10,20 +10,23 @@ use enact_contract::risk::{Effect, Risk};
 use enact_contract::run::Change;
 use indexmap::IndexMap;
 
+use super::recalibrate::Calibrations;
 use crate::Gateway;
-use crate::store::{Batch, Row, sql};
+use crate::store::{Batch, Param, Row, sql};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredRisk {
     effect: Effect,
-    lowest: Risk,
-    highest: Risk,
+    pub lowest: Risk,
+    pub highest: Risk,
     /// In words; it tells one conditional rule from another with the same bounds.
     rule: String,
+    /// Whether a maintainer has set the bounds, in place of the rule.
+    pub recalibrated: bool,
 }
 
 impl StoredRisk {
-    /// Columns: the API, its effect, its lowest and highest risk, and its rule.
+    /// Columns: the API, its effect, its lowest and highest risk, its rule, and whether it is recalibrated.
     fn read(row: &Row) -> Result<(String, Self)> {
         Ok((
             row.get(0)?,
@@ -32,27 +35,74 @@ impl StoredRisk {
                 lowest: row.text(2)?.parse()?,
                 highest: row.text(3)?.parse()?,
                 rule: row.get(4)?,
+                recalibrated: row.get::<i64>(5)? == 1,
             },
         ))
     }
 
     /// What the steps that share an API say of it together.
-    fn of(steps: &[&Step]) -> Self {
+    pub fn of(steps: &[&Step]) -> Self {
         let rules: BTreeSet<String> = steps.iter().map(|step| step.risk.to_string()).collect();
         StoredRisk {
             effect: steps.iter().map(|step| step.effect).min().unwrap_or_default(),
             lowest: steps.iter().map(|step| step.risk.floor()).min().unwrap_or_default(),
             highest: steps.iter().map(|step| step.risk.ceiling()).max().unwrap_or_default(),
             rule: rules.into_iter().collect::<Vec<_>>().join(" or "),
+            recalibrated: false,
         }
     }
 
-    fn words(&self) -> String {
-        format!("{}, {}", self.effect, self.rule)
+    pub fn recalibrated_to(&self, risk: Risk) -> Self {
+        StoredRisk { lowest: risk, highest: risk, recalibrated: true, ..self.clone() }
+    }
+
+    pub fn words(&self) -> String {
+        if self.recalibrated {
+            format!("{}, {} (recalibrated)", self.effect, self.highest)
+        } else {
+            format!("{}, {}", self.effect, self.rule)
+        }
+    }
+
+    fn row(&self, (system, api): &(String, String), method: &str) -> Vec<Param> {
+        let texts = [
+            system,
+            api,
+            method,
+            &self.effect.to_string(),
+            &self.lowest.to_string(),
+            &self.highest.to_string(),
+            &self.rule,
+        ];
+        texts.into_iter().map(Param::from).chain([self.recalibrated.into()]).collect()
+    }
+
+    pub fn store(&self, key: &(String, String), method: &str) -> Batch {
+        store_all(vec![self.row(key, method)])
     }
 }
 
+fn store_all(rows: Vec<Vec<Param>>) -> Batch {
+    let replace = "ON CONFLICT (system, api) DO UPDATE SET effect = excluded.effect, lowest = excluded.lowest,
+                   highest = excluded.highest, rule = excluded.rule, recalibrated = excluded.recalibrated";
+    Batch::default().insert("INSERT INTO apis VALUES", rows, replace)
+}
+
 impl Gateway {
+    /// By system and API.
+    pub(super) async fn stored_risks(&self, systems: BTreeSet<&str>) -> Result<HashMap<(String, String), StoredRisk>> {
+        let mut stored = HashMap::new();
+        for system in systems {
+            let query =
+                sql!("SELECT api, effect, lowest, highest, rule, recalibrated FROM apis WHERE system = $1", system);
+            for row in self.store.rows(query).await? {
+                let (identity, risk) = StoredRisk::read(&row)?;
+                stored.insert((system.to_owned(), identity), risk);
+            }
+        }
+        Ok(stored)
+    }
+
     /// The risk that a final request takes from the stored APIs that it matches, if that is above `own`.
     pub(crate) async fn riskier_api(
         &self,
@@ -66,7 +116,7 @@ impl Gateway {
         let load = async {
             let least = if own == Risk::Low { Risk::Medium } else { Risk::High };
             let query = sql!(
-                "SELECT api, effect, lowest, highest, rule FROM apis WHERE system = $1 AND method = $2 AND highest IN ($3, 'high')",
+                "SELECT api, effect, lowest, highest, rule, recalibrated FROM apis WHERE system = $1 AND method = $2 AND highest IN ($3, 'high')",
                 &step.system,
                 &request.method,
                 least.to_string(),
@@ -97,29 +147,28 @@ impl Gateway {
             .map(|(risk, api)| (risk, format!("the request matches {api} of {}, which is {risk} risk", step.system))))
     }
 
-    /// The statements that store a manifest's risks, and how those differ from what holds now.
-    pub(super) async fn register_risks(&self, manifest: &Manifest, shipped: bool) -> Result<(Batch, Vec<Change>)> {
-        let mut uses: IndexMap<(&str, String), Vec<&Step>> = IndexMap::new();
+    /// The statements that store a manifest's risks, how those differ from what holds now, and the recalibrations that
+    /// are left: one ends when a manifest declares another rule for its API.
+    pub(super) async fn register_risks(
+        &self,
+        manifest: &Manifest,
+        shipped: bool,
+    ) -> Result<(Batch, Vec<Change>, Calibrations)> {
+        let mut uses: IndexMap<(String, String), Vec<&Step>> = IndexMap::new();
         for step in manifest.commands.iter().flat_map(|(command, _)| &command.steps) {
-            uses.entry((&step.system, step.api.identity())).or_default().push(step);
+            uses.entry((step.system.clone(), step.api.identity())).or_default().push(step);
         }
-        let mut stored = HashMap::new();
-        for system in uses.keys().map(|(system, _)| *system).collect::<BTreeSet<_>>() {
-            for row in self
-                .store
-                .rows(sql!("SELECT api, effect, lowest, highest, rule FROM apis WHERE system = $1", system))
-                .await?
-            {
-                let (identity, risk) = StoredRisk::read(&row)?;
-                stored.insert((system, identity), risk);
-            }
-        }
+        let stored = self.stored_risks(uses.keys().map(|(system, _)| system.as_str()).collect()).await?;
+        let mut calibrations = Calibrations::clone(&*self.calibrations().await?);
         let (mut rows, mut changes) = (Vec::new(), Vec::new());
         for (key, steps) in &uses {
             let (new, old) = (StoredRisk::of(steps), stored.get(key));
-            if old == Some(&new) {
+            if old.is_some_and(|old| {
+                *old == if old.recalibrated { new.recalibrated_to(old.highest) } else { new.clone() }
+            }) {
                 continue;
             }
+            calibrations.set(key.clone(), None);
             let below_stored = old.is_some_and(|old| new.effect < old.effect || new.lowest < old.highest);
             let below_start = steps
                 .iter()
@@ -135,18 +184,8 @@ impl Gateway {
                     weakens: below_stored || below_start.is_some(),
                 });
             }
-            let texts = [
-                key.0.to_owned(),
-                key.1.clone(),
-                steps[0].api.method.clone(),
-                new.effect.to_string(),
-                new.lowest.to_string(),
-                new.highest.to_string(),
-                new.rule,
-            ];
-            rows.push(texts.map(Into::into).to_vec());
+            rows.push(new.row(key, &steps[0].api.method));
         }
-        let replace = "ON CONFLICT (system, api) DO UPDATE SET effect = excluded.effect, lowest = excluded.lowest, highest = excluded.highest, rule = excluded.rule";
-        Ok((Batch::default().insert("INSERT INTO apis VALUES", rows, replace), changes))
+        Ok((store_all(rows), changes, calibrations))
     }
 }

@@ -11,6 +11,7 @@ use enact_contract::usage::Usage;
 use serde::Serialize;
 
 use crate::Gateway;
+use crate::api::Caller;
 use crate::store::sql;
 
 const MOST_FOUND: usize = 8;
@@ -65,7 +66,7 @@ impl Gateway {
         Ok(Arc::new(Searchable { index, commands: commands.into_iter().map(|(found, _)| found).collect() }))
     }
 
-    pub(crate) async fn search(&self, query: &str) -> Result<Answer> {
+    pub(crate) async fn search(&self, caller: &Caller, query: &str) -> Result<Answer> {
         let searchable = self.catalog.known().searchable.or_load((), self.load_searchable()).await?;
         let brief = |found: &Found| Found {
             summary: shorten(&found.summary, 90),
@@ -74,9 +75,12 @@ impl Gateway {
         };
         let mut found: Vec<Found> = searchable
             .index
-            .search(query, MOST_FOUND)
+            .search(query, if caller.grant().is_some() { searchable.commands.len() } else { MOST_FOUND })
             .into_iter()
-            .map(|index| brief(&searchable.commands[index]))
+            .map(|index| &searchable.commands[index])
+            .filter(|found| caller.grant().is_none_or(|grant| grant.covers(&found.command)))
+            .take(MOST_FOUND)
+            .map(brief)
             .collect();
         while found.len() > 1 && Answer::list(&found).data.as_str().len() > MOST_BYTES {
             found.pop();

@@ -6,25 +6,28 @@ use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect};
-use enact_contract::Error;
 use enact_contract::json::Json;
 use enact_contract::run::{self, Change, RunView, ShownRequest};
+use enact_contract::{Code, Error};
 use serde::Deserialize;
 
+use super::sign_in::to_sign_in;
 use super::text::{Revealed, reveal, sentence, web_link};
-use super::{Page, page};
+use super::{Page, Viewer, page};
 use crate::Gateway;
+use crate::access::Part;
 use crate::people::BrowserUser;
-use crate::runs::{Decision, Run};
+use crate::runs::{Decision, Run, Whose};
 
 #[derive(Template)]
 #[template(path = "run.html")]
 struct RunPage<'a> {
-    user: Option<String>,
+    viewer: Option<Viewer>,
     run: &'a Run,
     view: &'a RunView,
     is_waiting: bool,
     can_decide: bool,
+    must_prove: bool,
     seconds_left: i64,
     systems: Vec<&'a str>,
     /// Those that weaken a rule first.
@@ -34,7 +37,7 @@ struct RunPage<'a> {
 #[derive(Template)]
 #[template(path = "runs.html")]
 struct RunsPage {
-    user: Option<String>,
+    viewer: Option<Viewer>,
     waiting: Vec<RunView>,
     others: Vec<RunView>,
 }
@@ -73,15 +76,16 @@ impl RunPage<'_> {
 }
 
 pub async fn show(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Path(id): Path<String>) -> Page {
-    let run = gateway.run_for(person.caller(), &id).await?;
+    let run = gateway.run_for(person.caller(), &id, Part::Sees).await?;
     let is_waiting = run.state() == run::State::AwaitingConfirmation;
     let mut changes: Vec<&Change> = run.work.preview.changes.iter().collect();
     changes.sort_by_key(|change| !change.weakens);
     page(&RunPage {
-        user: Some(person.caller().user.clone()),
+        viewer: gateway.viewer(&person),
         view: &run.record.view,
         is_waiting,
-        can_decide: is_waiting && run.user == person.caller().user,
+        can_decide: is_waiting && gateway.may_decide(person.caller(), &run).await?,
+        must_prove: run.needs_fresh_sign_in() && !person.is_fresh(),
         seconds_left: run.expires_at.map_or(0, |at| (at - gateway.clock.now()) / 1000),
         systems: run
             .work
@@ -103,25 +107,34 @@ pub async fn decide(
     Path(id): Path<String>,
     Form(decided): Form<Decided>,
 ) -> Page {
-    let back = Redirect::to(&format!("/confirm/{}", enact_contract::request::encode(&id)));
+    let back = format!("/confirm/{}", enact_contract::request::encode(&id));
     // axum drops a handler whose browser leaves, and a decision must be carried through.
-    tokio::spawn(async move { gateway.decide_run(&person, &id, decided.decision).await })
+    match tokio::spawn(async move { gateway.decide_run(&person, &id, decided.decision).await })
         .await
-        .map_err(Error::internal)??;
-    Ok(back.into_response())
+        .map_err(Error::internal)?
+    {
+        Ok(()) => Ok(Redirect::to(&back).into_response()),
+        Err(error) if error.code == Code::LoginRequired => Ok(to_sign_in(&back)),
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub async fn list(State(gateway): State<Arc<Gateway>>, person: BrowserUser) -> Page {
     const MOST: i64 = 100;
     gateway.expire_overdue().await?;
     let user = &person.caller().user;
+    let accounts = if gateway.is_team { gateway.accounts_of(person.caller()).await? } else { Vec::new() };
+    let whose = match accounts[..] {
+        [] => Whose::Own(user),
+        _ => Whose::Shared { users: Some([accounts, vec![user.clone()]].concat()), plugins: Vec::new() },
+    };
     let newest = async |only_open| {
         gateway
-            .recent_runs(user, None, only_open, &(true, i64::MAX, String::new()), MOST)
+            .recent_runs(&whose, None, only_open, &(true, i64::MAX, String::new()), MOST)
             .await
             .map(|runs| runs.into_iter().map(|(_, view)| view))
     };
     let waiting = newest(true).await?.filter(|view| view.state.needs_person()).collect();
     let others = newest(false).await?.filter(|view| !view.state.needs_person()).collect();
-    page(&RunsPage { user: Some(user.clone()), waiting, others })
+    page(&RunsPage { viewer: gateway.viewer(&person), waiting, others })
 }

@@ -1,12 +1,13 @@
-//! Signing in by password or by a single-use link, and the session that follows.
+//! Signing in, and the session that follows.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use askama::Template;
 use axum::Form;
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::HeaderMap;
-use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::header::{COOKIE, HeaderName, SET_COOKIE};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use enact_contract::Code;
@@ -14,27 +15,35 @@ use enact_contract::request::encode;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::{Page, Problem, page, status_of};
+use super::text::sentence;
+use super::{Page, Problem, Viewer, page, status_of};
 use crate::Gateway;
-use crate::people::{BrowserUser, SESSION_LIFE};
+use crate::people::BrowserUser;
+
+const SESSION: &str = "";
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct SignInPage {
-    user: Option<String>,
+    /// Set for someone who is signed in, and must prove again who they are.
+    viewer: Option<Viewer>,
     problem: Option<String>,
+    onward: String,
+    is_team: bool,
+    has_oidc: bool,
+    has_passkeys: bool,
 }
 
 #[derive(Template)]
 #[template(path = "link.html")]
 struct LinkPage {
-    user: Option<String>,
+    viewer: Option<Viewer>,
 }
 
-/// Where to go after signing in. It names a run, so it cannot lead off the site.
+/// Where to go after signing in.
 #[derive(Deserialize)]
 pub struct Onward {
-    run: Option<String>,
+    next: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,33 +53,57 @@ pub struct Credentials {
 }
 
 impl Onward {
-    fn redirect(&self) -> Redirect {
-        Redirect::to(&self.run.as_ref().map_or("/".to_owned(), |run| format!("/confirm/{}", encode(run))))
+    /// A plain path on this site, whatever was asked for.
+    pub fn path(&self) -> String {
+        let is_plain = |next: &&String| {
+            next.starts_with('/')
+                && !next.starts_with("//")
+                && next.chars().all(|c| c.is_ascii_alphanumeric() || "/?&=_-".contains(c))
+        };
+        self.next.as_ref().filter(is_plain).map_or("/".to_owned(), String::clone)
     }
 }
 
+pub fn to_sign_in(onward: &str) -> Response {
+    Redirect::to(&if onward == "/" { "/sign-in".to_owned() } else { format!("/sign-in?next={}", encode(onward)) })
+        .into_response()
+}
+
 impl Gateway {
-    /// Browsers share a host's cookies between its ports, so each gateway names its own.
-    fn cookie_name(&self) -> String {
-        format!("enact_{}", &self.vault.fingerprint(&"cookie")[..8])
+    /// Browsers share a host's cookies between its ports, so each gateway names its own. With TLS, the prefix keeps a
+    /// neighbouring host from planting one.
+    fn cookie_name(&self, purpose: &str) -> String {
+        let prefix = if self.public_url().starts_with("https:") { "__Host-" } else { "" };
+        format!("{prefix}enact_{}{purpose}", &self.vault.fingerprint(&"cookie")[..8])
     }
 
-    fn session_in<'a>(&self, headers: &'a HeaderMap) -> &'a str {
-        let name = self.cookie_name();
+    pub(super) fn cookie_in<'a>(&self, headers: &'a HeaderMap, purpose: &str) -> &'a str {
+        let name = self.cookie_name(purpose);
         let mut cookies =
             headers.get_all(COOKIE).into_iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
         cookies.find_map(|cookie| cookie.trim().strip_prefix(&name)?.strip_prefix('=')).unwrap_or_default()
     }
 
-    fn with_session(&self, session: &SecretString, onward: Redirect) -> Response {
+    pub(super) fn set_cookie(&self, purpose: &str, value: &str, life: Duration) -> [(HeaderName, String); 1] {
+        let (name, life) = (self.cookie_name(purpose), life.as_secs());
         let secure = if self.public_url().starts_with("https:") { "; Secure" } else { "" };
-        let life = if session.expose_secret().is_empty() { 0 } else { SESSION_LIFE.as_secs() };
-        let cookie = format!(
-            "{}={}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}",
-            self.cookie_name(),
-            session.expose_secret()
-        );
-        ([(SET_COOKIE, cookie)], onward).into_response()
+        [(SET_COOKIE, format!("{name}={value}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}"))]
+    }
+
+    pub(super) fn with_session(&self, session: &SecretString, response: impl IntoResponse) -> Response {
+        (self.set_cookie(SESSION, session.expose_secret(), self.session_life()), response).into_response()
+    }
+
+    async fn sign_in_page(&self, headers: &HeaderMap, onward: &Onward, problem: Option<String>) -> Page {
+        let person = self.browser_user(self.cookie_in(headers, SESSION)).await?;
+        page(&SignInPage {
+            viewer: person.and_then(|person| self.viewer(&person)),
+            problem,
+            onward: encode(&onward.path()),
+            is_team: self.is_team,
+            has_oidc: self.is_team && self.config.current()?.config.oidc.is_some(),
+            has_passkeys: self.takes_passkeys(),
+        })
     }
 }
 
@@ -78,11 +111,10 @@ impl FromRequestParts<Arc<Gateway>> for BrowserUser {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Response> {
-        match gateway.browser_user(gateway.session_in(&parts.headers)).await {
+        match gateway.browser_user(gateway.cookie_in(&parts.headers, SESSION)).await {
             Ok(Some(person)) => Ok(person),
             Ok(None) if parts.method.is_safe() => {
-                let run = parts.uri.path().strip_prefix("/confirm/").map(|run| format!("?run={}", encode(run)));
-                Err(Redirect::to(&format!("/sign-in{}", run.unwrap_or_default())).into_response())
+                Err(to_sign_in(parts.uri.path_and_query().map_or("/", |target| target.as_str())))
             }
             Ok(None) => Err(Problem(Code::LoginRequired.error("sign in first; nothing was decided")).into_response()),
             Err(error) => Err(Problem(error).into_response()),
@@ -90,26 +122,42 @@ impl FromRequestParts<Arc<Gateway>> for BrowserUser {
     }
 }
 
-pub async fn form() -> Page {
-    page(&SignInPage { user: None, problem: None })
+/// Someone who has proved who they are in the last ten minutes. Whatever yields a new credential takes one.
+pub struct Fresh(pub BrowserUser);
+
+impl FromRequestParts<Arc<Gateway>> for Fresh {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Response> {
+        let person = BrowserUser::from_request_parts(parts, gateway).await?;
+        let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
+        let page = if target.starts_with("/account") { "/account" } else { target };
+        if person.is_fresh() { Ok(Fresh(person)) } else { Err(to_sign_in(page)) }
+    }
+}
+
+pub async fn form(State(gateway): State<Arc<Gateway>>, Query(onward): Query<Onward>, headers: HeaderMap) -> Page {
+    gateway.sign_in_page(&headers, &onward, None).await
 }
 
 pub async fn by_password(
     State(gateway): State<Arc<Gateway>>,
     Query(onward): Query<Onward>,
+    headers: HeaderMap,
     Form(given): Form<Credentials>,
 ) -> Page {
     match gateway.sign_in_by_password(given.username.trim(), given.password.into()).await {
-        Ok(session) => Ok(gateway.with_session(&session, onward.redirect())),
+        Ok(session) => Ok(gateway.with_session(&session, Redirect::to(&onward.path()))),
         Err(error) => {
-            Ok((status_of(&error), page(&SignInPage { user: None, problem: Some(error.to_string()) })?).into_response())
+            let again = gateway.sign_in_page(&headers, &onward, Some(sentence(&error.message))).await?;
+            Ok((status_of(&error), again).into_response())
         }
     }
 }
 
 /// A GET spends nothing, so a preview or a prefetch cannot use the link up.
 pub async fn link_form() -> Page {
-    page(&LinkPage { user: None })
+    page(&LinkPage { viewer: None })
 }
 
 pub async fn by_link(
@@ -118,10 +166,11 @@ pub async fn by_link(
     Query(onward): Query<Onward>,
     headers: HeaderMap,
 ) -> Page {
+    let onward = Redirect::to(&onward.path());
     match gateway.sign_in_by_link(&link).await? {
-        Some(session) => Ok(gateway.with_session(&session, onward.redirect())),
-        None if gateway.browser_user(gateway.session_in(&headers)).await?.is_some() => {
-            Ok(onward.redirect().into_response())
+        Some(session) => Ok(gateway.with_session(&session, onward)),
+        None if gateway.browser_user(gateway.cookie_in(&headers, SESSION)).await?.is_some() => {
+            Ok(onward.into_response())
         }
         None => Err(Code::LoginRequired
             .error("this link has been used or has expired; run `enact console` for a new one")
@@ -130,6 +179,6 @@ pub async fn by_link(
 }
 
 pub async fn sign_out(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Page {
-    gateway.sign_out(gateway.session_in(&headers)).await?;
-    Ok(gateway.with_session(&"".into(), Redirect::to("/sign-in")))
+    gateway.sign_out(gateway.cookie_in(&headers, SESSION)).await?;
+    Ok((gateway.set_cookie(SESSION, "", Duration::ZERO), to_sign_in("/")).into_response())
 }

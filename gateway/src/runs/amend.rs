@@ -7,7 +7,7 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::RawJson;
 use enact_contract::risk::Risk;
 use enact_contract::run::{Change, Preview};
-use enact_contract::{Error, Result};
+use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::confirm::expired;
@@ -15,18 +15,24 @@ use super::record::{Job, Work};
 use super::start::{ATTEMPTS, crowded};
 use super::{Run, previewed};
 use crate::Gateway;
+use crate::api::Caller;
 use crate::audit::{Entry, Event};
 use crate::builtins::Asked;
 use crate::calls::confirmed_by_flag;
-use crate::catalog::Installation;
-use crate::people::BrowserUser;
+use crate::catalog::{Installation, Recalibration};
+use crate::people::Standing;
 use crate::store::{Batch, sql};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Amendment {
     Install(Installation),
+    Publish(Installation),
+    Promote { name: String, version: Option<String>, goes_back: bool },
+    Recalibrate(Recalibration),
     Remove(String),
+    Stand(Standing),
+    Register { hook: String, import: Import },
     Import(Import),
     Bind { app: String, key: String, env: String, id: Option<String> },
 }
@@ -36,6 +42,8 @@ pub enum Amendment {
 pub struct Amended {
     pub batch: Batch,
     pub changes: Vec<Change>,
+    /// Why a person must confirm it, where there is more to say than that it weakens a rule.
+    pub caution: Option<String>,
     pub result: serde_json::Value,
     pub warnings: Vec<String>,
     pub next: Vec<Next>,
@@ -51,13 +59,15 @@ impl Gateway {
         let Asked { caller, call, usage, .. } = asked;
         let fingerprint = self.vault.fingerprint(&(&caller.user, &amendment));
         for _ in 0..ATTEMPTS {
-            let amended = self.work_out(&amendment).await?;
+            let amended = self.work_out(caller, &caller.user, &amendment).await?;
             let weakens = amended.changes.iter().any(|change| change.weakens);
             entry.risk = if weakens { Risk::High } else { usage.risk };
             confirmed_by_flag(entry.risk, call, usage)?;
             let mut preview = Preview { risk: entry.risk, changes: amended.changes.clone(), ..Preview::default() };
             if weakens {
-                preview.cautions.push("it weakens or replaces what now holds".into());
+                preview
+                    .cautions
+                    .push(amended.caution.clone().unwrap_or_else(|| "it weakens or replaces what now holds".into()));
             }
             if call.dry_run {
                 let mut answer = previewed(&preview);
@@ -90,21 +100,22 @@ impl Gateway {
 
     pub(super) async fn confirm_amendment(
         &self,
-        person: &BrowserUser,
+        asker: &Caller,
+        by: &str,
         shown: Run,
         amendment: &Amendment,
     ) -> Result<()> {
         for _ in 0..ATTEMPTS {
             let mut run = shown.clone();
             let amended = self
-                .work_out(amendment)
+                .work_out(asker, by, amendment)
                 .await
                 .ok()
-                .filter(|amended| amended.changes == run.work.preview.changes && person.caller().admin);
+                .filter(|amended| amended.changes == run.work.preview.changes);
             let Some(mut amended) = amended else {
                 return self.close(&mut run, expired("what it would change is no longer as shown")).await.map(drop);
             };
-            amended.batch = amended.batch.then(self.confirmed(&mut run).insert(self.clock.now()));
+            amended.batch = amended.batch.then(self.confirmed(&mut run, by).insert(self.clock.now()));
             if self.apply(&mut run, amended).await?
                 || self.load_run(shown.id()).await?.is_none_or(|stored| stored.version != shown.version)
             {
@@ -114,8 +125,8 @@ impl Gateway {
         Err(crowded())
     }
 
-    /// Its batch fails if any other amendment commits first.
-    async fn work_out(&self, amendment: &Amendment) -> Result<Amended> {
+    /// Its batch fails if any other amendment commits first. `by` is who confirms it.
+    async fn work_out(&self, asker: &Caller, by: &str, amendment: &Amendment) -> Result<Amended> {
         let revision: i64 = self
             .store
             .one(sql!("SELECT revision FROM catalog"))
@@ -124,8 +135,18 @@ impl Gateway {
             .get(0)?;
         self.catalog.forget();
         let amended = match amendment {
+            Amendment::Install(_) | Amendment::Import(_) | Amendment::Bind { .. } if !asker.admin => {
+                Err(Code::Forbidden.error("only an admin may make this change"))
+            }
             Amendment::Install(installation) => self.plan_installation(installation).await,
-            Amendment::Remove(name) => self.plan_removal(name).await,
+            Amendment::Publish(installation) => self.plan_publication(asker, installation).await,
+            Amendment::Promote { name, version, goes_back } => {
+                self.plan_promotion(asker, name, version.as_deref(), *goes_back).await
+            }
+            Amendment::Recalibrate(wanted) => self.plan_recalibration(asker, wanted).await,
+            Amendment::Remove(name) => self.plan_removal(asker, name).await,
+            Amendment::Stand(standing) => self.plan_standing(asker, by, standing).await,
+            Amendment::Register { hook, import } => self.plan_registration(hook, import).await,
             Amendment::Import(import) => self.plan_import(import).await,
             Amendment::Bind { app, key, env, id } => self.plan_binding(app, key, env, id.as_deref()).await,
         }?;
@@ -135,14 +156,20 @@ impl Gateway {
 
     async fn apply(&self, run: &mut Run, amended: Amended) -> Result<bool> {
         const SHOWN: usize = 3;
-        let mut listed: Vec<&str> = amended.changes.iter().take(SHOWN).map(|change| change.what.as_str()).collect();
-        let more = format!("and {} more", amended.changes.len().saturating_sub(SHOWN));
-        listed.extend((amended.changes.len() > SHOWN).then_some(more.as_str()));
+        let told = |Change { what, from, to, .. }: &Change| {
+            format!("{what}: {} → {}", from.as_deref().unwrap_or("none"), to.as_deref().unwrap_or("none"))
+        };
+        // Each change that a person had to confirm is on record, however many there are.
+        let listed = amended.changes.iter().enumerate().filter(|(index, change)| *index < SHOWN || change.weakens);
+        let mut listed: Vec<String> = listed.map(|(_, change)| told(change)).collect();
+        listed.extend(
+            Some(amended.changes.len() - listed.len()).filter(|more| *more > 0).map(|more| format!("and {more} more")),
+        );
         (run.work.result, run.record.next) = (RawJson::of(&amended.result), amended.next);
         run.end(self.clock.now(), None);
-        let entry = Entry { detail: Some(listed.join(", ")), ..run.entry(Event::Ended) };
+        let entry = Entry { detail: Some(listed.join("; ")), ..run.entry(Event::Ended) };
         let applied = self.save(run, Some(entry), amended.batch).await;
-        self.catalog.changed();
+        self.records_changed().await;
         applied
     }
 }

@@ -26,7 +26,7 @@ impl Gateway {
     /// The stored view, with the link that depends on where the pages are now.
     pub(super) fn present(&self, mut view: RunView, expires_at: Option<i64>) -> RunView {
         if view.state == State::AwaitingConfirmation {
-            view.confirm_url = Some(format!("{}/confirm/{}", self.public_url(), view.id));
+            view.confirm_url = Some(self.run_url(&view.id));
             view.expires_at = expires_at.map(timestamp);
         }
         view
@@ -60,7 +60,7 @@ impl Gateway {
         meta.next.clone_from(&run.record.next);
         let why = match view.state {
             State::AwaitingConfirmation => Some("Give confirm_url to the user, then wait."),
-            State::AwaitingApproval if view.approval_url.is_some() => {
+            State::AwaitingApproval if view.approval_url.is_some() && run.record.grant.is_none() => {
                 Some("Give approval_url to the user, then wait. It is not done yet.")
             }
             State::AwaitingApproval => {

@@ -9,53 +9,83 @@ use enact_contract::{Code, Result};
 use super::record::Record;
 use super::{Run, previewed};
 use crate::Gateway;
+use crate::access::Part;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
 use crate::builtins::Asked;
 use crate::calls::confirmed_by_flag;
-use crate::store::{Batch, Row, sql};
+use crate::store::{Batch, Row, sql, word_list};
 
 /// Where `run list` goes on: whether this app's runs are over, then the last run's time and id.
 type Position = (bool, i64, String);
 
+/// Whose runs a list shows.
+pub enum Whose<'a> {
+    Own(&'a str),
+    /// These users' and these plugins'; with no users, everyone's.
+    Shared {
+        users: Option<Vec<String>>,
+        plugins: Vec<String>,
+    },
+}
+
 impl Gateway {
-    /// Another user's run is not found, except by an admin.
-    pub(crate) async fn run_for(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<Run> {
-        let run = self.load_run(id).await?.filter(|run| caller.admin || run.user == caller.user);
-        self.settled(run.ok_or_else(|| {
+    /// A run that the caller has no part in is not found.
+    pub(crate) async fn run_for(self: &Arc<Self>, caller: &Caller, id: &str, needed: Part) -> Result<Run> {
+        let absent = || {
             Code::NotFound.error(format!("there is no run {id}")).then(Next::new(["run", "list"], "Shows your runs."))
-        })?)
-        .await
+        };
+        let run = self.load_run(id).await?.ok_or_else(absent)?;
+        match self.part_in(caller, &run).await? {
+            Part::None => Err(absent()),
+            part if part < needed => Err(Code::Forbidden.error(format!("run {id} is {}'s", run.user))),
+            _ => self.settled(run).await,
+        }
     }
 
     pub(crate) async fn run_status(self: &Arc<Self>, asked: &Asked<'_>) -> Result<Answer> {
-        Ok(self.answer_status(&self.run_for(asked.caller, &asked.given("run")).await?))
+        Ok(self.answer_status(&self.run_for(asked.caller, &asked.given("run"), Part::Sees).await?))
     }
 
-    /// Columns: the record, and when it expires.
-    pub(super) fn view_in(&self, row: &Row) -> Result<RunView> {
-        Ok(self.present(row.json::<Record>(0)?.view, row.get(1)?))
-    }
-
-    /// A page of the user's runs, newest first: those of `app`, or with `others` the rest.
+    /// A page of runs, newest first: those of `app`, or with `others` the rest.
     pub(crate) async fn recent_runs(
         &self,
-        user: &str,
+        whose: &Whose<'_>,
         app: Option<&str>,
         only_open: bool,
         (others, before, id): &Position,
         most: i64,
     ) -> Result<Vec<(Position, RunView)>> {
-        let query = sql!(
-            "SELECT record, expires_at, created_at FROM runs WHERE caller = $1 AND created_at <= $2 AND (created_at < $2 OR id < $3)
-             AND ($4 = 0 OR ended_at IS NULL) AND (CASE WHEN app = $5 THEN 0 ELSE 1 END) = $6 ORDER BY created_at DESC, id DESC LIMIT $7",
-            user, *before, id, only_open, app, *others, most,
-        );
+        macro_rules! recent {
+            ($whose:literal) => {
+                concat!(
+                    "SELECT record, expires_at, created_at, caller FROM runs WHERE ", $whose, " AND created_at <= $2 AND (created_at < $2 OR id < $3)
+                     AND ($4 = 0 OR ended_at IS NULL) AND (CASE WHEN app = $5 THEN 0 ELSE 1 END) = $6 ORDER BY created_at DESC, id DESC LIMIT $7"
+                )
+            };
+        }
+        let (text, users, plugins) = match whose {
+            Whose::Own(user) => (recent!("caller = $1 AND $8 IS NULL"), Some((*user).to_owned()), None),
+            Whose::Shared { users, plugins } => (
+                recent!(
+                    "($1 IS NULL OR replace($1, ' ' || caller || ' ', '') <> $1
+                          OR package IN (SELECT package FROM versions WHERE $8 LIKE '% ' || plugin || ' %'))"
+                ),
+                users.as_ref().map(word_list),
+                Some(word_list(plugins)),
+            ),
+        };
         let listed = |row: &Row| {
-            let view = self.view_in(row)?;
+            let user = matches!(whose, Whose::Shared { .. }).then(|| row.get(3)).transpose()?;
+            let view = RunView { user, ..self.present(row.json::<Record>(0)?.view, row.get(1)?) };
             Ok(((*others, row.get(2)?, view.id.clone()), view))
         };
-        self.store.rows(query).await?.iter().map(listed).collect()
+        self.store
+            .rows(sql!(text, users, *before, id, only_open, app, *others, most, plugins))
+            .await?
+            .iter()
+            .map(listed)
+            .collect()
     }
 
     pub(crate) async fn list_runs(self: &Arc<Self>, asked: &Asked<'_>) -> Result<Answer> {
@@ -63,18 +93,20 @@ impl Gateway {
         let app = self.choose_app(asked.call).await?.located.ok().map(|located| located.app.name.clone());
         let listing = self.listing(asked);
         let mut position: Position = listing.position()?.unwrap_or((app.is_none(), i64::MAX, String::new()));
+        let caller = asked.caller;
+        let whose = match (asked.args.get("all").is_true(), caller.admin) {
+            (false, _) => Whose::Own(&caller.user),
+            (true, true) => Whose::Shared { users: None, plugins: Vec::new() },
+            (true, false) => Whose::Shared {
+                users: Some([self.accounts_of(caller).await?, vec![caller.user.clone()]].concat()),
+                plugins: self.maintained_by(caller).await?,
+            },
+        };
         let mut runs = Vec::new();
         loop {
             let wanted = listing.fetch_count() - runs.len() as i64;
             runs.extend(
-                self.recent_runs(
-                    &asked.caller.user,
-                    app.as_deref(),
-                    asked.args.get("open").is_true(),
-                    &position,
-                    wanted,
-                )
-                .await?,
+                self.recent_runs(&whose, app.as_deref(), asked.args.get("open").is_true(), &position, wanted).await?,
             );
             if position.0 || runs.len() as i64 == listing.fetch_count() {
                 break;
@@ -89,7 +121,7 @@ impl Gateway {
 
     pub(crate) async fn cancel_run(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
         loop {
-            let mut run = self.run_for(asked.caller, &asked.given("run")).await?;
+            let mut run = self.run_for(asked.caller, &asked.given("run"), Part::Manages).await?;
             entry.run = Some(run.id().to_owned());
             if run.state() == State::Cancelled {
                 return Ok(self.answer_done(&run));
@@ -121,7 +153,7 @@ impl Gateway {
     pub(crate) async fn resolve_run(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
         let outcome = asked.given("as");
         loop {
-            let mut run = self.run_for(asked.caller, &asked.given("run")).await?;
+            let mut run = self.run_for(asked.caller, &asked.given("run"), Part::Manages).await?;
             if !run.blocks_repeat() {
                 let standing = run
                     .record

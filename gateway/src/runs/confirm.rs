@@ -13,8 +13,9 @@ use super::Run;
 use super::driver::Start;
 use super::record::{Job, Progress};
 use crate::Gateway;
+use crate::access::{Part, Subject};
 use crate::api::Caller;
-use crate::audit::Event;
+use crate::audit::{Entry, Event};
 use crate::calls::Target;
 use crate::people::BrowserUser;
 use crate::store::Batch;
@@ -33,31 +34,45 @@ pub(super) fn expired(why: impl std::fmt::Display) -> Error {
     Code::Expired.error(format!("{why}; nothing was sent")).hint("run the command again if the user still wants it")
 }
 
+impl Run {
+    /// Agents drive browsers too, so for these a team's gateway wants a sign-in from the last ten minutes.
+    pub fn needs_fresh_sign_in(&self) -> bool {
+        self.work.production || matches!(self.work.job, Some(Job::Amendment(_)))
+    }
+}
+
 impl Gateway {
     /// Does nothing to a run that no longer waits, so a second click is harmless.
     pub(crate) async fn decide_run(self: &Arc<Self>, person: &BrowserUser, id: &str, decision: Decision) -> Result<()> {
-        let mut run = self.run_for(person.caller(), id).await?;
-        if run.user != person.caller().user {
-            return Err(Code::Forbidden.error(format!("only {} can decide this run", run.user)));
+        let mut run = self.run_for(person.caller(), id, Part::Sees).await?;
+        let by = &person.caller().user;
+        if !self.may_decide(person.caller(), &run).await? {
+            return Err(Code::Forbidden.error(format!("this run is {}'s, and not yours to decide", run.user)));
         }
         if run.state() != State::AwaitingConfirmation {
             return Ok(());
         }
         if let Decision::Reject = decision {
             let error = Code::Rejected
-                .error(format!("{} rejected it; nothing was sent", run.user))
+                .error(format!("{by} rejected it; nothing was sent"))
                 .hint("do not try again unless the user asks");
             return self.close(&mut run, error).await.map(drop);
         }
-        let command = match run.work.job.clone() {
-            Some(Job::Amendment(amendment)) => return self.confirm_amendment(person, run, &amendment).await,
-            Some(Job::Steps(progress)) => self.still_as_shown(person.caller(), &run, &progress).await?,
-            None => Err("its stored request cannot be read".to_owned()),
+        if run.needs_fresh_sign_in() && !person.is_fresh() {
+            return Err(Code::LoginRequired.error("sign in again first; nothing was decided"));
+        }
+        let command = match (self.caller_now(&run.user, run.record.grant.as_deref()).await?, run.work.job.clone()) {
+            (None, _) => Err("the grant or the user that asked for it is no longer in force".to_owned()),
+            (Some(asker), Some(Job::Amendment(amendment))) => {
+                return self.confirm_amendment(&asker, by, run, &amendment).await;
+            }
+            (Some(asker), Some(Job::Steps(progress))) => self.still_as_shown(&asker, &run, &progress).await?,
+            (_, None) => Err("its stored request cannot be read".to_owned()),
         };
         match command {
             Err(change) => self.close(&mut run, expired(change)).await.map(drop),
             Ok(command) => {
-                let entry = self.confirmed(&mut run);
+                let entry = self.confirmed(&mut run, by);
                 if self.save(&mut run, Some(entry), Batch::default()).await? {
                     tokio::time::timeout(BRIEFLY, self.drive(run, command, Start::Fresh)).await.ok();
                 }
@@ -67,10 +82,10 @@ impl Gateway {
     }
 
     /// Marks the run confirmed, in memory, and gives the audit row that says so.
-    pub(super) fn confirmed(&self, run: &mut Run) -> crate::audit::Entry {
+    pub(super) fn confirmed(&self, run: &mut Run, by: &str) -> Entry {
         (run.record.view.state, run.expires_at) = (State::Running, None);
-        run.note(self.clock.now(), Milestone::Confirmed, run.user.clone());
-        run.entry(Event::Confirmed)
+        run.note(self.clock.now(), Milestone::Confirmed, by);
+        Entry { detail: Some(format!("by {by}")), ..run.entry(Event::Confirmed) }
     }
 
     /// The run's command, or what has changed since the page was drawn up.
@@ -82,7 +97,8 @@ impl Gateway {
     ) -> Result<Result<Arc<Command>, String>> {
         let changed = |what: &str| Ok(Err(format!("{what} changed before it was confirmed")));
         let view = &run.record.view;
-        let current = self.command(&view.command.split(' ').collect::<Vec<_>>()).await?;
+        let current =
+            self.command_for(caller, &view.command.split(' ').collect::<Vec<_>>(), Some(&progress.env)).await?;
         let Some(current) = current.filter(|current| current.package == progress.package) else {
             return changed("the plugin");
         };
@@ -93,11 +109,17 @@ impl Gateway {
         let Some(target) = target.filter(|target| target.addresses() == progress.addresses) else {
             return changed("the system's address");
         };
-        if target.permit(caller, &command).is_err() {
+        if target.is_production() && (current.is_on_trial || !run.work.production) {
+            return changed("whether the environment is production");
+        }
+        let mut subject = Subject { app: None, is_tied: progress.tie.0, strays: progress.tie.1.clone() };
+        if let Some(name) = &view.app {
+            subject.app = Some(self.app_named(name).await?);
+        }
+        if caller.permit(&command, view.risk, &target, &subject).is_err() {
             return changed("your access");
         }
-        if let Some(name) = &view.app {
-            let app = self.app_named(name).await?;
+        if let Some(app) = subject.app {
             let repo = progress.scope.at(["app", "repo", "path"]).some_text();
             if repo.is_some_and(|repo| !app.repos.iter().any(|source| source.repo.path == repo)) {
                 return changed("the app's repository");

@@ -79,12 +79,17 @@ impl Gateway {
         start: Start,
     ) -> impl Future<Output = Report> + use<> {
         let (listener, report) = oneshot::channel();
-        let id = run.id().to_owned();
+        let (id, user) = (run.id().to_owned(), run.user.clone());
         let Some(Job::Steps(progress)) = run.work.job.take() else { unreachable!("only steps are driven") };
         let command = if progress.as_write { command.as_write().map_or(command, Arc::new) } else { command };
         let mask = args::mask_of(&command.usage.args, &progress.scope.get("args"));
-        let sender =
-            Sender { user: run.user.clone(), trace: run.trace.clone(), command: command.usage.name.clone(), mask };
+        let sender = Sender {
+            gateway: self.clone(),
+            user: run.user.clone(),
+            trace: run.trace.clone(),
+            command: command.usage.name.clone(),
+            mask,
+        };
         let driver = Driver {
             gateway: self.clone(),
             run,
@@ -109,7 +114,7 @@ impl Gateway {
                     until
                 );
                 gateway.store.commit(release.into()).await.ok();
-                gateway.announce(true);
+                gateway.announce(&user, true);
             }
             gateway.runs.held().remove(&id);
         });
@@ -178,15 +183,22 @@ impl Driver {
         }
         let target = self.target()?;
         let endpoint = target.endpoint(step);
+        let _place = endpoint.enter().await?;
         let mut ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
-        if let Some((length, body)) = self.gateway.body_with_files(&request, &self.run.work.uploads)? {
+        if let Some((length, body)) = self.gateway.body_with_files(&request, &self.run.work.uploads).await? {
+            if endpoint.signs_bodies() {
+                return Err(Error::invalid(format!(
+                    "{} signs each request's body, so it cannot be sent a file",
+                    step.system
+                ))
+                .into());
+            }
             ready.stream(length, body);
         }
         let recorded = self.record_sending(step).await?;
-        let reply = endpoint.write(ready, recorded, &self.sender, step).await;
+        let reply = endpoint.write(ready, recorded, &self.sender, step, &self.progress.scope).await;
         self.progress.sending = false;
         let reply = reply?;
-        reply.judge(step, Effect::Write, &self.progress.scope)?;
         self.progress.heard_at = self.gateway.clock.now();
         // The manifest may allow a refusal, but a refused write has not taken effect.
         self.progress.was_refused = reply.status >= 400;
@@ -326,7 +338,7 @@ impl Driver {
     }
 
     pub async fn pause(&self, span: Duration) -> Result<(), Halt> {
-        self.gateway.runs.stopping.run_until_cancelled(tokio::time::sleep(span)).await.ok_or(Halt::Stopping)
+        self.gateway.stopping.run_until_cancelled(tokio::time::sleep(span)).await.ok_or(Halt::Stopping)
     }
 
     pub fn report_run(&mut self) {

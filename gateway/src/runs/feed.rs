@@ -1,14 +1,15 @@
 //! The change feed: each user's runs in the order in which they changed.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use enact_contract::Result;
+use enact_contract::run::RunView;
 
+use super::record::Record;
 use crate::Gateway;
 use crate::api::{Caller, Changes};
-use crate::store::sql;
+use crate::store::{Row, sql};
 
 const LONGEST_POLL: Duration = Duration::from_secs(24 * 3600);
 const RUNS_A_REPLY: i64 = 1000;
@@ -17,28 +18,18 @@ const QUIET_DELAY: Duration = Duration::from_millis(100);
 
 impl Gateway {
     pub(crate) async fn changes(&self, caller: &Caller, after: Option<i64>, wait: Duration) -> Result<Changes> {
-        let Some(after) = after else { return self.open_runs(caller).await };
-        let mut changed = self.runs.changed.subscribe();
+        let Some(mut cursor) = after else { return self.open_runs(caller).await };
+        let mut changed =
+            self.runs.changed.lock().expect("no holder panics").entry(caller.user.clone()).or_default().subscribe();
         let deadline = tokio::time::Instant::now() + wait.min(LONGEST_POLL);
         loop {
-            let query = sql!(
-                "SELECT record, expires_at, seq FROM runs WHERE caller = $1 AND seq > $2 ORDER BY seq LIMIT $3",
-                &caller.user,
-                after,
-                RUNS_A_REPLY
-            );
-            let rows = self.store.rows(query).await?;
-            if let Some(last) = rows.last() {
-                return Ok(Changes {
-                    cursor: last.get(2)?,
-                    runs: rows.iter().map(|row| self.view_in(row)).collect::<Result<_>>()?,
-                });
-            }
-            if !matches!(
-                self.runs.stopping.run_until_cancelled(tokio::time::timeout_at(deadline, changed.changed())).await,
-                Some(Ok(_))
-            ) {
-                return Ok(Changes { cursor: after, runs: Vec::new() });
+            let text = "SELECT record, expires_at, seq FROM runs WHERE caller = $1 AND seq > $2 ORDER BY seq LIMIT $3";
+            let rows = self.store.rows(sql!(text, &caller.user, cursor, RUNS_A_REPLY)).await?;
+            cursor = rows.last().map_or(Ok(cursor), |last| last.get(2))?;
+            let runs = self.feed_of(caller, &rows)?;
+            let wake = self.stopping.run_until_cancelled(tokio::time::timeout_at(deadline, changed.changed()));
+            if !runs.is_empty() || (rows.is_empty() && !matches!(wake.await, Some(Ok(_)))) {
+                return Ok(Changes { cursor, runs });
             }
         }
     }
@@ -51,33 +42,68 @@ impl Gateway {
             .store
             .rows(sql!("SELECT record, expires_at FROM runs WHERE caller = $1 AND ended_at IS NULL", &caller.user))
             .await?;
-        Ok(Changes {
-            cursor: latest.map_or(Ok(0), |row| row.get(0))?,
-            runs: rows.iter().map(|row| self.view_in(row)).collect::<Result<_>>()?,
-        })
+        Ok(Changes { cursor: latest.map_or(Ok(0), |row| row.get(0))?, runs: self.feed_of(caller, &rows)? })
     }
 
-    /// Tells this process and the others that a run has changed.
-    pub(super) fn announce(&self, at_once: bool) {
+    /// Columns: the record, and when it expires. A grant hears of its own runs alone.
+    fn feed_of(&self, caller: &Caller, rows: &[Row]) -> Result<Vec<RunView>> {
+        let mask = caller.grant().filter(|_| !rows.is_empty()).map(|_| self.address_mask()).transpose()?;
+        let mut runs = Vec::new();
+        for row in rows {
+            let Record { view, grant, .. } = row.json(0)?;
+            let view = self.present(view, row.get(1)?);
+            match &mask {
+                None => runs.push(view),
+                Some(mask) => runs.extend((grant.as_deref() == caller.grant_id()).then(|| view.hidden(mask))),
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Tells this process and the others that a run of this user has changed.
+    pub(super) fn announce(&self, user: &str, at_once: bool) {
+        let mut unannounced = self.runs.unannounced.lock().expect("no holder panics");
+        let was_empty = unannounced.is_empty();
+        unannounced.insert(user.to_owned());
+        drop(unannounced);
         if at_once {
-            self.runs.unannounced.store(false, Ordering::Relaxed);
-            *self.runs.heard.lock().expect("no holder panics") = self.runs.bell.ring();
-            self.wake();
-        } else if !self.runs.unannounced.swap(true, Ordering::Relaxed) {
+            self.announce_all();
+        } else if was_empty {
             self.runs.attention.notify_one();
         }
     }
 
-    pub(super) async fn announce_the_quiet(&self) {
-        if self.runs.unannounced.load(Ordering::Relaxed) {
-            tokio::time::sleep(QUIET_DELAY).await;
-            self.announce(true);
+    pub(super) fn announce_all(&self) {
+        let users = std::mem::take(&mut *self.runs.unannounced.lock().expect("no holder panics"));
+        if !users.is_empty() {
+            *self.runs.heard.lock().expect("no holder panics") = self.runs.bell.ring();
+        }
+        for user in users {
+            self.signal_runs(&user);
+            self.wake(Some(&user));
         }
     }
 
-    fn wake(&self) {
-        self.runs.changed.send_replace(());
+    pub(super) async fn announce_the_quiet(&self) {
+        if !self.runs.unannounced.lock().expect("no holder panics").is_empty() {
+            tokio::time::sleep(QUIET_DELAY).await;
+            self.announce_all();
+        }
+    }
+
+    /// Wakes a user's feed; or everyone's, where it is not known whose run has changed.
+    pub(crate) fn wake(&self, user: Option<&str>) {
+        let feeds = self.runs.changed.lock().expect("no holder panics");
+        match user {
+            Some(user) => feeds.get(user).into_iter().for_each(|feed| feed.send_replace(())),
+            None => feeds.values().for_each(|feed| feed.send_replace(())),
+        }
+        self.look_after_runs();
+    }
+
+    pub(crate) fn look_after_runs(&self) {
         self.runs.attention.notify_one();
+        self.runs.news.notify_one();
     }
 
     /// Hears other processes' changes, until the gateway stops.
@@ -85,7 +111,7 @@ impl Gateway {
         let check = |gateway: &Gateway| {
             let tone = gateway.runs.bell.tone();
             if std::mem::replace(&mut *gateway.runs.heard.lock().expect("no holder panics"), tone) != tone {
-                gateway.wake();
+                gateway.wake(None);
             }
         };
         let listening = Arc::downgrade(&self);
@@ -96,7 +122,7 @@ impl Gateway {
         }
         loop {
             check(&self);
-            if self.runs.stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
+            if self.stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
                 return;
             }
         }

@@ -52,7 +52,7 @@ impl Driver {
         let mut failures = 0;
         loop {
             let before = self.run.record.view.clone();
-            let stopping = self.gateway.runs.stopping.clone();
+            let stopping = self.gateway.stopping.clone();
             let polled = stopping.run_until_cancelled(self.poll(step, &request)).await.ok_or(Halt::Stopping)?;
             let overdue = self.gateway.clock.now() >= deadline;
             let pause = match polled {

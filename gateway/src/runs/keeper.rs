@@ -31,29 +31,30 @@ macro_rules! select_orphans {
 }
 
 impl Gateway {
-    /// From now on this replica looks after every run that nobody else does.
+    /// From now on this replica looks after every run that nobody else does, and after the outbox and the audit.
     pub fn adopt_runs(self: &Arc<Self>) {
         if !self.runs.adopts.swap(true, Ordering::Relaxed) {
             tokio::spawn(self.clone().listen());
+            tokio::spawn(self.clone().follow_replicas());
+            tokio::spawn(self.clone().deliver_notices());
+            tokio::spawn(self.clone().keep_sealing());
             self.runs.attention.notify_one();
         }
     }
 
     /// Lets the writes in flight end, and hands the open runs to whichever replica comes next.
     pub async fn stop(&self) {
-        self.runs.stopping.cancel();
+        self.stopping.cancel();
         self.runs.drivers.close();
         self.runs.drivers.wait().await;
-        if self.runs.unannounced.load(Ordering::Relaxed) {
-            self.announce(true);
-        }
+        self.announce_all();
     }
 
     /// With no open run it sleeps until something changes.
     pub(crate) async fn keep_runs(self: Arc<Self>) {
         let (mut pause, mut beat_at, mut tidied_at) = (Duration::MAX, 0, 0);
         // A write in flight keeps its lease while the gateway drains.
-        while !self.runs.stopping.is_cancelled() || !self.runs.held().is_empty() {
+        while !self.stopping.is_cancelled() || !self.runs.held().is_empty() {
             tokio::time::timeout(pause, self.runs.attention.notified()).await.ok();
             self.announce_the_quiet().await;
             let round = async {
@@ -63,12 +64,17 @@ impl Gateway {
                     self.store.commit(sql!(text, &self.runs.replica, self.clock.after(LEASE)).into()).await?;
                     beat_at = now;
                 }
-                if !self.runs.adopts.load(Ordering::Relaxed) || self.runs.stopping.is_cancelled() {
+                if !self.runs.adopts.load(Ordering::Relaxed) || self.stopping.is_cancelled() {
                     return Ok(if is_holding { HEARTBEAT } else { Duration::MAX });
                 }
-                let pause = self.tend().await?;
+                // A team's gateway may stand idle for days, and must still erase what has expired.
+                let pause = self.tend().await?.min(if self.is_team { TIDY_EVERY } else { Duration::MAX });
                 if (now - tidied_at).abs() >= millis(TIDY_EVERY) {
-                    self.tidy().await?;
+                    // On its own task, since it may outlast a lease.
+                    let gateway = self.clone();
+                    tokio::spawn(async move {
+                        gateway.tidy().await.inspect_err(|error| tracing::warn!("old records were not erased: {error}"))
+                    });
                     tidied_at = now;
                 }
                 Ok::<_, enact_contract::Error>(pause)
@@ -107,6 +113,19 @@ impl Gateway {
             self.ids(sql!(text, self.clock.now(), self.runs.predecessors.clone(), &self.runs.replica, id)).await?;
         ids.retain(|id| !self.runs.held().contains(id));
         Ok(ids)
+    }
+
+    /// After a restore: whatever was open may have gone on since the backup was made.
+    pub(crate) async fn doubt_open_runs(&self) -> Result<usize> {
+        let ids = self.ids(sql!("SELECT id FROM runs WHERE ended_at IS NULL")).await?;
+        for id in &ids {
+            if let Some(mut run) = self.load_run(id).await? {
+                let error = Code::OutcomeUnknown
+                    .error("the gateway was restored from a backup that was made while this run was open");
+                self.close(&mut run, error.after_sending()).await?;
+            }
+        }
+        Ok(ids.len())
     }
 
     pub(crate) async fn expire_overdue(self: &Arc<Self>) -> Result<()> {
@@ -158,32 +177,5 @@ impl Gateway {
                 .await
                 .map(|_| None),
         }
-    }
-
-    /// Erases old requests and replies, and what else has expired.
-    pub(crate) async fn tidy(&self) -> Result<()> {
-        let now = self.clock.now();
-        let old = now - millis(self.config.current()?.config.keep_replies_for());
-        let ids = self.ids(sql!("SELECT id FROM runs WHERE ended_at < $1 AND sealed IS NOT NULL", old)).await?;
-        for chunk in ids.chunks(200) {
-            self.store
-                .commit(
-                    Sql::tuples(
-                        "UPDATE runs SET sealed = NULL WHERE id IN",
-                        &[chunk.iter().map(Into::into).collect()],
-                        "",
-                    )
-                    .into(),
-                )
-                .await?;
-        }
-        self.sweep_spool(&self.ids(sql!("SELECT trace FROM runs WHERE ended_at IS NULL")).await?);
-        let expired = [
-            sql!("DELETE FROM credentials WHERE expires_at < $1", now),
-            sql!("DELETE FROM spent_links WHERE expires_at < $1", now),
-            sql!("DELETE FROM replicas WHERE alive_until < $1", now),
-            sql!("DELETE FROM run_prompts WHERE run NOT IN (SELECT id FROM runs WHERE ended_at IS NULL)"),
-        ];
-        self.store.commit(expired.into_iter().fold(Batch::default(), Batch::then)).await
     }
 }

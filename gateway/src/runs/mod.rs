@@ -12,16 +12,16 @@ mod record;
 mod repeats;
 mod start;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use tokio::sync::{Notify, watch};
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::amend::{Amended, Amendment};
 pub use self::answer::previewed;
+pub use self::commands::Whose;
 pub use self::confirm::Decision;
 pub use self::driver::Recorded;
 pub use self::record::Run;
@@ -36,15 +36,16 @@ pub struct Runs {
     /// The runs that it is driving.
     held: Mutex<HashSet<String>>,
     drivers: TaskTracker,
-    stopping: CancellationToken,
     /// Whether it takes over runs that nobody holds. A one-off process does so only while it waits.
     adopts: AtomicBool,
-    /// Wakes the change feed.
-    changed: watch::Sender<()>,
+    /// Wakes each user's change feed.
+    changed: Mutex<HashMap<String, watch::Sender<()>>>,
+    /// Wakes whoever sends the notices.
+    pub news: Notify,
     /// Wakes the keeper.
     attention: Notify,
-    /// A change that nobody has been told of yet.
-    unannounced: AtomicBool,
+    /// The users whose runs have changed, and of which nobody has been told yet.
+    unannounced: Mutex<HashSet<String>>,
     bell: Bell,
     /// The last tone that this replica rang or heard.
     heard: Mutex<Tone>,
@@ -57,11 +58,11 @@ impl Runs {
             predecessors: sole_role.map(|role| format!("{role}-%")),
             held: Mutex::default(),
             drivers: TaskTracker::new(),
-            stopping: CancellationToken::new(),
             adopts: AtomicBool::new(false),
-            changed: watch::Sender::new(()),
+            changed: Mutex::default(),
+            news: Notify::new(),
             attention: Notify::new(),
-            unannounced: AtomicBool::new(false),
+            unannounced: Mutex::default(),
             heard: Mutex::new(bell.tone()),
             bell,
         }

@@ -57,6 +57,9 @@ pub struct Record {
     pub error: Option<Error>,
     pub next: Vec<Next>,
     pub warnings: Vec<String>,
+    /// The grant that asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -93,6 +96,9 @@ pub struct Progress {
     pub target_words: Vec<String>,
     /// Set for a read that matched a riskier API.
     pub as_write: bool,
+    /// As in `Subject`, for checking access again at the click.
+    #[serde(default)]
+    pub tie: (bool, Option<String>),
     pub scope: Scope,
     /// For each step: its request, if it is a write that is to be sent.
     pub frozen: Vec<Option<Frozen>>,
@@ -174,6 +180,7 @@ impl Run {
             trace: self.trace.clone(),
             command: view.command.clone(),
             run: Some(view.id.clone()),
+            grant: self.record.grant.clone(),
             app: view.app.clone(),
             env: view.env.clone(),
             risk: view.risk,
@@ -216,7 +223,13 @@ impl Gateway {
             expires_at: held.then(|| self.clock.after(confirm_within)),
             version: 0,
             told: None,
-            record: Record { view, error: None, next: Vec::new(), warnings: Vec::new() },
+            record: Record {
+                view,
+                error: None,
+                next: Vec::new(),
+                warnings: Vec::new(),
+                grant: caller.grant_id().map(str::to_owned),
+            },
             work: Work { summary: usage.summary.clone(), intent: work.intent.or_else(|| call.intent.clone()), ..work },
             claims: (fingerprint.to_owned(), call.idempotency_key.clone()),
         };
@@ -269,6 +282,10 @@ impl Gateway {
             ));
         }
         let entry = entry.or_else(|| (run.version == 0).then(|| run.entry(audit::Event::Requested)));
+        let has_ended = entry.as_ref().is_some_and(|entry| matches!(entry.event, audit::Event::Ended));
+        if run.state() == State::AwaitingConfirmation || (has_ended && !run.record.view.is_direct()) {
+            batch = batch.and(self.notices(run));
+        }
         let saved = self
             .store
             .try_commit(entry.iter().map(|entry| entry.insert(now)).fold(batch.and(with), Batch::then))
@@ -276,9 +293,9 @@ impl Gateway {
         if saved {
             run.version += 1;
             if run.ended_at.is_some() {
-                self.discard(&run.work.uploads);
+                self.discard(&run.work.uploads).await;
             }
-            self.announce(!run.record.view.is_direct());
+            self.announce(&run.user, !run.record.view.is_direct());
         }
         Ok(saved)
     }
@@ -296,6 +313,10 @@ impl Gateway {
 
     pub(super) async fn load_run(&self, id: &str) -> Result<Option<Run>> {
         self.find_run(sql!(select_runs!("WHERE id = $1"), id)).await
+    }
+
+    pub(crate) async fn run_state(&self, id: &str) -> Result<Option<State>> {
+        Ok(self.load_run(id).await?.map(|run| run.state()))
     }
 
     fn read_run(&self, row: &Row) -> Result<Run> {

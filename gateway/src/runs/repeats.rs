@@ -48,7 +48,7 @@ impl Gateway {
             }
             let run = self.settled(run).await?;
             if !invites_retry(&run) {
-                return Ok(Some(self.replay(&run)));
+                return self.replay(caller, &run).map(Some);
             }
             self.store
                 .commit(
@@ -84,7 +84,7 @@ impl Gateway {
                     )
                     .await?;
             }
-            return Ok(Some(self.replay(&run)));
+            return self.replay(caller, &run).map(Some);
         }
         if run.blocks_repeat() {
             let mut error = Code::Conflict
@@ -104,19 +104,29 @@ impl Gateway {
     /// The answer of the run that this very call has already made.
     pub(crate) async fn answer_resent(self: &Arc<Self>, caller: &Caller, call: &Call) -> Result<Option<Answer>> {
         match self.find_run(sql!(select_runs!("WHERE trace = $1 AND caller = $2"), &call.trace, &caller.user)).await? {
-            Some(run) => Ok(Some(self.replay(&self.settled(run).await?))),
+            Some(run) => self.replay(caller, &self.settled(run).await?).map(Some),
             None => Ok(None),
         }
     }
 
-    fn replay(&self, run: &Run) -> Answer {
+    fn replay(&self, caller: &Caller, run: &Run) -> Result<Answer> {
+        if caller.grant().is_some() && caller.grant_id() != run.record.grant.as_deref() {
+            return Err(Code::Conflict
+                .error(format!("the same write is run {}, which was not made with this grant", run.id()))
+                .hint("tell the user; do not repeat it"));
+        }
         let mut answer = self.answer_call(run);
         answer.meta.replayed = run.ended_at.is_some();
-        answer
+        Ok(answer)
     }
 
     /// Once its answer is out, an ended run no longer stands for a repeat, unless its outcome is in doubt.
     pub(crate) async fn mark_delivered(&self, caller: &Caller, id: &str, need: u32) -> Result<()> {
+        if caller.grant().is_some()
+            && self.load_run(id).await?.is_none_or(|run| run.record.grant.as_deref() != caller.grant_id())
+        {
+            return Ok(());
+        }
         let text = "UPDATE runs SET told = CASE WHEN told > $3 THEN told ELSE $3 END,
                     claim = CASE WHEN ended_at IS NULL OR blocks_repeat = 1 THEN claim END WHERE id = $1 AND caller = $2";
         self.store.commit(sql!(text, id, &caller.user, i64::from(need)).into()).await

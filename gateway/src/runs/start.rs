@@ -16,8 +16,8 @@ use super::previewed;
 use super::record::{Job, Progress, Work};
 use crate::Gateway;
 use crate::api::Caller;
-use crate::audit::Entry;
-use crate::calls::Plan;
+use crate::audit::{Entry, Event};
+use crate::calls::{Plan, confirmed_by_flag};
 use crate::store::Batch;
 
 /// How often a write looks again after meeting a run that then stepped aside.
@@ -51,7 +51,13 @@ impl Gateway {
         self.read_steps(&mut plan, command.leading()).await?;
         let (frozen, requests) = self.freeze(&mut plan).await?;
         entry.risk = plan.risk;
+        plan.permit(caller)?;
         plan.confirmed_by_flag(call)?;
+        let confirmed_by = if plan.risk == Risk::High { self.confirmed_ahead(caller, &plan).await? } else { None };
+        if confirmed_by.is_some() {
+            // With no page to stop it, it must at least be meant.
+            confirmed_by_flag(Risk::Medium, call, &command.usage)?;
+        }
         let preview = Preview {
             risk: plan.risk,
             requests,
@@ -72,10 +78,18 @@ impl Gateway {
         for _ in 0..ATTEMPTS {
             let mut run = self.new_run(caller, call, &command.usage, entry, &fingerprint, work.clone())?;
             run.record.view.followed = command.is_followed();
-            let report = match plan.risk {
-                Risk::High if self.save(&mut run, None, Batch::default()).await? => Report::Settled(Box::new(run)),
-                Risk::High => Report::Lost(None),
-                _ => self.drive(run, command.clone(), Start::Fresh).await,
+            let report = match &confirmed_by {
+                Some(by) => {
+                    let requested = run.entry(Event::Requested).insert(self.clock.now());
+                    let confirmed = self.confirmed(&mut run, by);
+                    match self.save(&mut run, Some(confirmed), requested.into()).await? {
+                        true => self.drive(run, command.clone(), Start::Fresh).await,
+                        false => Report::Lost(None),
+                    }
+                }
+                None if plan.risk < Risk::High => self.drive(run, command.clone(), Start::Fresh).await,
+                None if self.save(&mut run, None, Batch::default()).await? => Report::Settled(Box::new(run)),
+                None => Report::Lost(None),
             };
             let run = match report {
                 Report::Settled(run) => Some(*run),
@@ -135,6 +149,7 @@ fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Previ
         addresses: plan.target.addresses(),
         target_words: call.target_words(),
         as_write: plan.as_write,
+        tie: (plan.subject.is_tied, plan.subject.strays.clone()),
         scope: plan.scope.clone(),
         frozen,
         at: plan.command.leading().len(),
@@ -143,7 +158,7 @@ fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Previ
     Work {
         head: call.folder.head.clone().filter(|head| head.commit.as_ref().is_some_and(is_sent)),
         intent: call.intent.as_ref().map(|intent| mask.text(intent).into_owned()),
-        production: plan.target.endpoints.iter().any(|endpoint| endpoint.site.production),
+        production: plan.target.is_production(),
         job: Some(Job::Steps(Box::new(progress))),
         uploads: plan.uploads.clone(),
         args,

@@ -1,31 +1,105 @@
 //! The database: one set of queries for SQLite and PostgreSQL.
 
+mod copy;
+mod journal;
 mod postgres;
 mod sql;
 mod sqlite;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use enact_contract::{Code, Error, Result};
 
-pub(crate) use self::sql::{Batch, Param, Row, Sql, sql};
+pub(crate) use self::journal::INSERT_AUDIT;
+pub(crate) use self::sql::{Batch, Param, Row, Sql, sql, word_list};
 
 /// Each brings the schema from the version before it. None ever changes once it is released.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+pub const SQLITE_FILE: &str = "gateway.db";
 
-pub enum Store {
+pub struct Store {
+    backend: Arc<Backend>,
+    journal: journal::Journal,
+    /// Told after each commit, for whoever seals the audit.
+    pub written: tokio::sync::Notify,
+}
+
+enum Backend {
     Sqlite(sqlite::Sqlite),
     Postgres(postgres::Postgres),
 }
 
+/// A fact about the database itself.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// The fingerprint of the key that its contents are sealed with.
+    Key,
+    /// Why no gateway may use it.
+    Closed,
+    /// Where retention has cut the audit chain.
+    AuditStart,
+}
+
+impl Mark {
+    fn name(self) -> &'static str {
+        match self {
+            Mark::Key => "key",
+            Mark::Closed => "closed",
+            Mark::AuditStart => "audit start",
+        }
+    }
+
+    pub fn set(self, value: &str) -> Sql {
+        sql!(
+            "INSERT INTO marks VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            self.name(),
+            value
+        )
+    }
+
+    /// Of several racing processes, one sets it.
+    pub fn set_once(self, value: &str) -> Sql {
+        sql!("INSERT INTO marks VALUES ($1, $2) ON CONFLICT DO NOTHING", self.name(), value)
+    }
+
+    fn clear(self) -> Sql {
+        sql!("DELETE FROM marks WHERE name = $1", self.name())
+    }
+}
+
+impl Backend {
+    async fn commit(&self, batch: Batch) -> sqlx::Result<()> {
+        match self {
+            Backend::Sqlite(store) => store.commit(batch).await,
+            Backend::Postgres(store) => store.commit(batch).await,
+        }
+    }
+}
+
 impl Store {
-    pub async fn open(url: Option<String>, data: &Path) -> Result<Self> {
-        let store = match url {
-            None => Store::Sqlite(sqlite::Sqlite::open(&data.join("gateway.db")).await.map_err(failure)?),
-            Some(url) => Store::Postgres(postgres::Postgres::open(&url).await.map_err(failure)?),
-        };
+    pub async fn open(url: Option<&str>, data: &Path) -> Result<Self> {
+        let backend = Arc::new(match url {
+            None => Backend::Sqlite(sqlite::Sqlite::open(&data.join(SQLITE_FILE)).await.map_err(failure)?),
+            Some(url) => Backend::Postgres(postgres::Postgres::open(url).await.map_err(failure)?),
+        });
+        let store = Store { journal: journal::Journal::new(backend.clone()), backend, written: Default::default() };
         store.migrate().await?;
         Ok(store)
+    }
+
+    /// Set where replicas share the database and nothing else.
+    pub fn postgres(&self) -> Option<&postgres::Postgres> {
+        if let Backend::Postgres(store) = &*self.backend { Some(store) } else { None }
+    }
+
+    pub async fn mark(&self, mark: Mark) -> Result<Option<String>> {
+        self.one(sql!("SELECT value FROM marks WHERE name = $1", mark.name())).await?.map(|row| row.text(0)).transpose()
+    }
+
+    /// Commits a row of `INSERT_AUDIT`, together with those of other calls.
+    pub async fn append(&self, row: Vec<Param>) -> Result<()> {
+        self.journal.append(row).await.inspect(|()| self.written.notify_one())
     }
 
     async fn migrate(&self) -> Result<()> {
@@ -47,9 +121,9 @@ impl Store {
                 .error("the gateway's database was written by a newer Enact, and is left untouched")
                 .hint("upgrade Enact"));
         }
-        let (serial, bytes) = match self {
-            Store::Sqlite(_) => ("INTEGER PRIMARY KEY", "BLOB"),
-            Store::Postgres(_) => ("BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "BYTEA"),
+        let (serial, bytes) = match *self.backend {
+            Backend::Sqlite(_) => ("INTEGER PRIMARY KEY", "BLOB"),
+            Backend::Postgres(_) => ("BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "BYTEA"),
         };
         for (index, script) in MIGRATIONS.iter().enumerate().skip(applied) {
             let script = script.replace("{serial}", serial).replace("{bytes}", bytes);
@@ -66,9 +140,9 @@ impl Store {
     }
 
     pub async fn rows(&self, query: Sql) -> Result<Vec<Row>> {
-        match self {
-            Store::Sqlite(store) => store.rows(query).await,
-            Store::Postgres(store) => store.rows(query).await,
+        match &*self.backend {
+            Backend::Sqlite(store) => store.rows(query).await,
+            Backend::Postgres(store) => store.rows(query).await,
         }
         .map_err(failure)
     }
@@ -80,12 +154,11 @@ impl Store {
     /// Applies all of the batch, or none of it. False if a constraint refused it: that is how a
     /// compare-and-set fails, so that a whole transaction takes one trip to the database.
     pub async fn try_commit(&self, batch: Batch) -> Result<bool> {
-        let outcome = match self {
-            Store::Sqlite(store) => store.commit(batch).await,
-            Store::Postgres(store) => store.commit(batch).await,
-        };
-        match outcome {
-            Ok(()) => Ok(true),
+        match self.backend.commit(batch).await {
+            Ok(()) => {
+                self.written.notify_one();
+                Ok(true)
+            }
             Err(sqlx::Error::Database(refusal))
                 if matches!(
                     refusal.kind(),

@@ -53,7 +53,22 @@ params! {
     Option<Vec<u8>> => |value| Param::Bytes(value);
 }
 
+/// ` a b `: names without spaces as one parameter, which both databases can look a name up in.
+pub fn word_list<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    words.into_iter().fold(" ".to_owned(), |list, word| format!("{list}{word} "))
+}
+
 impl Param {
+    /// About as many bytes as it takes in memory.
+    pub(super) fn size(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Param::Text(Some(text)) => text.len(),
+                Param::Bytes(Some(bytes)) => bytes.len(),
+                _ => 0,
+            }
+    }
+
     pub fn json(value: &impl serde::Serialize) -> Self {
         serde_json::to_string(value).expect("Enact's own types serialise").into()
     }
@@ -70,6 +85,10 @@ impl Sql {
 
     /// `before ($1, $2), ($3, $4) after`, for a list or for the rows of an insert.
     pub fn tuples(before: &'static str, tuples: &[Vec<Param>], after: &'static str) -> Self {
+        Self::listing(before, tuples, after)
+    }
+
+    pub(super) fn listing(before: &str, tuples: &[Vec<Param>], after: &str) -> Self {
         let mut number = 0;
         let mut placeholder = |_: &Param| {
             number += 1;

@@ -1,4 +1,4 @@
-//! SQLite: one writer, which commits whatever has queued up together, and a few readers.
+//! SQLite: one writer, and a few readers.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -14,14 +14,14 @@ use super::{Batch, Row, Sql};
 
 /// The most statements that go to the connection's thread as one text.
 const STATEMENTS_A_TRIP: usize = 16;
-/// Past this many waiting batches, callers wait: rows are never dropped.
+/// Past this many waiting batches, callers wait.
 const QUEUE: usize = 1024;
 
 type Job = (Batch, oneshot::Sender<sqlx::Result<()>>);
 
 pub struct Sqlite {
     writer: mpsc::Sender<Job>,
-    readers: SqlitePool,
+    pub(super) readers: SqlitePool,
 }
 
 impl Sqlite {
@@ -70,25 +70,9 @@ impl Sqlite {
 }
 
 async fn write(mut connection: SqliteConnection, mut jobs: mpsc::Receiver<Job>) {
-    let mut waiting = Vec::new();
     let mut syncing = false;
-    while jobs.recv_many(&mut waiting, STATEMENTS_A_TRIP).await > 0 {
-        // Audit rows share a commit. Anything that could conflict commits alone, so that it fails alone.
-        let is_audit_row = |(batch, _): &Job| {
-            !batch.durable && matches!(&batch.statements[..], [only] if only.text.starts_with("INSERT INTO audit"))
-        };
-        let (shared, alone): (Vec<Job>, Vec<Job>) = waiting.drain(..).partition(is_audit_row);
-        if !shared.is_empty() {
-            let (batches, waiters): (Vec<Batch>, Vec<_>) = shared.into_iter().unzip();
-            let outcome =
-                apply(&mut connection, batches.into_iter().fold(Batch::default(), Batch::and), &mut syncing).await;
-            for waiter in waiters {
-                waiter.send(outcome.as_ref().copied().map_err(|cause| sqlx::Error::Protocol(cause.to_string()))).ok();
-            }
-        }
-        for (batch, waiter) in alone {
-            waiter.send(apply(&mut connection, batch, &mut syncing).await).ok();
-        }
+    while let Some((batch, waiter)) = jobs.recv().await {
+        waiter.send(apply(&mut connection, batch, &mut syncing).await).ok();
     }
 }
 

@@ -12,7 +12,9 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::time::Instant;
-use url::{Host, Url};
+use url::Url;
+
+use crate::config::is_loopback;
 
 /// Below every common server's keep-alive, so that a write does not meet a connection being closed.
 const JUST_USED: Duration = Duration::from_secs(1);
@@ -64,7 +66,7 @@ impl Connections {
             .retry(reqwest::retry::never())
             .connect_timeout(Duration::from_secs(10))
             .pool_idle_timeout(writes.then_some(JUST_USED))
-            .pool_max_idle_per_host(64);
+            .pool_max_idle_per_host(128);
         if local { builder.no_proxy() } else { builder }.build().map_err(Error::internal)
     }
 
@@ -117,10 +119,9 @@ async fn retire(clients: Arc<Mutex<HashMap<Kind, (Client, Instant)>>>, kind: Kin
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
+/// Why a request failed, without its address.
+pub fn root_cause(cause: reqwest::Error) -> String {
+    let cause = cause.without_url();
+    let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -1,74 +1,89 @@
-//! A system's secret: fetched once, attached to its requests, and masked in its replies.
+//! A system's credentials: fetched once, attached to its requests, and masked in its replies.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use enact_contract::envelope::Next;
 use enact_contract::mask::Mask;
-use enact_contract::text::decode;
 use enact_contract::{Code, Error, Result};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::Endpoint;
-use crate::config::{Auth, SecretSource, Stamp};
+use super::{Endpoint, Sender};
+use crate::config::{LONE_ENVIRONMENT, Scheme, SecretSource, Stamp};
 
-/// Where the process that holds the gateway keeps secrets. Both calls may block.
-pub trait Secrets: Send + Sync {
-    fn variable(&self, name: &str) -> Result<SecretString>;
-    fn stored(&self, account: &str) -> Result<Option<SecretString>>;
+/// A secret, and the name that goes with it where a user gave their own.
+#[derive(Clone)]
+pub struct Secret {
+    pub username: Option<String>,
+    pub text: SecretString,
 }
 
 #[derive(Default)]
 pub(super) struct Credential {
     pub header: Option<(HeaderName, HeaderValue)>,
     pub query: Option<(String, SecretString)>,
+    /// For a signature, which is made anew for each request.
+    pub key: Option<Secret>,
     pub mask: Mask,
+    /// For one that the system issued: when to ask for the next.
+    pub renew_at: Option<i64>,
 }
 
-/// A secret as a file or a pipe gives it, without the line's end.
-pub fn secret_text(source: &str, bytes: &[u8]) -> Result<SecretString> {
-    match decode(source, bytes)?.trim() {
-        "" => Err(Error::invalid(format!("{source} holds no secret"))),
-        text if text.contains(char::is_control) => {
-            Err(Error::invalid(format!("{source} must hold the secret alone, on one line")))
-        }
-        text => Ok(text.into()),
-    }
-}
+/// What a credential was made from: a version of a file, or of a user's own secret.
+type Basis = (Stamp, i64);
+/// Locked while it is renewed, so that parallel calls do not each sign in and end one another's sessions.
+type Slot = Arc<tokio::sync::Mutex<Option<(Basis, Arc<Credential>)>>>;
+
+/// By user; under the empty name if all share one.
+#[derive(Default)]
+pub(super) struct Credentials(Mutex<HashMap<String, Slot>>);
 
 impl Endpoint {
-    pub(super) async fn credential(&self) -> Result<Arc<Credential>> {
-        // A secret in a file is read again when the file is rotated.
-        let stamp = match self.site.auth.secret() {
-            Some(SecretSource::File(path)) => Stamp::of(&self.folder.join(path)),
-            _ => Stamp::default(),
-        };
-        let mut cached = self.credential.lock().await;
-        if let Some((_, credential)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
-            return Ok(credential.clone());
-        }
-        let credential = match self.site.auth.secret() {
-            Some(source) => self.attach(&self.fetch_secret(source).await?)?,
-            None => Credential::default(),
-        };
-        Ok(cached.insert((stamp, Arc::new(credential))).1.clone())
+    fn slot(&self, sender: &Sender) -> Slot {
+        let user = if self.site.auth.is_per_user() { &sender.user } else { "" };
+        self.credentials.0.lock().expect("no holder panics").entry(user.to_owned()).or_default().clone()
     }
 
-    async fn fetch_secret(&self, source: &SecretSource) -> Result<SecretString> {
+    pub(super) async fn credential(&self, sender: &Sender) -> Result<Arc<Credential>> {
+        let (basis, own) = match &self.site.auth.secret {
+            Some(SecretSource::File(path)) => ((Stamp::of(&self.sources.path(path)), 0), None),
+            Some(SecretSource::PerUser) => {
+                let own = sender.gateway.own_secret(&sender.user, &self.site).await?;
+                let (given_at, own) =
+                    own.ok_or_else(|| self.unconnected(&format!("{} has given none", sender.user)))?;
+                ((Stamp::default(), given_at), Some(own))
+            }
+            _ => Default::default(),
+        };
+        let slot = self.slot(sender);
+        let mut cached = slot.lock().await;
+        let is_good = |(known, credential): &&(Basis, Arc<Credential>)| {
+            *known == basis && credential.renew_at.is_none_or(|at| sender.gateway.clock.now() < at)
+        };
+        if let Some((_, credential)) = cached.as_ref().filter(is_good) {
+            return Ok(credential.clone());
+        }
+        let secret = match own {
+            Some(own) => Some(own),
+            None => self.shared_secret().await?,
+        };
+        let credential = match secret {
+            Some(secret) => self.credential_from(secret, sender).await?,
+            None => Credential::default(),
+        };
+        Ok(cached.insert((basis, Arc::new(credential))).1.clone())
+    }
+
+    /// None where there is no secret, or each user has their own.
+    pub(super) async fn shared_secret(&self) -> Result<Option<Secret>> {
         let system = &self.site.system;
-        let fetched = match source {
-            SecretSource::Env(name) => {
-                self.secrets.variable(name).and_then(|secret| secret_text(name, secret.expose_secret().as_bytes()))
-            }
-            SecretSource::File(path) => {
-                let path = self.folder.join(path);
-                std::fs::read(&path)
-                    .map_err(|cause| crate::unusable(&path, cause))
-                    .and_then(|bytes| secret_text(&path.display().to_string(), &bytes))
-            }
-            SecretSource::Stored(_) => {
-                let (secrets, account) = (self.secrets.clone(), self.site.account());
+        let fetched = match &self.site.auth.secret {
+            None | Some(SecretSource::PerUser) => return Ok(None),
+            Some(SecretSource::Stored) => {
+                let (secrets, account) = (self.sources.secrets.clone(), self.site.account());
                 let stored =
                     tokio::task::spawn_blocking(move || secrets.stored(&account)).await.map_err(Error::internal)?;
                 let add = format!("ask the user to run `enact system add {system} --url URL --secret-stdin`");
@@ -76,37 +91,109 @@ impl Endpoint {
                     secret.ok_or_else(|| Code::LoginRequired.error("none is stored for its address").hint(add))
                 })
             }
+            Some(source) => self.sources.read(source),
         };
-        fetched.map_err(|cause| {
+        fetched.map(|text| Some(Secret { username: None, text })).map_err(|cause| {
             let mut error = Code::LoginRequired.error(format!("the secret of {system} is not available: {cause}"));
             error.hint.clone_from(&cause.hint);
             error
         })
     }
 
-    fn attach(&self, secret: &SecretString) -> Result<Credential> {
-        let text = secret.expose_secret();
+    async fn credential_from(&self, secret: Secret, sender: &Sender) -> Result<Credential> {
+        let text = secret.text.expose_secret();
         let mut credential = Credential::default();
         credential.mask.add(text);
-        let (name, value) = match &self.site.auth {
-            Auth::None {} => return Ok(credential),
-            Auth::Query { name, .. } => {
-                return Ok(Credential { query: Some((name.clone(), secret.clone())), ..credential });
+        let (name, value) = match &self.site.auth.scheme {
+            Scheme::None => return Ok(credential),
+            Scheme::Hmac(_) => return Ok(Credential { key: Some(secret), ..credential }),
+            Scheme::Query { name } => return Ok(Credential { query: Some((name.clone(), secret.text)), ..credential }),
+            Scheme::Bearer {} => (AUTHORIZATION.to_string(), format!("Bearer {text}")),
+            Scheme::Header { name, prefix } => {
+                (name.clone(), format!("{}{text}", prefix.as_deref().unwrap_or_default()))
             }
-            Auth::Bearer { .. } => (AUTHORIZATION.as_str(), format!("Bearer {text}")),
-            Auth::Header { name, prefix, .. } => {
-                (name.as_str(), format!("{}{text}", prefix.as_deref().unwrap_or_default()))
-            }
-            Auth::Basic { username, .. } => {
-                let pair = format!("{username}:{text}");
+            Scheme::Basic { username } => {
+                let pair = format!("{}:{text}", secret.username.as_ref().or(username.as_ref()).unwrap_or(&sender.user));
                 credential.mask.add(&pair);
-                (AUTHORIZATION.as_str(), format!("Basic {}", STANDARD.encode(pair)))
+                (AUTHORIZATION.to_string(), format!("Basic {}", STANDARD.encode(pair)))
+            }
+            Scheme::Oauth2(_) | Scheme::Jwt(_) | Scheme::Login(_) => {
+                let issued = self.obtain(&secret, sender, &credential.mask).await;
+                let issued = issued.map_err(|error| self.with_way_out(error, sender))?;
+                credential.mask.add(issued.token.expose_secret());
+                credential.renew_at = Some(sender.gateway.clock.after(issued.life.mul_f32(0.8)));
+                match issued.header {
+                    Ok((name, prefix)) => (name, format!("{prefix}{}", issued.token.expose_secret())),
+                    Err(param) => return Ok(Credential { query: Some((param, issued.token)), ..credential }),
+                }
             }
         };
+        Ok(Credential { header: Some(self.header(&name, &value)?), ..credential })
+    }
+
+    pub(super) fn header(&self, name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
         let unfit =
             || Code::LoginRequired.error(format!("the credentials of {} cannot stand in a header", self.site.system));
         let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| unfit())?;
         value.set_sensitive(true);
-        Ok(Credential { header: Some((name.parse().map_err(|_| unfit())?, value)), ..credential })
+        Ok((name.parse().map_err(|_| unfit())?, value))
+    }
+
+    /// Takes in a system's refusal. A token that the system had issued is dropped, so that the next try gets a new
+    /// one. Unless the gateway `tries_again` itself, as it never does with a write, the caller is told to.
+    pub async fn reconsider(&self, mut error: Error, sender: &Sender, used: &Used, tries_again: bool) -> Error {
+        if error.code != Code::LoginRequired {
+            return error;
+        }
+        if used.0.renew_at.is_some() {
+            // Another call may have renewed it already.
+            self.slot(sender).lock().await.take_if(|(_, cached)| Arc::ptr_eq(cached, &used.0));
+            if !tries_again {
+                error.code = Code::Unavailable;
+                return error.hint("its session had ended, and Enact will sign in again; run the command again");
+            }
+        }
+        self.with_way_out(error, sender)
+    }
+
+    fn with_way_out(&self, error: Error, sender: &Sender) -> Error {
+        let system = &self.site.system;
+        if error.code != Code::LoginRequired || error.hint.is_some() {
+            error
+        } else if self.site.auth.is_per_user() {
+            let mut refused = self.unconnected(&error.message);
+            (refused.layer, refused.status, refused.sent) = (error.layer, error.status, error.sent);
+            refused
+        } else if sender.gateway.is_team {
+            error.hint(format!("{system} did not accept the gateway's credentials; tell the gateway's operator"))
+        } else {
+            error.hint(format!(
+                "{system} did not accept the stored credentials; ask the user to renew them with `enact system add {system}`"
+            ))
+        }
+    }
+
+    fn unconnected(&self, why: &str) -> Error {
+        let (system, env) = (self.site.system.as_str(), self.site.env.as_str());
+        let env = if env == LONE_ENVIRONMENT { Vec::new() } else { vec!["--env", env] };
+        let connect = [vec!["system", "connect", system], env, vec!["--secret-stdin"]].concat();
+        Code::LoginRequired
+            .error(format!("{system} takes each user's own credentials, and {why}"))
+            .then(Next::new(connect, "Ask the user to run this in their own terminal; never ask for the secret."))
+    }
+}
+
+/// The credential that a request went with.
+pub struct Used(pub(super) Arc<Credential>);
+
+impl Used {
+    /// Hides it and the call's secret arguments.
+    pub fn mask<'a>(&'a self, sender: &'a Sender) -> std::borrow::Cow<'a, Mask> {
+        self.0.mask.joined(&sender.mask)
+    }
+
+    /// Whether the system issued it, so that a refusal may mean no more than that it has lapsed.
+    pub fn can_lapse(&self) -> bool {
+        self.0.renew_at.is_some()
     }
 }

@@ -3,18 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use enact_contract::manifest::Step;
+use enact_contract::manifest::{ReplyKind, Step};
 use enact_contract::mask::Mask;
 use enact_contract::reply::Reply;
 use enact_contract::request::{Request, encode};
 use enact_contract::risk::Effect;
+use enact_contract::scope::Scope;
 use enact_contract::{Code, Error, Layer, Result};
 use http::header::{ACCEPT, CONTENT_LENGTH, HeaderName, HeaderValue, LOCATION, USER_AGENT};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::Endpoint;
-use super::credentials::Credential;
+use super::credentials::{Credential, Used};
+use super::{Endpoint, root_cause};
+use crate::Gateway;
+use crate::config::Scheme;
 use crate::runs::Recorded;
 use crate::vault::random;
 
@@ -24,6 +27,7 @@ const MAX_REDIRECTS: usize = 5;
 /// On whose behalf a request goes.
 #[derive(Clone)]
 pub struct Sender {
+    pub gateway: Arc<Gateway>,
     pub user: String,
     pub trace: String,
     pub command: String,
@@ -57,37 +61,37 @@ pub fn headers_of(response: &reqwest::Response) -> Vec<(String, String)> {
     headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect()
 }
 
+/// In place of any parameter of that name, in whatever letter case.
+pub(super) fn set_parameter(url: &mut Url, name: &str, value: &str) {
+    let name = encode(name);
+    let is_other = |pair: &&str| {
+        !pair.is_empty() && !pair.split('=').next().is_some_and(|given| given.eq_ignore_ascii_case(&name))
+    };
+    let own = format!("{name}={}", encode(value));
+    let query =
+        url.query().unwrap_or_default().split('&').filter(is_other).chain([own.as_str()]).collect::<Vec<_>>().join("&");
+    url.set_query(Some(&query));
+}
+
 impl Endpoint {
     pub async fn prepare(&self, sender: &Sender, step: &Step, request: &Request, effect: Effect) -> Result<Ready> {
-        self.prepare_for(self.url_of(request)?, sender, step, request, effect).await
+        let credential = self.credential(sender).await?;
+        self.prepare_for(self.url_at(&request.target())?, credential, sender, step, request, effect)
     }
 
-    async fn prepare_for(
+    fn prepare_for(
         &self,
         mut url: Url,
+        credential: Arc<Credential>,
         sender: &Sender,
         step: &Step,
         request: &Request,
         effect: Effect,
     ) -> Result<Ready> {
-        let credential = self.credential().await?;
         let client = self.connections.client(&url, effect)?;
         let at_home = url.origin() == self.site.url.origin();
         if let Some((name, secret)) = credential.query.as_ref().filter(|_| at_home) {
-            let is_own = |pair: &&str| {
-                !pair.is_empty()
-                    && !pair.split('=').next().is_some_and(|given| given.eq_ignore_ascii_case(&encode(name)))
-            };
-            let signed = format!("{}={}", encode(name), encode(secret.expose_secret()));
-            let query = url
-                .query()
-                .unwrap_or_default()
-                .split('&')
-                .filter(is_own)
-                .chain([signed.as_str()])
-                .collect::<Vec<_>>()
-                .join("&");
-            url.set_query(Some(&query));
+            set_parameter(&mut url, name, secret.expose_secret());
         }
         let mut outgoing = reqwest::Request::new(request.method.parse().map_err(Error::internal)?, url);
         *outgoing.timeout_mut() = Some(step.timeout.unwrap_or(self.site.timeout));
@@ -116,13 +120,26 @@ impl Endpoint {
                 );
             }
             headers.extend(credential.header.clone());
+            if let (Scheme::Hmac(signature), Some(key)) = (&self.site.auth.scheme, &credential.key) {
+                self.sign(&mut outgoing, signature, key, sender.gateway.clock.now())?;
+            }
         }
         Ok(Ready { client, request: outgoing, credential })
     }
 
-    pub async fn read(&self, sender: &Sender, step: &Step, request: &Request) -> Result<Reply> {
-        let (response, mask) = self.open(None, sender, step, request, false).await?;
-        self.receive(response, step, &mask).await
+    /// Passes the reply only if it is a success. If a token that the system issued has lapsed, it reads once more.
+    pub async fn read(&self, sender: &Sender, step: &Step, request: &Request, scope: &Scope) -> Result<Reply> {
+        let _place = self.enter().await?;
+        let mut is_second = false;
+        loop {
+            let (response, used) = self.open(None, sender, step, request, false).await?;
+            let reply = self.receive(response, step.reply, &used.mask(sender)).await?;
+            let Err(error) = reply.judge(step, Effect::Read, scope) else { return Ok(reply) };
+            let error = self.reconsider(error, sender, &used, true).await;
+            if error.code != Code::LoginRequired || !used.can_lapse() || std::mem::replace(&mut is_second, true) {
+                return Err(error);
+            }
+        }
     }
 
     /// Sends a read, or a GET of a `link` that the system gave, and follows its redirects. The body is not
@@ -134,10 +151,10 @@ impl Endpoint {
         step: &Step,
         request: &Request,
         is_file: bool,
-    ) -> Result<(reqwest::Response, Mask)> {
+    ) -> Result<(reqwest::Response, Used)> {
         let mut request = std::borrow::Cow::Borrowed(request);
-        let credential = self.credential().await?;
-        let mut url = self.url_of(&request)?;
+        let credential = self.credential(sender).await?;
+        let mut url = self.url_at(&request.target())?;
         let mut onward = link
             .map(|link| url.join(link))
             .transpose()
@@ -152,7 +169,7 @@ impl Endpoint {
                 }
             }
             let Ready { client, request: mut outgoing, .. } =
-                self.prepare_for(url.clone(), sender, step, &request, Effect::Read).await?;
+                self.prepare_for(url.clone(), credential.clone(), sender, step, &request, Effect::Read)?;
             let patience = if is_file { outgoing.timeout_mut().take() } else { None };
             let send = async {
                 let again = outgoing.try_clone();
@@ -172,7 +189,7 @@ impl Endpoint {
                 .and_then(|location| url.join(std::str::from_utf8(location.as_bytes()).ok()?).ok());
             (onward, keeps_method) = (location.filter(|_| matches!(status, 301..=303 | 307 | 308)), status >= 307);
             if onward.is_none() {
-                return Ok((response, credential.mask.joined(&sender.mask).into_owned()));
+                return Ok((response, Used(credential)));
             }
         }
         Err(self.fault(Code::SystemError, &format!("redirected more than {MAX_REDIRECTS} times")))
@@ -192,23 +209,25 @@ impl Endpoint {
         done.map_err(|cause| self.unreachable(cause))
     }
 
-    fn url_of(&self, request: &Request) -> Result<Url> {
-        Url::parse(&format!("{}{}", self.site.url.as_str().trim_end_matches('/'), request.target()))
-            .map_err(Error::internal)
+    pub(super) fn url_at(&self, target: &str) -> Result<Url> {
+        Url::parse(&format!("{}{target}", self.site.url.as_str().trim_end_matches('/'))).map_err(Error::internal)
     }
 
-    /// Sends a write, once. Only committing its audit row gives a `Recorded`.
-    pub async fn write(&self, ready: Ready, _: Recorded, sender: &Sender, step: &Step) -> Result<Reply> {
+    /// Sends a write, once, and passes its reply only if it is a success. Only committing its audit row gives a `Recorded`.
+    pub async fn write(&self, ready: Ready, _: Recorded, sender: &Sender, step: &Step, scope: &Scope) -> Result<Reply> {
         let unknown = |mut error: Error| {
             error.code = Code::OutcomeUnknown;
             error.after_sending()
         };
-        match ready.client.execute(ready.request).await {
-            Ok(response) => {
-                self.receive(response, step, &ready.credential.mask.joined(&sender.mask)).await.map_err(unknown)
-            }
+        let used = Used(ready.credential);
+        let reply = match ready.client.execute(ready.request).await {
+            Ok(response) => self.receive(response, step.reply, &used.mask(sender)).await.map_err(unknown),
             Err(cause) if cause.is_connect() => Err(self.unreachable(cause)),
             Err(cause) => Err(unknown(self.unreachable(cause))),
+        }?;
+        match reply.judge(step, Effect::Write, scope) {
+            Ok(()) => Ok(reply),
+            Err(error) => Err(self.reconsider(error, sender, &used, false).await),
         }
     }
 
@@ -235,7 +254,7 @@ impl Endpoint {
             .hint("if that is as it should be, add the host to the system's `allowed_hosts` in gateway.toml"))
     }
 
-    pub async fn receive(&self, mut response: reqwest::Response, step: &Step, mask: &Mask) -> Result<Reply> {
+    pub async fn receive(&self, mut response: reqwest::Response, kind: ReplyKind, mask: &Mask) -> Result<Reply> {
         let too_large =
             || self.fault(Code::TooLarge, &format!("answered with more than {} MiB", MAX_REPLY_BYTES >> 20));
         let expected = response.content_length().unwrap_or(0) as usize;
@@ -249,7 +268,7 @@ impl Endpoint {
             }
             bytes.extend_from_slice(&chunk);
         }
-        Ok(Reply::new(response.status().as_u16(), headers_of(&response), &bytes, step.reply, mask))
+        Ok(Reply::new(response.status().as_u16(), headers_of(&response), &bytes, kind, mask))
     }
 
     pub fn fault(&self, code: Code, what: &str) -> Error {
@@ -263,11 +282,7 @@ impl Endpoint {
             (_, true) => return self.fault(Code::Unavailable, "did not answer in time"),
             _ => "broke off the connection",
         };
-        let cause = cause.without_url();
-        let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source())
-            .last()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+        let root = root_cause(cause);
         if root.contains("certificate") {
             let reason =
                 if root.contains("UnknownIssuer") { "is from an unknown authority" } else { "is not valid for it" };

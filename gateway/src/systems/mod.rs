@@ -3,46 +3,86 @@
 mod connections;
 mod credentials;
 mod exchange;
+mod own;
+mod signature;
+mod sources;
+mod tokens;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::time::Duration;
 
-use enact_contract::Result;
 use enact_contract::envelope::Answer;
+use enact_contract::{Code, Layer, Result};
 use serde_json::json;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub use self::connections::certificates_in;
-pub use self::credentials::{Secrets, secret_text};
+pub use self::connections::{Connections, certificates_in, root_cause};
+pub(crate) use self::credentials::Secret;
 pub(crate) use self::exchange::{Sender, headers_of};
+pub(crate) use self::sources::Sources;
+pub use self::sources::{Secrets, secret_text};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::config::Site;
 
+/// How long a request waits for one of those in flight to end.
+const LONGEST_QUEUE: Duration = Duration::from_secs(1);
+
 /// One environment of one system.
 pub(crate) struct Endpoint {
     pub site: Site,
-    /// Where relative paths in the settings start.
-    folder: PathBuf,
-    secrets: Arc<dyn Secrets>,
-    credential: tokio::sync::Mutex<Option<(crate::config::Stamp, Arc<credentials::Credential>)>>,
-    connections: connections::Connections,
+    sources: Sources,
+    credentials: credentials::Credentials,
+    connections: Connections,
+    room: Semaphore,
 }
 
 impl Endpoint {
-    pub fn new(site: Site, folder: &Path, secrets: Arc<dyn Secrets>) -> Self {
-        let connections = connections::Connections::new(site.ca_file.as_ref().map(|file| folder.join(file)));
-        Endpoint { site, folder: folder.to_owned(), secrets, credential: Default::default(), connections }
+    pub fn new(site: Site, sources: Sources) -> Self {
+        let connections = Connections::new(site.ca_file.as_ref().map(|file| sources.path(file)));
+        Endpoint {
+            room: Semaphore::new(site.max_in_flight),
+            site,
+            sources,
+            credentials: Default::default(),
+            connections,
+        }
+    }
+
+    /// A place among its requests in flight, so that a slow system cannot tie up the gateway.
+    pub async fn enter(&self) -> Result<SemaphorePermit<'_>> {
+        if let Ok(place) = self.room.try_acquire() {
+            return Ok(place);
+        }
+        tokio::time::timeout(LONGEST_QUEUE, self.room.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
+            let busy = format!("is slow: {} requests to it are in flight already", self.site.max_in_flight);
+            let mut error = self.fault(Code::Unavailable, &busy).in_layer(Layer::Gateway);
+            error.retry_after_ms = Some(1000);
+            error
+        })
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.site.max_in_flight - self.room.available_permits()
     }
 }
 
 impl Gateway {
-    pub(crate) fn list_systems(&self, caller: &Caller) -> Result<Answer> {
-        let settings = self.config.current()?;
-        let sites = settings.config.sites().map(|site| {
+    pub(crate) async fn list_systems(&self, caller: &Caller) -> Result<Answer> {
+        let mut items = Vec::new();
+        for site in self.config.current()?.config.sites().collect::<Vec<_>>() {
             let url = caller.admin.then_some(site.url.as_str().trim_end_matches('/'));
-            json!({"name": site.system, "env": site.env, "url": url, "production": site.production, "auth": site.auth.kind()})
-        });
-        Ok(Answer::list(&sites.collect::<Vec<_>>()))
+            let mut item = json!({"name": site.system, "env": site.env, "url": url, "production": site.production, "auth": site.auth.kind()});
+            if self.is_team {
+                let effects = [("read", &site.read), ("write", &site.write)];
+                let allowed = effects.iter().filter(|(_, groups)| caller.is_among(groups)).map(|(effect, _)| *effect);
+                item["access"] = allowed.collect();
+            }
+            if site.auth.is_per_user() {
+                item["connected"] = self.own_secret(&caller.user, &site).await?.is_some().into();
+            }
+            items.push(item);
+        }
+        Ok(Answer::list(&items))
     }
 
     /// For each environment, whether its secret can be had. Nothing is sent.
@@ -50,7 +90,7 @@ impl Gateway {
         let settings = self.config.current()?;
         let mut checked = Vec::new();
         for endpoint in settings.config.systems.keys().flat_map(|name| &settings.endpoints[name]) {
-            checked.push((endpoint.site.clone(), endpoint.credential().await.map(drop)));
+            checked.push((endpoint.site.clone(), endpoint.shared_secret().await.map(drop)));
         }
         self.config.problem().map_or(Ok(checked), Err)
     }

@@ -1,0 +1,162 @@
+//! Tells people in chat of a waiting confirmation and of a run's end. A notice is stored with the change that it
+//! tells of and sent later, so an outage of the chat neither blocks a run nor loses the notice.
+
+mod formats;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use enact_contract::Result;
+use enact_contract::risk::Effect;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use http::header::CONTENT_TYPE;
+use secrecy::ExposeSecret;
+
+use self::formats::Notice;
+pub use self::formats::{SIGNATURE_HEADER, TIMESTAMP_HEADER, signature};
+use crate::Gateway;
+use crate::clock::millis;
+use crate::config::{Channel, ChannelKind, Guarded};
+use crate::runs::Run;
+use crate::store::{Batch, Param, sql};
+use crate::systems::{Connections, Sources, root_cause};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// A notice that is this old is of no more use.
+pub const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
+const MOST_MENTIONS: usize = 10;
+
+/// A channel of the settings, with its connection and its pace.
+pub struct Outlet {
+    pub name: String,
+    channel: Channel,
+    connections: Connections,
+    pace: DefaultDirectRateLimiter,
+}
+
+impl Outlet {
+    pub fn new(name: &str, channel: &Channel, sources: &Sources) -> Self {
+        // A burst and a minute's refill together stay within the service's limit for a minute.
+        let (a_minute, burst) = match channel.kind {
+            ChannelKind::Dingtalk | ChannelKind::Wecom => (12, 8),
+            ChannelKind::Feishu | ChannelKind::Slack => (55, 5),
+            ChannelKind::Webhook => (6000, 100),
+        };
+        let [a_minute, burst] = [a_minute, burst].map(|count| NonZeroU32::new(count).expect("it is not zero"));
+        Outlet {
+            name: name.to_owned(),
+            connections: Connections::new(channel.ca_file.as_ref().map(|file| sources.path(file))),
+            channel: channel.clone(),
+            pace: RateLimiter::direct(Quota::per_minute(a_minute).allow_burst(burst)),
+        }
+    }
+
+    /// Its address and its secret.
+    pub fn destination(&self, sources: &Sources) -> Result<(url::Url, Option<secrecy::SecretString>), String> {
+        let url = sources.setting(&self.channel.url).map_err(|error| error.to_string())?;
+        let url = Guarded::of(url.expose_secret().parse().map_err(|_| "its `url` is no address")?)?.0;
+        let secret = self.channel.secret.as_ref().map(|source| sources.read(source));
+        Ok((url, secret.transpose().map_err(|error| error.to_string())?))
+    }
+}
+
+impl Gateway {
+    /// The outbox rows that tell how the run now stands.
+    pub(crate) fn notices(&self, run: &Run) -> Batch {
+        let (view, now) = (&run.record.view, self.clock.now());
+        let notice = Param::json(&Notice {
+            run: view.id.clone(),
+            state: view.state,
+            user: run.user.clone(),
+            command: view.command.clone(),
+            app: view.app.clone(),
+            env: view.env.clone(),
+        });
+        let settings = self.config.current().ok();
+        let rows = settings.iter().flat_map(|settings| &settings.outlets).map(|outlet| {
+            let id = crate::vault::random_word::<16>();
+            vec![id.into(), (&outlet.name).into(), now.into(), now.into(), 0i64.into(), notice.clone()]
+        });
+        Batch::default().insert("INSERT INTO outbox VALUES", rows, "")
+    }
+
+    /// With nothing to send, it sleeps until a run changes.
+    pub(crate) async fn deliver_notices(self: Arc<Self>) {
+        loop {
+            let settings = self.config.current().ok();
+            let outlets = settings.iter().flat_map(|settings| &settings.outlets);
+            let waiting = futures_util::future::join_all(outlets.map(|outlet| self.deliver(outlet))).await;
+            let pause =
+                if waiting.iter().all(|left| *left == Ok(false)) { Duration::MAX } else { Duration::from_secs(1) };
+            if self.stopping.run_until_cancelled(tokio::time::timeout(pause, self.runs.news.notified())).await.is_none()
+            {
+                return;
+            }
+        }
+    }
+
+    /// Sends what is due. True if more is left.
+    async fn deliver(&self, outlet: &Outlet) -> Result<bool> {
+        let text =
+            "SELECT id, attempts, created_at, record, next_at FROM outbox WHERE channel = $1 AND next_at IS NOT NULL
+                    ORDER BY next_at, created_at LIMIT 20";
+        let rows = self.store.rows(sql!(text, &outlet.name)).await?;
+        for row in &rows {
+            let (id, attempts, notice) = (row.text(0)?, row.get::<i64>(1)?, row.json::<Notice>(3)?);
+            if row.get::<i64>(4)? > self.clock.now() {
+                break;
+            }
+            let is_over = self.clock.now() - row.get::<i64>(2)? > millis(GIVE_UP_AFTER);
+            let is_moot = notice.state.is_open() && self.run_state(&notice.run).await? != Some(notice.state);
+            let put_off = |until: Option<i64>| sql!("UPDATE outbox SET next_at = $2 WHERE id = $1", &id, until);
+            if is_over || is_moot {
+                self.store.commit(put_off(None).into()).await?;
+                continue;
+            }
+            let claim = "UPDATE outbox SET attempts = CASE WHEN attempts = $2 THEN attempts + 1 END, next_at = $3 WHERE id = $1";
+            if outlet.pace.check().is_err()
+                || !self.store.try_commit(sql!(claim, &id, attempts, self.clock.after(TIMEOUT * 2)).into()).await?
+            {
+                break;
+            }
+            let ids = self.chat_ids(&notice.user, &outlet.name).await?;
+            let sent = self.post(outlet, &notice, &ids).await;
+            let again = sent.is_err().then(|| self.clock.after(Duration::from_secs(1 << attempts.min(8))));
+            self.store.commit(put_off(again).into()).await?;
+            if let Err(cause) = sent {
+                tracing::warn!("{} was not told of run {}, and will be tried again: {cause}", outlet.name, notice.run);
+                break;
+            }
+        }
+        Ok(!rows.is_empty())
+    }
+
+    /// Of the run's own user; for a service account, of those who confirm for it.
+    async fn chat_ids(&self, user: &str, channel: &str) -> Result<Vec<String>> {
+        let Some(person) = self.person(user).await? else { return Ok(Vec::new()) };
+        let mut people = match &person.confirmers {
+            Some(_) => self.people().await?.into_iter().filter(|other| other.caller().confirms_for(&person)).collect(),
+            None => vec![person],
+        };
+        people.retain(|person| !person.disabled);
+        Ok(people.iter().filter_map(|person| person.chat.get(channel).cloned()).take(MOST_MENTIONS).collect())
+    }
+
+    async fn post(&self, outlet: &Outlet, notice: &Notice, ids: &[String]) -> Result<(), String> {
+        let (url, secret) = outlet.destination(&self.config.sources)?;
+        let client = outlet.connections.client(&url, Effect::Write).map_err(|error| error.to_string())?;
+        let (kind, secret) = (outlet.channel.kind, secret.as_ref().map(ExposeSecret::expose_secret));
+        let post = notice.post(kind, url, secret, &self.run_url(&notice.run), ids, self.clock.now());
+        let request = client.post(post.url).timeout(TIMEOUT).header(CONTENT_TYPE, "application/json").body(post.body);
+        let request = post.headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let mut response = request.send().await.map_err(root_cause)?;
+        let mut body = Vec::new();
+        while body.len() < 4096
+            && let Some(chunk) = response.chunk().await.map_err(root_cause)?
+        {
+            body.extend(chunk);
+        }
+        formats::check_reply(kind, response.status().as_u16(), &body)
+    }
+}

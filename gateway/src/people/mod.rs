@@ -1,0 +1,117 @@
+//! Users, and the credentials that stand for them. A token never becomes a browser's sign-in.
+
+mod device;
+mod grants;
+mod oidc;
+mod passes;
+mod passkeys;
+mod sessions;
+mod standing;
+
+use std::collections::BTreeMap;
+
+use enact_contract::{Code, Error, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::grants::Grant;
+pub use self::passes::{Kind, Pass, TOKEN_LIFE, Terms};
+pub use self::passkeys::StoredPasskey;
+pub use self::sessions::{BrowserUser, check_password};
+pub use self::standing::Standing;
+use crate::Gateway;
+use crate::api::Caller;
+use crate::audit::Entry;
+use crate::store::{Batch, Param, Sql, sql};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Person {
+    pub user: String,
+    pub groups: Vec<String>,
+    pub admin: bool,
+    pub disabled: bool,
+    /// Makes it a service account: it has no browser, and this group's members confirm for it.
+    pub confirmers: Option<String>,
+    /// Their id in each chat channel of the settings.
+    pub chat: BTreeMap<String, String>,
+}
+
+impl Person {
+    pub fn caller(&self) -> Caller {
+        Caller { user: self.user.clone(), groups: self.groups.clone(), admin: self.admin, ..Caller::default() }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let is_plain = |text: &str, marks: &str| {
+            (1..=100).contains(&text.len()) && text.chars().all(|c| c.is_alphanumeric() || marks.contains(c))
+        };
+        if !is_plain(&self.user, "._-@+") {
+            return Err(Error::invalid("a user's name is up to 100 letters, digits and `._-@+`"));
+        }
+        // These words would call a whole group.
+        let is_everyone = |id: &str| ["all", "here", "channel", "everyone"].contains(&id.to_lowercase().as_str());
+        match self.chat.iter().find(|(_, id)| !is_plain(id, "._-") || is_everyone(id)) {
+            Some((channel, _)) => {
+                Err(Error::invalid(format!("the id for {channel} must be one person's, in letters, digits and `._-`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn upsert(&self) -> Sql {
+        let text = "INSERT INTO people (name, record) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = excluded.record";
+        sql!(text, &self.user, Param::json(self))
+    }
+}
+
+/// `alice in [frontend], admin`
+impl std::fmt::Display for Person {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} in [{}]", self.user, self.groups.join(", "))?;
+        [(self.admin, "admin"), (self.disabled, "disabled")]
+            .iter()
+            .filter(|mark| mark.0)
+            .try_for_each(|mark| write!(f, ", {}", mark.1))?;
+        self.confirmers.iter().try_for_each(|group| write!(f, ", a service account that {group} confirms for"))
+    }
+}
+
+impl Gateway {
+    pub async fn person(&self, name: &str) -> Result<Option<Person>> {
+        self.store
+            .one(sql!("SELECT record FROM people WHERE name = $1", name))
+            .await?
+            .map(|row| row.json(0))
+            .transpose()
+    }
+
+    pub(crate) async fn known_person(&self, name: &str) -> Result<Person> {
+        self.person(name).await?.ok_or_else(|| Code::NotFound.error(format!("there is no user {name}")))
+    }
+
+    pub(crate) async fn people(&self) -> Result<Vec<Person>> {
+        self.store.rows(sql!("SELECT record FROM people ORDER BY name")).await?.iter().map(|row| row.json(0)).collect()
+    }
+
+    /// `by` is who the audit names. A disabled user is also signed out of every browser.
+    pub async fn put_person(&self, person: &Person, by: &str) -> Result<()> {
+        person.check()?;
+        let mut batch = Batch::from(person.upsert());
+        if person.disabled || person.confirmers.is_some() {
+            batch = batch.then(Kind::Session.end_all(&person.user));
+        }
+        self.commit_change(batch, &mut Entry::of_change(by, "user set", person.to_string())).await
+    }
+
+    /// An empty id removes it. It never undoes what an operator changes at the same moment.
+    pub(crate) async fn set_chat_id(&self, user: &str, channel: &str, id: &str) -> Result<()> {
+        let row = self.store.one(sql!("SELECT record FROM people WHERE name = $1", user)).await?;
+        let row = row.ok_or_else(|| Code::NotFound.error(format!("there is no user {user}")))?;
+        let mut person: Person = row.json(0)?;
+        person.chat.insert(channel.to_owned(), id.to_owned());
+        person.chat.retain(|_, id| !id.is_empty());
+        person.check()?;
+        let text = "UPDATE people SET record = $3 WHERE name = $1 AND record = $2";
+        self.store.commit(sql!(text, user, row.text(0)?, Param::json(&person)).into()).await
+    }
+}

@@ -1,0 +1,108 @@
+//! A standing grant: a person confirms, once, that a service account may run one command for one app in one environment.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use enact_contract::envelope::Answer;
+use enact_contract::risk::Risk;
+use enact_contract::run::Change;
+use enact_contract::text::timestamp;
+use enact_contract::{Code, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Grant, Kind, Terms};
+use crate::Gateway;
+use crate::api::Caller;
+use crate::audit::Entry;
+use crate::builtins::Asked;
+use crate::calls::{Plan, Target};
+use crate::runs::{Amended, Amendment};
+
+const LONGEST_LIFE: Duration = Duration::from_secs(367 * 24 * 3600);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Standing {
+    account: String,
+    grant: Grant,
+    name: Option<String>,
+    expires_at: i64,
+}
+
+impl Gateway {
+    pub(super) async fn ask_for_standing(
+        self: &Arc<Self>,
+        asked: &Asked<'_>,
+        account: String,
+        grant: Grant,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        if let Some(flag) = ["risk", "calls", "max-download"].iter().find(|flag| !asked.args.get(flag).is_null()) {
+            return Err(Error::invalid(format!("--{flag} is not for a standing grant")));
+        }
+        if asked.text("expires").is_none() {
+            return Err(Error::invalid("a standing grant needs an end").hint("add --expires, as in --expires 90d"));
+        }
+        let expires_at = asked.deadline(self.clock.now(), "")?;
+        if expires_at > self.clock.after(LONGEST_LIFE) {
+            return Err(Error::invalid("a standing grant lasts a year at most"));
+        }
+        let words: Vec<&str> = grant.commands[0].split(' ').collect();
+        let found =
+            self.command_for(asked.caller, &words, grant.env.as_deref()).await?.filter(|_| grant.commands.len() == 1);
+        let command =
+            &found.ok_or_else(|| Error::invalid("a standing grant is for one command, named in full"))?.command;
+        let env = Target::choose(&*self.config.current()?, command, grant.env.as_deref())?.env;
+        if grant.app.is_none() && command.is_for_an_app() {
+            return Err(Error::invalid("a standing grant is for one app").hint("add --app"));
+        }
+        let grant = Grant { env: Some(env), risk: Risk::High, ..grant };
+        self.amend(asked, Amendment::Stand(Standing { account, grant, name: asked.text("name"), expires_at }), entry)
+            .await
+    }
+
+    pub(crate) async fn plan_standing(&self, caller: &Caller, confirmer: &str, standing: &Standing) -> Result<Amended> {
+        let Standing { account, grant, name, expires_at } = standing.clone();
+        let person = self.known_person(&account).await?;
+        let group = person.confirmers.as_ref();
+        let group = group.ok_or_else(|| {
+            Error::invalid(format!("{account} is a person, and a standing grant is for a service account"))
+        })?;
+        if caller.user != account && !caller.confirms_for(&person) {
+            return Err(Code::Forbidden.error(format!("only members of {group} confirm for {account}")));
+        }
+        let app = grant.app.as_ref().map(|app| format!(" for {app}")).unwrap_or_default();
+        let change = Change {
+            what: format!("{account}: {}{app} in {}", grant.commands[0], grant.env.as_deref().unwrap_or_default()),
+            from: Some("a person confirms each run".into()),
+            to: Some(format!("runs unattended, with any arguments, until {}", timestamp(expires_at))),
+            weakens: true,
+        };
+        let terms = Terms { name, grant: Some(grant), confirmed_by: Some(confirmer.to_owned()), read_only: false };
+        let (pass, _) = self.mint(Kind::Standing, &account, expires_at, terms);
+        Ok(Amended {
+            batch: pass.insert().into(),
+            result: pass.described(),
+            changes: vec![change],
+            ..Amended::default()
+        })
+    }
+
+    /// Who has confirmed this run ahead of time, in words. What raised its risk above the command's own was not confirmed.
+    pub(crate) async fn confirmed_ahead(&self, caller: &Caller, plan: &Plan) -> Result<Option<String>> {
+        if !self.is_team || caller.grant().is_some() || !plan.cautions.is_empty() || plan.subject.strays.is_some() {
+            return Ok(None);
+        }
+        for (account, pass) in self.passes(Kind::Standing, Some(&caller.user)).await? {
+            let (Some(grant), Some(confirmer)) = (&pass.terms.grant, &pass.terms.confirmed_by) else { continue };
+            let app = plan.subject.app.as_ref().map(|app| &app.name);
+            if grant.commands[0] == plan.command.usage.name
+                && grant.env.as_ref() == Some(&plan.target.env)
+                && (grant.app.as_ref() == app || !plan.command.is_for_an_app())
+                && self.caller_now(confirmer, None).await?.is_some_and(|confirmer| confirmer.confirms_for(&account))
+            {
+                return Ok(Some(format!("{confirmer}, in the standing grant {}", pass.id)));
+            }
+        }
+        Ok(None)
+    }
+}
