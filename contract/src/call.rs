@@ -15,8 +15,9 @@ pub const MAX_PAGES: u32 = 100;
 pub const MAX_INTENT_CHARS: usize = 2000;
 pub const MAX_KEY_BYTES: usize = 200;
 
+/// A misspelt `dry_run` must not pass for a write, so an unknown member is refused.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Call {
     /// Also the call's key: sent again, a write with this trace is looked up and not repeated.
     pub trace: String,

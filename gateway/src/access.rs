@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use enact_contract::apps::App;
-use enact_contract::manifest::Command;
+use enact_contract::manifest::{Command, Step};
 use enact_contract::mask::Mask;
 use enact_contract::risk::{Effect, Risk};
 use enact_contract::{Code, Error, Result};
@@ -69,10 +69,11 @@ impl Caller {
         Ok(())
     }
 
+    /// By a group alone: people choose their own names at many identity providers.
     fn owns(&self, app: &App) -> bool {
-        let is_owner =
-            |name: &String| app.owner.as_ref().is_some_and(|owner| owner.to_lowercase() == name.to_lowercase());
-        self.admin || self.by_admin || self.groups.iter().chain([&self.user]).any(is_owner)
+        self.groups
+            .iter()
+            .any(|group| app.owner.as_ref().is_some_and(|owner| owner.to_lowercase() == group.to_lowercase()))
     }
 
     /// A plugin is maintained by those who maintain all of its systems.
@@ -99,11 +100,26 @@ impl Caller {
             }
         }
         let Some(grant) = self.grant() else { return Ok(()) };
+        let writes_to_production = |step: &Step| step.is_write() && target.endpoint(step).site.production;
         let refusal = match (&grant.env, target.named_env(), &grant.app, &subject.strays) {
             _ if !grant.covers(&command.usage.name) => format!("does not cover `{}`", command.usage.name),
             _ if risk > grant.risk => format!("allows {} risk at most, and this is {risk}", grant.risk),
             (Some(own), Some(env), ..) if *own != env => format!("is for the environment {own}"),
             (.., Some(app), Some(flag)) => format!("is for the app \"{app}\", so --{flag} cannot be another's"),
+            (Some(own), ..) if !grant.production && command.steps.iter().any(writes_to_production) => {
+                format!("is for {own}, and this writes to production")
+            }
+            // Whoever named a whole plugin for one app has not agreed to its commands that act on any.
+            (.., Some(app), None)
+                if command.usage.effect == Effect::Write
+                    && !subject.is_tied
+                    && !grant.commands.contains(&command.usage.name) =>
+            {
+                format!(
+                    "is for the app \"{app}\", and `{}` is for no one app, so a grant must name it in full",
+                    command.usage.name
+                )
+            }
             _ => return Ok(()),
         };
         Err(grant.refusal(refusal))
@@ -125,6 +141,18 @@ impl Caller {
 }
 
 impl Gateway {
+    /// A file is taken before its call is known, and so only from someone who may write somewhere.
+    pub(crate) fn check_uploader(&self, caller: &Caller) -> Result<()> {
+        caller.check_effect(Effect::Write)?;
+        let calls = caller.pass.as_ref().map_or(0, |pass| pass.calls);
+        if let Some(grant) = caller.grant().filter(|grant| grant.risk == Risk::Low || calls >= grant.calls) {
+            return Err(grant.refusal("allows no further write, and so sends no file"));
+        }
+        let may_write =
+            self.config.current()?.endpoints.values().flatten().any(|endpoint| caller.is_among(&endpoint.site.write));
+        may_write.then_some(()).ok_or_else(|| Code::Forbidden.error(format!("{} may write to no system", caller.user)))
+    }
+
     /// The systems that each published plugin has used, in any of its versions.
     async fn systems_by_plugin(&self) -> Result<Arc<HashMap<String, BTreeSet<String>>>> {
         let load = async {

@@ -96,7 +96,7 @@ impl Gateway {
             stopping: CancellationToken::new(),
             clock: options.clock,
             listening_at: RwLock::default(),
-            config: config::ConfigFile::new(options.config, options.secrets),
+            config: config::ConfigFile::new(options.config, options.secrets, options.is_team),
         });
         tokio::spawn(gateway.clone().keep_runs());
         Ok(gateway)

@@ -1,8 +1,8 @@
 //! Where uploaded files wait, as encrypted blocks: in the data folder, or in PostgreSQL where every replica finds them.
 
-use std::fs::File;
+use std::fs::{DirEntry, File};
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,13 +14,15 @@ use tempfile::NamedTempFile;
 
 use crate::Gateway;
 use crate::clock::millis;
-use crate::store::sql;
+use crate::store::{Store, sql};
 use crate::vault::SEAL_BYTES;
 
 /// Sealed one by one. A multiple of three, so that each can be put in base64 by itself.
 pub const BLOCK_BYTES: usize = 3 << 16;
 /// A file that no open run holds is removed after this.
 const LEFT_OVER: Duration = Duration::from_secs(3600);
+
+const FOLDER: &str = "uploads";
 
 pub type Blocks = BoxStream<'static, io::Result<Vec<u8>>>;
 
@@ -57,9 +59,26 @@ impl Spooling<'_> {
     }
 }
 
+/// The files in the data folder's spool, each after whether an open run holds it.
+async fn spooled_files(store: &Store, data: &Path) -> Result<Vec<(bool, DirEntry)>> {
+    let open = store.rows(sql!("SELECT trace FROM runs WHERE ended_at IS NULL")).await?;
+    let open = open.iter().map(|row| row.text(0)).collect::<Result<Vec<_>>>()?;
+    let is_held = |file: &DirEntry| open.iter().any(|trace| file.file_name().to_string_lossy().starts_with(trace));
+    Ok(std::fs::read_dir(data.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|file| (is_held(&file), file))
+        .collect())
+}
+
+pub async fn holds_files(store: &Store, data: &Path) -> Result<bool> {
+    Ok(spooled_files(store, data).await?.iter().any(|(is_held, _)| *is_held))
+}
+
 impl Gateway {
     fn spool(&self) -> PathBuf {
-        self.data.join("uploads")
+        self.data.join(FOLDER)
     }
 
     /// The id starts with the trace, by which a run holds the file.
@@ -128,10 +147,7 @@ impl Gateway {
 
     /// Removes what a crash has left behind.
     pub(crate) async fn sweep_spool(&self) -> Result<()> {
-        let open = self.store.rows(sql!("SELECT trace FROM runs WHERE ended_at IS NULL")).await?;
-        let open = open.iter().map(|row| row.text(0)).collect::<Result<Vec<_>>>()?;
-        for file in std::fs::read_dir(self.spool()).into_iter().flatten().flatten() {
-            let is_held = open.iter().any(|trace| file.file_name().to_string_lossy().starts_with(trace));
+        for (is_held, file) in spooled_files(&self.store, &self.data).await? {
             let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
             if !is_held && age.is_some_and(|age| age > LEFT_OVER) {
                 std::fs::remove_file(file.path()).ok();

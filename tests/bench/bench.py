@@ -32,9 +32,13 @@ class Bench:
 
     def home(self, commands: int = 10, build: Build | None = None) -> Home:
         """A new user with so many commands installed. Its daemon stops when the group ends."""
+        home = self.bare_home(build)
+        home.set_up(self.server, commands)
+        return home
+
+    def bare_home(self, build: Build | None = None) -> Home:
         home = Home(self.folder / str(next(self._numbers)), build or self.default)
         self._homes.callback(home.close)
-        home.set_up(self.server, commands)
         return home
 
     def time(self, *contenders: Timed) -> dict[Timed, float]:

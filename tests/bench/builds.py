@@ -32,6 +32,7 @@ def gather(folder: Path, ready: Path | None, ready_static: Path | None) -> tuple
     source = ready or _cargo("build")
     client = _copy(source / "enact", folder / "bin")
     daemon = _copy(source / "enactd", folder / "bin")
+    _copy(source / "enact-gateway", folder / "bin")
     if static and not ready_static:
         _copy(daemon, static.parent)
     if static and _names_a_loader(static):

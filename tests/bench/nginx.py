@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from processes import Failure, run
 HOST = "127.0.0.1"
 TOKEN = "benchmark-token"
 PROJECT = "p5000"
+
+_TEMPORARY = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
 
 # Anything else is refused, so a timed command that succeeds made the right request.
 ROUTES = {
@@ -68,16 +70,47 @@ class Server:
 
 
 @contextmanager
+def plain_proxy(folder: Path, server: Server) -> Iterator[str]:
+    """A second nginx before the first, with warm connections and no log. Yields its address."""
+    folder.mkdir(parents=True)
+    (port,) = _free_ports(1)
+    (folder / "nginx.conf").write_text(f"""
+        daemon off;
+        master_process off;
+        pid nginx.pid;
+        events {{}}
+        http {{
+          {_TEMPORARY}
+          access_log off;
+          keepalive_requests 100000000;
+          upstream system {{ server {HOST}:{server.port}; keepalive 128; keepalive_requests 100000000; }}
+          server {{
+            listen {HOST}:{port};
+            location / {{ proxy_pass http://system; proxy_http_version 1.1; proxy_set_header Connection ""; }}
+          }}
+        }}
+    """)
+    with _running(folder, replace(server, port=port)):
+        yield f"http://{HOST}:{port}"
+
+
+@contextmanager
 def serve(folder: Path) -> Iterator[Server]:
     (folder / "files").mkdir(parents=True)
     port, tls_port = _free_ports(2)
     server = Server(port, tls_port, _issue_certificate(folder), folder / "files")
     (folder / "nginx.conf").write_text(_settings(server))
+    with _running(folder, server):
+        yield server
+
+
+@contextmanager
+def _running(folder: Path, server: Server) -> Iterator[None]:
     argv = ["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True) as process:
         try:
             _await(server, process)
-            yield server
+            yield
         finally:
             process.kill()
 
@@ -112,7 +145,6 @@ def _issue_certificate(folder: Path) -> Path:
 
 
 def _settings(server: Server) -> str:
-    temporary = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
     routes = "".join(
         f"""
             location = {path} {{
@@ -128,8 +160,9 @@ def _settings(server: Server) -> str:
         pid nginx.pid;
         events {{}}
         http {{
-          {temporary}
+          {_TEMPORARY}
           access_log off;
+          keepalive_requests 100000000;
           default_type application/json;
           server {{
             listen {HOST}:{server.port};

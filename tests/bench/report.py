@@ -33,6 +33,19 @@ def compared(work: str, seconds: float, peer: str, peer_seconds: float, most: st
     return Row(work, _time(seconds), f"{peer}: {_time(peer_seconds)}", shown, target, result)
 
 
+def rated(work: str, rate: float, peer: str, peer_rate: float, least: str) -> Row:
+    """Rates are a second, and `least` is the lowest ratio that meets the target."""
+    ratio = rate / peer_rate
+    return Row(
+        work,
+        f"{rate:,.0f}/s",
+        f"{peer}: {peer_rate:,.0f}/s",
+        f"{ratio:.3f}",
+        f"≥ {least}",
+        _result(ratio >= float(least)),
+    )
+
+
 def sized(work: str, size: float, most_mb: int) -> Row:
     """`size` is in bytes, and a megabyte is a million of them."""
     return Row(work, f"{size / 1e6:.2f} MB", "", "", f"≤ {most_mb} MB", _result(size <= most_mb * 1e6))

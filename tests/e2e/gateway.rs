@@ -146,8 +146,8 @@ fn code(answer: &Value) -> &str {
 }
 
 pub type Scenario = fn(Option<&str>, Transport);
-pub const SCENARIOS: [Scenario; 6] =
-    [the_catalog_and_apps, access_and_audit, racing_writes, confirming, expiry, takeover];
+pub const SCENARIOS: [Scenario; 8] =
+    [the_catalog_and_apps, access_and_audit, racing_writes, confirming, expiry, takeover, fresh_sign_ins, retention];
 
 fn the_catalog_and_apps(database: Option<&str>, transport: Transport) {
     let (_home, _system, replica) = set_up(database, transport, echo);
@@ -193,11 +193,14 @@ fn the_catalog_and_apps(database: Option<&str>, transport: Transport) {
 fn access_and_audit(database: Option<&str>, transport: Transport) {
     let (_home, system, replica) = set_up(database, transport, echo);
     // A caller cannot supply a risk, an address or an identity.
-    let forged = json!({"confirm": true, "risk": "low", "url": "http://127.0.0.1:9/", "user": "alice", "headers": {"x-enact-user": "alice"}});
-    assert_eq!(replica.call("bob", "shop get", json!({"id": "1"}), forged.clone())["data"]["got"], "GET /items/1");
-    assert_eq!(code(&replica.call("bob", "shop add", json!({"title": "x"}), forged.clone())), "forbidden");
-    assert_eq!(code(&replica.call("bob", "plugin remove", json!({"name": "shop"}), forged.clone())), "forbidden");
-    let held = replica.call("alice", "shop drop", json!({"id": "1"}), forged);
+    for forged in ["risk", "url", "user", "headers", "dryrun"] {
+        assert!(serde_json::from_value::<enact_contract::call::Call>(json!({forged: "x"})).is_err());
+    }
+    let meant = json!({"confirm": true});
+    assert_eq!(replica.call("bob", "shop get", json!({"id": "1"}), meant.clone())["data"]["got"], "GET /items/1");
+    assert_eq!(code(&replica.call("bob", "shop add", json!({"title": "x"}), meant.clone())), "forbidden");
+    assert_eq!(code(&replica.call("bob", "plugin remove", json!({"name": "shop"}), meant.clone())), "forbidden");
+    let held = replica.call("alice", "shop drop", json!({"id": "1"}), meant);
     assert_eq!(held["data"]["state"], "awaiting_confirmation");
     assert_eq!(code(&replica.call("bob", "run status", json!({"run": held["meta"]["run"]}), json!({}))), "not_found");
     assert_eq!((system.lines().len(), system.received()[0].header("x-enact-user")), (1, Some("bob")));
@@ -302,6 +305,56 @@ fn takeover(database: Option<&str>, transport: Transport) {
         (second.alice("run list", json!({}))["data"]["items"][0]["state"] == "outcome_unknown").then_some(())
     });
     assert_eq!((code(&second.alice("shop add", json!({"title": "x"}))), system.writes().len()), ("conflict", 1));
+}
+
+fn fresh_sign_ins(database: Option<&str>, transport: Transport) {
+    let (home, system, replica) = set_up(database, transport, echo);
+    let (token, browser) = (replica.token("alice"), replica.sign_in("alice"));
+    let click = |browser: &Browser, command, args| {
+        let page = format!("/confirm/{}", replica.alice(command, args)["meta"]["run"].as_str().unwrap());
+        let is_offered = browser.get(&page).text.contains(r#"value="confirm""#);
+        (is_offered, browser.post(&page, "decision=confirm").headers["location"] == page)
+    };
+    replica.clock.advance(Duration::from_secs(601));
+    assert_eq!(click(&browser, "shop drop", json!({"id": "trial"})), (true, true));
+    assert_eq!(click(&browser, "plugin promote", json!({"name": "shop"})), (false, false));
+    for page in ["/account/tokens", "/account/passkeys/challenge", "/account/password", "/login"] {
+        assert!(browser.post(page, "").headers["location"].to_str().unwrap().starts_with("/sign-in"));
+    }
+    let browser = replica.sign_in("alice");
+    assert_eq!(click(&browser, "plugin promote", json!({"name": "shop"})), (true, true));
+    home.edit_settings(|text| text.replace("production = false", ""));
+    replica.clock.advance(Duration::from_secs(601));
+    assert_eq!(click(&browser, "shop drop", json!({"id": "live"})), (false, false));
+    assert_eq!(click(&replica.sign_in("alice"), "shop drop", json!({"id": "live"})), (true, true));
+    until_written(&system, 2);
+
+    let status =
+        |path: &str, token: &str| Browser::send(replica.browser.request("POST", path).bearer_auth(token).body("{}"));
+    let short_lived: Value = serde_json::from_str(&status("/api/v1/token", &token).text).unwrap();
+    let taken =
+        || [token.as_str(), short_lived["token"].as_str().unwrap()].map(|token| status("/api/v1", token).status != 401);
+    assert_eq!(taken(), [true, true]);
+    replica.clock.advance(Duration::from_secs(901));
+    assert_eq!(taken(), [true, false]);
+    replica.clock.advance(TOKEN_LIFE);
+    assert_eq!((taken(), browser.get("/").status), ([false, false], 303));
+}
+
+fn retention(database: Option<&str>, transport: Transport) {
+    let (home, _system, replica) = set_up(database, transport, echo);
+    home.edit_settings(|text| format!("keep_records_for = \"30d\"\n{text}"));
+    let old = replica.alice("shop add", json!({"title": "old"}))["meta"]["run"].take();
+    replica.alice("audit verify", json!({}));
+    replica.clock.advance(Duration::from_secs(31 * 24 * 3600));
+    let new = replica.alice("shop add", json!({"title": "new"}))["meta"]["run"].take();
+    replica.alice("audit verify", json!({}));
+    replica.runtime.block_on(async { replica.gateway.adopt_runs() });
+    let rows =
+        |run: &Value| replica.alice("audit list", json!({"run": run}))["data"]["items"].as_array().unwrap().len();
+    eventually("the old rows are removed", || (rows(&old) == 0).then_some(()));
+    assert_eq!((rows(&new), code(&replica.alice("run status", json!({"run": old})))), (2, "not_found"));
+    assert_eq!(replica.alice("audit verify", json!({}))["data"]["intact"], true);
 }
 
 #[test]

@@ -19,5 +19,6 @@ mod real;
 mod samples;
 mod secrets;
 mod support;
+mod team;
 mod uploads;
 mod writes;

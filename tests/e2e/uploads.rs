@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const SEND: &str = r#"
+pub const SEND: &str = r#"
   raw:
     summary: Send a file as the body
     args: &args { file: { type: file, positional: true, required: true }, note: { type: string } }

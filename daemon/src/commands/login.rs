@@ -44,7 +44,12 @@ fn pending(host: &Host) -> Option<Pending> {
 pub async fn log_in(session: &Session, args: &Json, wait: Option<Wait>) -> Result<Ending> {
     let (host, caller) = (&session.host, &session.caller);
     refuse_in_sandbox(host)?;
-    let earlier = pending(host).map(|pending| pending.login).or_else(|| Login::read(&host.home).ok().flatten());
+    // A token is for the gateway that is in use, and not for one that a sign-in was once begun with.
+    let has_token = args.get("token-stdin").is_true();
+    let earlier = pending(host)
+        .filter(|_| !has_token)
+        .map(|pending| pending.login)
+        .or_else(|| Login::read(&host.home).ok().flatten());
     let gateway = match (args.get("gateway").some_text(), &earlier) {
         (Some(text), _) => gateway_url("--gateway", &text)?,
         (None, Some(earlier)) => earlier.gateway.clone(),
@@ -60,7 +65,7 @@ pub async fn log_in(session: &Session, args: &Json, wait: Option<Wait>) -> Resul
         write_private(&host.home.join(&file), &certificates)?;
         login.ca_file = Some(file);
     }
-    if args.get("token-stdin").is_true() {
+    if has_token {
         let token = caller.read_secret("Token: ").await?;
         return finish(session, login, token).await.map(Into::into);
     }

@@ -51,6 +51,18 @@ impl From<Failure> for Error {
     }
 }
 
+/// A refusal that the first try of the same call need not have met.
+fn doubtful(response: &Response) -> Option<Error> {
+    let is_certain = |error: &Error| error.code.exit() == 2 || error.code == Code::ConfirmationRequired;
+    match response {
+        Response::Answer(answer) if answer.meta.run.is_none() => {
+            answer.error.clone().filter(|error| !is_certain(error))
+        }
+        Response::Stale => Some(Code::Conflict.error("its plugin changed")),
+        _ => None,
+    }
+}
+
 fn json(value: &impl serde::Serialize) -> Bytes {
     serde_json::to_vec(value).expect("Enact's own types serialise").into()
 }
@@ -129,12 +141,14 @@ impl Team {
         self.plain(Method::POST, "api/v1/login", None, json(attempt).into()).await
     }
 
-    /// Sends it until it is answered. If it `may_write` and was lost, nobody can say that nothing was sent.
+    /// Sends it until it is answered. If it `may_write` and was lost, nobody can say that nothing was sent:
+    /// not even a later refusal in which `doubt` finds room for the first try to be under way still.
     async fn persist<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         (path, body, margin): (&str, Bytes, Duration),
         may_write: bool,
         attempt: impl Fn(RequestBuilder) -> F,
+        doubt: impl Fn(&T) -> Option<Error>,
     ) -> Result<T> {
         let (mut pauses, mut was_lost, started) = (PAUSES_MS.into_iter(), false, tokio::time::Instant::now());
         let error = loop {
@@ -142,7 +156,10 @@ impl Team {
             let failure = match request {
                 Ok(request) => match attempt(request.header(CONTENT_TYPE, "application/json").body(body.clone())).await
                 {
-                    Ok(answer) => return Ok(answer),
+                    Ok(answer) => match doubt(&answer).filter(|_| was_lost && may_write) {
+                        Some(refusal) => break refusal,
+                        None => return Ok(answer),
+                    },
                     Err(failure) => failure,
                 },
                 Err(error) => break error,
@@ -177,13 +194,14 @@ impl Team {
         };
         let attempt =
             |request: RequestBuilder| async move { self.read(self.send(request.timeout(patience)).await?).await };
-        self.persist(("api/v1", json(request), margin), may_write, attempt).await
+        self.persist(("api/v1", json(request), margin), may_write, attempt, doubtful).await
     }
 
     /// A call whose reply may be a file, which goes to `sink`.
     pub async fn download(&self, call: &Call, sink: Sink) -> Result<Response> {
-        let response =
-            self.persist(("api/v1/download", json(call), MARGIN), call.confirm, |request| self.send(request)).await?;
+        let response = self
+            .persist(("api/v1/download", json(call), MARGIN), call.confirm, |request| self.send(request), |_| None)
+            .await?;
         let bytes = response.bytes_stream().map_err(|cause| std::io::Error::other(root_cause(cause)));
         let mut frames = FramedRead::new(StreamReader::new(bytes), Frame::codec());
         loop {

@@ -86,7 +86,9 @@ impl Gateway {
                 changed.push(new);
             }
         }
-        amended.warnings.extend(unknown_owners(import, &groups));
+        let of_users =
+            self.people().await?.into_iter().flat_map(|person| person.groups).map(|group| group.to_lowercase());
+        amended.warnings.extend(unknown_owners(import, &groups, &of_users.collect::<Vec<_>>()));
         amended.result = json!({"added": added, "updated": changed.len() - added, "unchanged": import.apps.len() - changed.len(), "groups": import.groups.len()});
         amended.batch = store_apps(&changed).insert(
             "INSERT INTO app_groups VALUES",
@@ -108,9 +110,9 @@ fn check_tree(groups: &HashMap<String, Group>) -> Result<()> {
     Ok(())
 }
 
-fn unknown_owners(import: &Import, groups: &HashMap<String, Group>) -> Option<String> {
+fn unknown_owners(import: &Import, groups: &HashMap<String, Group>, of_users: &[String]) -> Option<String> {
     const MOST: usize = 20;
-    let people: HashSet<&String> = groups.values().flat_map(|group| &group.members).collect();
+    let people: HashSet<&String> = groups.values().flat_map(|group| &group.members).chain(of_users).collect();
     let mut unknown: BTreeMap<&String, usize> = BTreeMap::new();
     for owner in import
         .apps

@@ -47,6 +47,10 @@ impl Gateway {
         let sink =
             &plan.listener.take().ok_or_else(|| Error::invalid("a download needs a client that can save files"))?;
         let command = plan.command.clone();
+        // As a file, an ordinary reply would pass with the system's address in it.
+        if let Some(grant) = caller.grant().filter(|_| command.download.is_none()) {
+            return Err(grant.refusal("saves only what a download command gives; leave out --output"));
+        }
         let download = command.download.clone().unwrap_or_default();
         for arg in &command.usage.args {
             let texts = plan.scope.get("args").get(&arg.name).spread();

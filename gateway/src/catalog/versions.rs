@@ -75,6 +75,12 @@ impl Gateway {
         if same.is_some_and(|same| same.status == "promoted") {
             return Ok(Amended { result: amended.result, ..Amended::default() });
         }
+        // An API has one risk for every version, so even raising it reaches production now.
+        if amended.changes.iter().any(|change| !change.weakens) {
+            amended.changes.iter_mut().for_each(|change| change.weakens = true);
+            amended.caution =
+                Some("it changes the risk of an API that is registered already, in production too".into());
+        }
         let change = Change {
             what: format!("plugin {name}, outside production"),
             from: versions.iter().find(|known| !known.status.is_empty()).map(|known| known.version.clone()),

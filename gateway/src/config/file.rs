@@ -23,6 +23,7 @@ pub(crate) struct Settings {
 pub(crate) struct ConfigFile {
     path: PathBuf,
     pub sources: Sources,
+    is_team: bool,
     loaded: Mutex<Loaded>,
 }
 
@@ -46,8 +47,8 @@ impl Stamp {
 }
 
 impl ConfigFile {
-    pub fn new(path: PathBuf, secrets: Arc<dyn Secrets>) -> Self {
-        ConfigFile { sources: Sources::beside(&path, secrets), path, loaded: Mutex::default() }
+    pub fn new(path: PathBuf, secrets: Arc<dyn Secrets>, is_team: bool) -> Self {
+        ConfigFile { sources: Sources::beside(&path, secrets), path, is_team, loaded: Mutex::default() }
     }
 
     /// One `stat` a call, since a watcher's event may come after the very next command.
@@ -56,8 +57,22 @@ impl ConfigFile {
         let mut loaded = self.loaded.lock().expect("no reader panics");
         if loaded.stamp != stamp {
             loaded.stamp = stamp;
-            match Config::read(&self.path) {
-                Ok(config) => (loaded.settings, loaded.problem) = (Some(Arc::new(self.settings(config))), None),
+            // A server takes an empty or absent file for one that is being replaced.
+            let read = Config::read_text(&self.path).and_then(|text| match text.trim() {
+                "" if self.is_team && loaded.settings.is_some() => {
+                    Err(crate::unusable(&self.path, "it is missing or empty"))
+                }
+                _ => Config::parse(&self.path, &text),
+            });
+            match read {
+                Ok(config) => {
+                    if self.is_team && loaded.settings.is_some() {
+                        tracing::info!(
+                            "the new settings are in force; `database`, `[tls]` and `behind_proxy` wait for a restart"
+                        );
+                    }
+                    (loaded.settings, loaded.problem) = (Some(Arc::new(self.settings(config))), None);
+                }
                 Err(problem) => {
                     tracing::warn!("the settings are refused: {problem}");
                     loaded.problem = Some(problem);

@@ -97,6 +97,23 @@ impl Config {
         Self::parse(file, &Self::read_text(file)?)
     }
 
+    /// Whatever else is wrong in the file, so that a mistake there never stands in the way of a revocation.
+    pub fn database_in(file: &Path) -> Result<Option<Setting>> {
+        #[derive(Deserialize)]
+        struct Database {
+            database: Option<Setting>,
+        }
+        let text = Self::read_text(file)?;
+        let own = toml::from_str::<Database>(&text).ok().and_then(|own| own.database);
+        // Without the key, the mistake may be a misspelling of it. Only a file of SQLite shows that none is meant.
+        match own {
+            None if !file.with_file_name(crate::store::SQLITE_FILE).exists() || text.contains("database") => {
+                Ok(Self::parse(file, &text)?.database)
+            }
+            own => Ok(own),
+        }
+    }
+
     /// In the order of the file.
     pub fn sites(&self) -> impl Iterator<Item = Site> {
         self.systems.iter().flat_map(|(name, system)| system.get_ref().sites(name))

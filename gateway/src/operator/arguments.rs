@@ -35,21 +35,26 @@ fn group(name: &'static str, about: &'static str, verbs: impl IntoIterator<Item 
 pub fn command() -> Command {
     let user = || subject("NAME", "The user");
     let listen = option("listen", "ADDRESS", "Beyond loopback it needs [tls], or behind_proxy");
+    let traits = || {
+        [
+            user(),
+            switch("admin", "Allow everything"),
+            repeated("group", "GROUP", "A group that the user is in; repeat it to give them all"),
+            switch("password-stdin", "Read the password for the pages from standard input"),
+            option("confirmers", "GROUP", "Make it a service account, whose runs this group's members confirm")
+                .conflicts_with_all(["password-stdin", "oidc-subject", "admin"]),
+            repeated("chat", "CHANNEL=ID", "The user's id in a chat channel; repeat it for more"),
+            option("oidc-subject", "SUBJECT", "Let this subject of the identity provider sign in as the user"),
+        ]
+    };
+    let removals = [
+        switch("no-admin", "Take the admin's rights away").conflicts_with("admin"),
+        switch("no-groups", "Take the user out of every group").conflicts_with("group"),
+        switch("no-passkeys", "Remove the user's passkeys, as after a lost device"),
+    ];
     let user_verbs = [
-        verb(
-            "add",
-            "Add a user; or set one's groups and rights anew",
-            [
-                user(),
-                switch("admin", "Allow everything"),
-                repeated("group", "GROUP", "A group that the user is in; repeat it for more"),
-                switch("password-stdin", "Read the password for the pages from standard input"),
-                option("confirmers", "GROUP", "Make it a service account, whose runs this group's members confirm")
-                    .conflicts_with_all(["password-stdin", "oidc-subject", "admin"]),
-                repeated("chat", "CHANNEL=ID", "The user's id in a chat channel; repeat it for more"),
-                option("oidc-subject", "SUBJECT", "Let this subject of the identity provider sign in as the user"),
-            ],
-        ),
+        verb("add", "Add a user or a service account", traits()),
+        verb("set", "Change what the flags name, and keep the rest", traits().into_iter().chain(removals)),
         verb("list", "List the users", []),
         verb("disable", "Refuse a user's tokens and grants, and sign them out", [user()]),
         verb("enable", "Take a disabled user back", [user()]),

@@ -1,4 +1,4 @@
-//! `backup`, `restore` and `move`. A backup is a data folder of its own, with a SQLite file whatever the database is.
+//! `backup`, `restore` and `move`. A backup is a folder with the key, the settings and a SQLite file, whatever the database is.
 
 use std::fs::{DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
@@ -10,10 +10,13 @@ use secrecy::ExposeSecret;
 
 use super::{OPERATOR, SETTINGS_FILE, database_of, open, say};
 use crate::audit::{Entry, HEAD_FILE};
-use crate::store::{Batch, Mark, SQLITE_FILE, Store, sql};
+use crate::store::{Batch, Mark, SQLITE_FILE, Store, UNFINISHED, sql};
 use crate::{KEY_FILE, unusable};
 
 const SERVING_FILE: &str = "serve.lock";
+/// Why a database is closed: two live copies of a waiting run could each send it.
+const BACKUP: &str = "it is a backup; use `enact-gateway restore`";
+const MOVED: &str = "it was moved to PostgreSQL";
 
 fn serving_lock(data: &Path) -> Result<File> {
     crate::make_private_folder(data)?;
@@ -58,10 +61,10 @@ pub async fn back_up(data: &Path, folder: &Path) -> Result<()> {
         .iter()
         .filter(|name| data.join(name).exists())
         .try_for_each(|name| copy_file(data, folder, name))?;
-    copy.finish_copy().await?;
+    copy.finish_copy(Some(BACKUP)).await?;
     gateway.record(&Entry::of_change(OPERATOR, "backup", count(rows as usize, "row"))).await?;
     say(format!(
-        "{} holds {}, the key and the settings. Guard it as you do {}.",
+        "{} holds {}, the key and gateway.toml, but no file that gateway.toml names. Guard it as you do {}.",
         folder.display(),
         count(rows as usize, "row"),
         data.display()
@@ -87,7 +90,7 @@ pub async fn restore(data: &Path, backup: &Path) -> Result<()> {
         .filter(|name| backup.join(name).exists())
         .try_for_each(|name| copy_file(backup, scratch.path(), name))?;
     let source = Store::open(None, scratch.path()).await?;
-    if let Some(why) = source.mark(Mark::Closed).await? {
+    if let Some(why) = source.mark(Mark::Closed).await?.filter(|why| why != BACKUP) {
         return Err(Code::Conflict.error(format!("{} cannot be restored, since {why}", backup.display())));
     }
     [KEY_FILE, SETTINGS_FILE]
@@ -107,7 +110,7 @@ pub async fn restore(data: &Path, backup: &Path) -> Result<()> {
     let gateway = crate::Gateway::on(target, super::options(data)?).await?;
     let runs = gateway.doubt_open_runs().await?;
     gateway.record(&Entry::of_change(OPERATOR, "restore", count(rows as usize, "row"))).await?;
-    gateway.store.finish_copy().await?;
+    gateway.store.finish_copy(None).await?;
     say(format!(
         "Restored {}. Of the runs, {runs} were open and now have an unknown outcome. Sessions and task grants are ended.",
         count(rows as usize, "row")
@@ -125,13 +128,18 @@ pub async fn move_to_postgres(data: &Path) -> Result<()> {
         return Err(Error::invalid(format!("{} has no {SQLITE_FILE}", data.display())));
     }
     let (source, target) = (Store::open(None, data).await?, Store::open(Some(url.expose_secret()), data).await?);
-    if let Some(why) = source.mark(Mark::Closed).await? {
+    let was_cut_short = target.mark(Mark::Closed).await?.as_deref() == Some(UNFINISHED);
+    if let Some(why) = source.mark(Mark::Closed).await?.filter(|why| why != MOVED || !was_cut_short) {
         return Err(Code::Conflict.error(format!("{SQLITE_FILE} cannot be moved, since {why}")));
     }
+    if crate::spool::holds_files(&source, data).await? {
+        return Err(Code::Conflict
+            .error("an open run holds an uploaded file, which cannot be moved")
+            .hint("serve from SQLite until it has ended"));
+    }
     let rows = source.copy_to(&target).await?;
-    // Two live copies of a waiting run could each send it.
-    source.commit(Batch::from(Mark::Closed.set("it was moved to PostgreSQL")).durable()).await?;
-    target.finish_copy().await?;
+    source.commit(Batch::from(Mark::Closed.set(MOVED)).durable()).await?;
+    target.finish_copy(None).await?;
     open(data).await?.record(&Entry::of_change(OPERATOR, "move", count(rows as usize, "row"))).await?;
     say(format!("Moved {}. {SQLITE_FILE} is no longer used, and can be removed.", count(rows as usize, "row")))
 }

@@ -47,7 +47,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             let hint =
                 error.hint.as_ref().filter(|_| error.code != Code::Internal).map(|hint| format!("\nhint: {hint}"));
-            writeln!(std::io::stderr(), "error: {error}{}", hint.unwrap_or_default()).ok();
+            remark(format!("error: {error}{}", hint.unwrap_or_default()));
             error.code.exit().into()
         }
     }
@@ -62,6 +62,10 @@ fn say(line: impl Display) -> Result<()> {
     writeln!(std::io::stdout(), "{line}").map_err(Error::internal)
 }
 
+fn remark(line: impl Display) {
+    writeln!(std::io::stderr(), "{line}").ok();
+}
+
 fn text<'a>(matches: &'a ArgMatches, id: &str) -> Option<&'a str> {
     matches.get_one::<String>(id).map(String::as_str)
 }
@@ -69,10 +73,10 @@ fn text<'a>(matches: &'a ArgMatches, id: &str) -> Option<&'a str> {
 /// The PostgreSQL that the folder's settings name, if any.
 fn database_of(data: &Path) -> Result<Option<SecretString>> {
     let settings = data.join(SETTINGS_FILE);
-    Config::read(&settings)?
-        .database
-        .map(|url| Sources::beside(&settings, Arc::new(Environment)).setting(&url))
-        .transpose()
+    let url =
+        Config::database_in(&settings)?.map(|url| Sources::beside(&settings, Arc::new(Environment)).setting(&url));
+    url.transpose()
+        .map_err(|error| Code::Unavailable.error(format!("`database` in {SETTINGS_FILE} is not available: {error}")))
 }
 
 async fn open(data: &Path) -> Result<Arc<Gateway>> {
@@ -121,6 +125,12 @@ async fn check(gateway: &Gateway) -> Result<()> {
     let (settings, sources) = (gateway.config.current()?, &gateway.config.sources);
     let readable = |source| sources.read(source).map(drop).map_err(|error| error.to_string());
     let mut checks = vec![("settings".to_owned(), Ok(())), ("database".to_owned(), Ok(()))];
+    if let Some(files) = crate::server::tls_files(gateway)? {
+        checks.push((
+            "tls".to_owned(),
+            crate::server::read_tls(&files).await.map(drop).map_err(|error| error.to_string()),
+        ));
+    }
     let is_up = settings.quota.is_store_up().await;
     checks.extend(
         is_up.map(|is_up| ("quota store".to_owned(), is_up.then_some(()).ok_or("it does not answer".to_owned()))),

@@ -7,7 +7,7 @@ use enact_contract::text::{deadline, timestamp, visible};
 use enact_contract::{Code, Error, Result};
 use secrecy::ExposeSecret;
 
-use super::{OPERATOR, say, text};
+use super::{OPERATOR, remark, say, text};
 use crate::Gateway;
 use crate::audit::Entry;
 use crate::people::{Kind, Person, Terms, check_password};
@@ -18,25 +18,33 @@ pub async fn user(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Result
         return gateway.people().await?.iter().try_for_each(|person| say(visible(&person.to_string())));
     }
     let name = text(matches, "subject").expect("it is required");
-    match verb {
-        "add" => add(gateway, name, matches).await,
-        _ => {
-            gateway
-                .put_person(&Person { disabled: verb == "disable", ..gateway.known_person(name).await? }, OPERATOR)
-                .await
+    let person = match verb {
+        "add" if gateway.person(name).await?.is_some() => {
+            return Err(Code::Conflict
+                .error(format!("there is a user {name} already"))
+                .hint("change them with `enact-gateway user set`"));
         }
-    }
+        "add" => set(gateway, Person { user: name.to_owned(), ..Person::default() }, matches).await?,
+        "set" => set(gateway, gateway.known_person(name).await?, matches).await?,
+        _ => {
+            let person = Person { disabled: verb == "disable", ..gateway.known_person(name).await? };
+            gateway.put_person(&person, OPERATOR).await.map(|()| person)?
+        }
+    };
+    // On standard error, so that a script which adds a user and makes a token prints the token alone.
+    remark(visible(&person.to_string()));
+    Ok(())
 }
 
-async fn add(gateway: &Gateway, name: &str, matches: &ArgMatches) -> Result<()> {
+async fn set(gateway: &Gateway, mut person: Person, matches: &ArgMatches) -> Result<Person> {
     let all = |id| matches.get_many::<String>(id).into_iter().flatten();
-    let mut person = Person {
-        user: name.to_owned(),
-        groups: all("group").cloned().collect(),
-        admin: matches.get_flag("admin"),
-        confirmers: text(matches, "confirmers").map(str::to_owned),
-        ..gateway.person(name).await?.unwrap_or_default()
-    };
+    let is_set = |id| matches!(matches.try_get_one::<bool>(id), Ok(Some(true)));
+    if all("group").next().is_some() || is_set("no-groups") {
+        person.groups = all("group").cloned().collect();
+    }
+    person.admin = is_set("admin") || (person.admin && !is_set("no-admin"));
+    person.confirmers = text(matches, "confirmers").map(str::to_owned).or(person.confirmers);
+    let name = &person.user.clone();
     for pair in all("chat") {
         let (channel, id) = pair.split_once('=').ok_or_else(|| Error::invalid("--chat takes CHANNEL=ID"))?;
         if !gateway.config.current()?.config.notify.contains_key(channel) {
@@ -54,10 +62,18 @@ async fn add(gateway: &Gateway, name: &str, matches: &ArgMatches) -> Result<()> 
     if let Some(password) = password {
         gateway.set_password(name, password, OPERATOR).await?;
     }
-    match text(matches, "oidc-subject") {
-        Some(subject) => gateway.link_subject(name, subject, OPERATOR).await,
-        None => Ok(()),
+    if is_set("no-passkeys") {
+        for passkey in gateway.passkeys(name).await? {
+            gateway.remove_passkey(name, &passkey.id, OPERATOR).await?;
+        }
     }
+    if let Some(subject) = text(matches, "oidc-subject") {
+        gateway.link_subject(name, subject, OPERATOR).await?;
+        remark(
+            "From their next single sign-on, their groups come from the provider, and admin rights from admin_groups.",
+        );
+    }
+    Ok(person)
 }
 
 pub async fn token(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Result<()> {

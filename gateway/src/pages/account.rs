@@ -138,7 +138,7 @@ pub async fn remove_passkey(
     Fresh(person): Fresh,
     Form(chosen): Form<Chosen>,
 ) -> Page {
-    gateway.remove_passkey(&person, &chosen.id).await?;
+    gateway.remove_passkey(&person.caller().user, &chosen.id, &person.caller().user).await?;
     back()
 }
 

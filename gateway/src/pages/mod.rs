@@ -60,6 +60,7 @@ pub fn router(gateway: Arc<Gateway>, more: Routes) -> Router {
         routes().into_iter().chain(more).fold(Router::new(), |router, (path, route)| router.route(path, route));
     router
         .fallback(async || Problem(Code::NotFound.error("there is no such page")))
+        .layer(axum::extract::DefaultBodyLimit::max(64 << 10))
         .layer(axum::middleware::from_fn_with_state(gateway.clone(), guard::guard))
         .with_state(gateway)
 }

@@ -10,8 +10,8 @@ use axum::http::HeaderMap;
 use axum::http::header::{COOKIE, HeaderName, SET_COOKIE};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
-use enact_contract::Code;
 use enact_contract::request::encode;
+use enact_contract::{Code, Error};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
@@ -146,7 +146,11 @@ pub async fn by_password(
     headers: HeaderMap,
     Form(given): Form<Credentials>,
 ) -> Page {
-    match gateway.sign_in_by_password(given.username.trim(), given.password.into()).await {
+    // axum drops a handler whose browser leaves, and a failure must still reach the audit.
+    let signing_in = gateway.clone();
+    let attempt =
+        tokio::spawn(async move { signing_in.sign_in_by_password(given.username.trim(), given.password.into()).await });
+    match attempt.await.map_err(Error::internal)? {
         Ok(session) => Ok(gateway.with_session(&session, Redirect::to(&onward.path()))),
         Err(error) => {
             let again = gateway.sign_in_page(&headers, &onward, Some(sentence(&error.message))).await?;

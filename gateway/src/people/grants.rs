@@ -30,6 +30,8 @@ pub struct Grant {
     pub commands: Vec<String>,
     pub app: Option<String>,
     pub env: Option<String>,
+    /// Whether `env` was production, in any system, when it was made.
+    pub production: bool,
     pub risk: Risk,
     pub max_download: u64,
     pub calls: i64,
@@ -106,6 +108,9 @@ impl Gateway {
         }
         confirmed_by_flag(asked.usage.risk, call, &asked.usage)?;
         let name = asked.text("name").map(|name| enact_contract::text::shorten(&name, 100));
+        let unbound = [("--app", &grant.app, "app"), ("--env", &grant.env, "environment, production included")];
+        let unbound = unbound.iter().filter(|(_, named, _)| named.is_none() && grant.risk > Risk::Low);
+        let warnings = unbound.map(|(flag, _, what)| format!("without {flag}, it can write for any {what}")).collect();
         let terms = Terms { name, grant: Some(grant), ..Terms::default() };
         let (pass, secret) = self.mint(Kind::Grant, &caller.user, expires_at.min(maker.expires_at), terms);
         let pass = Pass { parent: Some(maker.id.clone()), ..pass };
@@ -116,7 +121,7 @@ impl Gateway {
             (data["gateway"], data["token"]) = (self.public_url().into(), secret.expose_secret().into());
         }
         let mut answer = Answer::new(&data);
-        answer.meta.dry_run = call.dry_run;
+        (answer.meta.dry_run, answer.meta.warnings) = (call.dry_run, warnings);
         answer.meta.hint = Some("the token is shown once; in the sandbox, save it in a file and set ENACT_MODE=remote, ENACT_GATEWAY and ENACT_TOKEN_FILE".into());
         Ok(answer)
     }
@@ -154,6 +159,10 @@ impl Gateway {
             commands,
             app,
             env: asked.call.env.clone(),
+            production: settings
+                .config
+                .sites()
+                .any(|site| site.production && Some(&site.env) == asked.call.env.as_ref()),
             risk: asked.text("risk").map_or(Ok(Risk::Low), |risk| risk.parse())?,
             max_download: size
                 .map_err(|cause| Error::invalid(format!("--max-download: {cause}")))?

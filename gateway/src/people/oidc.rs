@@ -27,6 +27,7 @@ use crate::systems::{Connections, root_cause};
 const TIME_TO_SIGN_IN: Duration = Duration::from_secs(900);
 /// The provider asks the person again if it last did so longer ago, so that a new session can confirm.
 const MAX_AGE: Duration = Duration::from_secs(300);
+const VOUCHES_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const CONTEXT: &str = "oidc";
 
 type Client =
@@ -173,11 +174,19 @@ impl Gateway {
         let is_among = |named: &[String]| named.iter().any(|group| group == "*" || groups.contains(group));
         let (is_allowed, admin) = (is_among(&settings.allow_groups), is_among(&settings.admin_groups));
         let person = Person { groups, admin, ..known.clone().unwrap_or(Person { user: name, ..Person::default() }) };
-        // Even someone who is turned away has their groups brought up to date, since their tokens go by those.
         if known.as_ref().is_some_and(|known| *known != person) {
             self.put_person(&person, "(identity provider)").await?;
         }
         if !is_allowed && !admin {
+            if known.is_some() {
+                let ended = Batch::from(sql!("DELETE FROM credentials WHERE person = $1", &person.user))
+                    .then(sql!("UPDATE people SET vouched_at = 0 WHERE name = $1", &person.user));
+                self.commit_change(
+                    ended,
+                    &mut Entry::of_change("(identity provider)", "token revoke", format!("all of {}", person.user)),
+                )
+                .await?;
+            }
             let refusal = Code::Forbidden.error("you are in none of the groups that may use this gateway");
             return Err(self.failed_sign_in(&person.user, "oidc", refusal).await);
         }
@@ -198,7 +207,23 @@ impl Gateway {
                 return Err(self.failed_sign_in(user, "oidc", Code::Forbidden.error(taken)).await);
             }
         }
+        self.store
+            .commit(sql!("UPDATE people SET vouched_at = $2 WHERE name = $1", &person.user, self.clock.now()).into())
+            .await?;
         Ok(person.user)
+    }
+
+    /// A passkey must not outlive its owner's place at the provider, which only a sign-in there shows.
+    pub(super) async fn check_vouched_for(&self, user: &str) -> Result<()> {
+        let since = self.clock.now() - crate::clock::millis(VOUCHES_FOR);
+        let lapsed =
+            sql!("SELECT 1 FROM people WHERE name = $1 AND subject IS NOT NULL AND vouched_at < $2", user, since);
+        match self.store.one(lapsed).await? {
+            Some(_) => {
+                Err(Code::LoginRequired.error("use single sign-on this time; a passkey stands in for it for a week"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Lets someone who has an account here sign in to it through the provider.

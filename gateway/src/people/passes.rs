@@ -52,7 +52,7 @@ enact_contract::display_as_serialized!(Kind);
 
 #[derive(Clone, Debug)]
 pub struct Pass {
-    pub(super) hash: String,
+    pub(crate) hash: String,
     /// Names it in lists and in the audit.
     pub id: String,
     pub kind: Kind,
@@ -185,7 +185,7 @@ impl Gateway {
         self.commit_change(sql!("DELETE FROM credentials WHERE hash = $1", &pass.hash).into(), entry).await
     }
 
-    pub(super) async fn holder(&self, hash: &str) -> Result<Option<Caller>> {
+    pub(crate) async fn holder(&self, hash: &str) -> Result<Option<Caller>> {
         let row = self.store.one(sql!(select_passes!("hash = $2"), self.clock.now(), hash)).await?;
         Ok(row.as_ref().map(Pass::read).transpose()?.and_then(|(person, pass)| pass.caller(person)))
     }

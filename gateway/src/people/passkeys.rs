@@ -108,10 +108,13 @@ impl Gateway {
         added.then_some(()).ok_or_else(|| refused("it is in use already"))
     }
 
-    pub(crate) async fn remove_passkey(&self, person: &BrowserUser, id: &str) -> Result<()> {
-        let user = &person.caller().user;
+    pub(crate) async fn remove_passkey(&self, user: &str, id: &str, by: &str) -> Result<()> {
         let remove = sql!("DELETE FROM passkeys WHERE id = $1 AND person = $2", id, user);
-        self.commit_change(remove.into(), &mut Entry::of_change(user, "passkey remove", shorten(id, 40))).await
+        self.commit_change(
+            remove.into(),
+            &mut Entry::of_change(by, "passkey remove", format!("{} of {user}", shorten(id, 40))),
+        )
+        .await
     }
 
     pub(crate) async fn ask_for_passkey(&self, user: &str) -> Result<Value> {
@@ -132,6 +135,7 @@ impl Gateway {
         };
         let stored = self.passkeys(&user).await?.into_iter().find(|stored| stored.key.cred_id() == used.cred_id());
         let mut stored = stored.ok_or_else(|| refused("it has been removed"))?;
+        self.check_vouched_for(&user).await?;
         // Its counter is what gives a cloned key away.
         stored.key.update_credential(&used);
         self.store

@@ -124,7 +124,7 @@ impl Gateway {
 
     pub(crate) async fn sign_in_by_password(&self, user: &str, password: SecretString) -> Result<SecretString> {
         let busy = || Code::RateLimited.error("too many people are signing in; try again in a moment");
-        let _turn = tokio::time::timeout(Duration::from_secs(10), HASHING.acquire()).await.map_err(|_| busy())?;
+        let turn = tokio::time::timeout(Duration::from_secs(10), HASHING.acquire()).await.map_err(|_| busy())?;
         // An attempt counts as a failure until it succeeds, so that attempts at once on several replicas count too.
         let (who, now) = (self.vault.fingerprint(&("attempt", shorten(user, 200))), self.clock.now());
         let recent =
@@ -136,6 +136,7 @@ impl Gateway {
 
         let stored = self.password_hash(user).await?;
         let verify = move || {
+            let _turn = turn;
             let password = password.expose_secret().as_bytes();
             match stored.as_deref().map(PasswordHash::new) {
                 Some(Ok(hash)) => Argon2::default().verify_password(password, &hash).is_ok(),

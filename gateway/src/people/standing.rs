@@ -55,7 +55,8 @@ impl Gateway {
         if grant.app.is_none() && command.is_for_an_app() {
             return Err(Error::invalid("a standing grant is for one app").hint("add --app"));
         }
-        let grant = Grant { env: Some(env), risk: Risk::High, ..grant };
+        let grant =
+            Grant { app: grant.app.filter(|_| command.is_for_an_app()), env: Some(env), risk: Risk::High, ..grant };
         self.amend(asked, Amendment::Stand(Standing { account, grant, name: asked.text("name"), expires_at }), entry)
             .await
     }
@@ -70,9 +71,9 @@ impl Gateway {
         if caller.user != account && !caller.confirms_for(&person) {
             return Err(Code::Forbidden.error(format!("only members of {group} confirm for {account}")));
         }
-        let app = grant.app.as_ref().map(|app| format!(" for {app}")).unwrap_or_default();
+        let app = grant.app.as_deref().unwrap_or("any app");
         let change = Change {
-            what: format!("{account}: {}{app} in {}", grant.commands[0], grant.env.as_deref().unwrap_or_default()),
+            what: format!("{account}: {} for {app} in {}", grant.commands[0], grant.env.as_deref().unwrap_or_default()),
             from: Some("a person confirms each run".into()),
             to: Some(format!("runs unattended, with any arguments, until {}", timestamp(expires_at))),
             weakens: true,
@@ -94,10 +95,10 @@ impl Gateway {
         }
         for (account, pass) in self.passes(Kind::Standing, Some(&caller.user)).await? {
             let (Some(grant), Some(confirmer)) = (&pass.terms.grant, &pass.terms.confirmed_by) else { continue };
-            let app = plan.subject.app.as_ref().map(|app| &app.name);
+            let app = plan.subject.app.as_ref().filter(|_| plan.subject.is_tied).map(|app| &app.name);
             if grant.commands[0] == plan.command.usage.name
                 && grant.env.as_ref() == Some(&plan.target.env)
-                && (grant.app.as_ref() == app || !plan.command.is_for_an_app())
+                && grant.app.as_ref() == app
                 && self.caller_now(confirmer, None).await?.is_some_and(|confirmer| confirmer.confirms_for(&account))
             {
                 return Ok(Some(format!("{confirmer}, in the standing grant {}", pass.id)));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use enact_contract::Result;
 use enact_contract::run::RunView;
+use enact_contract::{Code, Result};
 
 use super::record::Record;
 use crate::Gateway;
@@ -29,6 +29,13 @@ impl Gateway {
             let runs = self.feed_of(caller, &rows)?;
             let wake = self.stopping.run_until_cancelled(tokio::time::timeout_at(deadline, changed.changed()));
             if !runs.is_empty() || (rows.is_empty() && !matches!(wake.await, Some(Ok(_)))) {
+                // The wait may have outlasted the token.
+                if !runs.is_empty()
+                    && let Some(pass) = &caller.pass
+                    && self.holder(&pass.hash).await?.is_none()
+                {
+                    return Err(Code::LoginRequired.error("the token has expired or been revoked"));
+                }
                 return Ok(Changes { cursor, runs });
             }
         }

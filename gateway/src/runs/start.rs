@@ -17,7 +17,7 @@ use super::record::{Job, Progress, Work};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
-use crate::calls::{Plan, confirmed_by_flag};
+use crate::calls::Plan;
 use crate::store::Batch;
 
 /// How often a write looks again after meeting a run that then stepped aside.
@@ -54,10 +54,6 @@ impl Gateway {
         plan.permit(caller)?;
         plan.confirmed_by_flag(call)?;
         let confirmed_by = if plan.risk == Risk::High { self.confirmed_ahead(caller, &plan).await? } else { None };
-        if confirmed_by.is_some() {
-            // With no page to stop it, it must at least be meant.
-            confirmed_by_flag(Risk::Medium, call, &command.usage)?;
-        }
         let preview = Preview {
             risk: plan.risk,
             requests,

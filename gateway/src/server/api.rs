@@ -13,7 +13,6 @@ use axum::response::IntoResponse;
 use bytes::Bytes;
 use enact_contract::call::Call;
 use enact_contract::json::RawJson;
-use enact_contract::risk::{Effect, Risk};
 use enact_contract::{Code, Error};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
@@ -138,10 +137,7 @@ pub async fn upload(
     Query(file): Query<Uploading>,
     body: Body,
 ) -> Reply {
-    caller.check_effect(Effect::Write)?;
-    if let Some(grant) = caller.grant().filter(|grant| grant.risk == Risk::Low) {
-        return Err(grant.refusal("allows low risk at most, and so sends no file").into());
-    }
+    server.gateway.check_uploader(&caller)?;
     let chunks = body.into_data_stream().map_err(|_| Code::Cancelled.error("the upload was broken off"));
     Ok(json(&server.gateway.upload(&caller, &file.trace, &file.name, chunks).await?))
 }

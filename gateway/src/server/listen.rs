@@ -32,9 +32,7 @@ pub async fn serve(gateway: Arc<Gateway>, address: SocketAddr) -> Result<()> {
             return Err(Error::invalid("beyond loopback, gateway.toml needs a public_url that starts with https://"));
         }
     }
-    let files =
-        config.tls.as_ref().map(|tls| [&tls.certificate, &tls.key].map(|file| gateway.config.sources.path(file)));
-    let tls = match files {
+    let tls = match tls_files(&gateway)? {
         Some(files) => Some(certified(files).await?),
         None => None,
     };
@@ -75,21 +73,34 @@ pub async fn serve(gateway: Arc<Gateway>, address: SocketAddr) -> Result<()> {
     })
 }
 
+/// The certificate and its key, if the gateway serves TLS itself.
+pub fn tls_files(gateway: &Gateway) -> Result<Option<[PathBuf; 2]>> {
+    let settings = gateway.config.current()?;
+    Ok(settings
+        .config
+        .tls
+        .as_ref()
+        .map(|tls| [&tls.certificate, &tls.key].map(|file| gateway.config.sources.path(file))))
+}
+
+pub async fn read_tls([certificate, key]: &[PathBuf; 2]) -> Result<RustlsConfig> {
+    let tls = RustlsConfig::from_pem_file(certificate, key).await;
+    tls.map_err(|cause| {
+        Error::invalid(format!("{} and {} cannot be used for TLS: {cause}", certificate.display(), key.display()))
+    })
+}
+
 /// A renewed certificate is taken up with no restart.
 async fn certified(files: [PathBuf; 2]) -> Result<RustlsConfig> {
-    let [certificate, key] = files.clone();
     let mut stamps = files.each_ref().map(|file| Stamp::of(file));
-    let tls = RustlsConfig::from_pem_file(&certificate, &key).await;
-    let tls = tls.map_err(|cause| {
-        Error::invalid(format!("{} and {} cannot be used for TLS: {cause}", certificate.display(), key.display()))
-    })?;
+    let tls = read_tls(&files).await?;
     let renewed = tls.clone();
     tokio::spawn(async move {
         loop {
             tokio::time::sleep(CERTIFICATE_CHECK).await;
             let now = files.each_ref().map(|file| Stamp::of(file));
             if std::mem::replace(&mut stamps, now) != now
-                && let Err(cause) = renewed.reload_from_pem_file(&certificate, &key).await
+                && let Err(cause) = renewed.reload_from_pem_file(&files[0], &files[1]).await
             {
                 tracing::warn!("the earlier certificate stays in force: {cause}");
             }

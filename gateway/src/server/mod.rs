@@ -12,7 +12,7 @@ use axum::Router;
 use axum::routing::{MethodRouter, get, post, put};
 use tokio_util::task::TaskTracker;
 
-pub use self::listen::serve;
+pub(crate) use self::listen::{read_tls, serve, tls_files};
 use crate::Gateway;
 
 #[derive(Clone)]

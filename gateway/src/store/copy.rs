@@ -8,7 +8,7 @@ use super::{Backend, Batch, Mark, Param, Row, Sql, Store, failure, sql};
 
 const ROWS_A_STATEMENT: usize = 40;
 const BYTES_A_COMMIT: usize = 4 << 20;
-const UNFINISHED: &str = "a copy into it was not finished; restore it again";
+pub const UNFINISHED: &str = "a copy into it was not finished; restore it again";
 
 enum Snapshot {
     Sqlite(sqlx::Transaction<'static, sqlx::Sqlite>),
@@ -46,8 +46,9 @@ impl Store {
         Ok(copied)
     }
 
-    pub async fn finish_copy(&self) -> Result<()> {
-        self.commit(Batch::from(Mark::Closed.clear()).durable()).await?;
+    /// With a reason, it stays closed.
+    pub async fn finish_copy(&self, closed: Option<&str>) -> Result<()> {
+        self.commit(Batch::from(closed.map_or(Mark::Closed.clear(), |why| Mark::Closed.set(why))).durable()).await?;
         if self.postgres().is_none() {
             // The main file must be whole by itself, since people copy it without its log.
             self.commit(Batch::from(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).durable()).await?;
@@ -70,7 +71,8 @@ impl Store {
 impl Snapshot {
     async fn copy(&mut self, table: &str, columns: &[(String, String)], target: &Store) -> Result<u64> {
         let names = columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-        let select = Sql::built(format!("SELECT {names} FROM {table}"), Vec::new());
+        let own = if table == "marks" { format!("WHERE name <> '{}'", Mark::Closed.name()) } else { String::new() };
+        let select = Sql::built(format!("SELECT {names} FROM {table} {own}"), Vec::new());
         let mut rows = match self {
             Snapshot::Sqlite(open) => select.query().fetch(&mut **open).map_ok(Row::Sqlite).boxed(),
             Snapshot::Postgres(open) => select.query().fetch(&mut **open).map_ok(Row::Postgres).boxed(),

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use enact_contract::{Code, Error, Result};
 
+pub(crate) use self::copy::UNFINISHED;
 pub(crate) use self::journal::INSERT_AUDIT;
 pub(crate) use self::sql::{Batch, Param, Row, Sql, sql, word_list};
 

@@ -288,7 +288,7 @@ impl Endpoint {
                 if root.contains("UnknownIssuer") { "is from an unknown authority" } else { "is not valid for it" };
             return self
                 .fault(Code::Unavailable, &format!("has a certificate that {reason}"))
-                .hint("for a company's own CA, add the system with --ca-file");
+                .hint("for a company's own CA, add the system with --ca-file, or set its `ca_file` in gateway.toml");
         }
         self.fault(
             Code::Unavailable,

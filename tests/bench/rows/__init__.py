@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from bench import Bench
 from report import Row
-from rows import context, core, files, importing, runs
+from rows import context, core, files, importing, runs, team
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "core": core.measure,
@@ -17,4 +17,5 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "runs": runs.measure,
     "import": importing.measure,
     "files": files.measure,
+    "team": team.measure,
 }

@@ -25,7 +25,7 @@ impl Chromium {
         let mut args: Vec<String> = quiet.split(' ').map(str::to_owned).collect();
         args.extend([
             format!("--user-data-dir={}", profile.path().display()),
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into(),
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost".into(),
         ]);
         args.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".to_owned()));
         let screen = if is_phone {
@@ -56,16 +56,49 @@ impl Chromium {
 
     /// Opens the link that the daemon gave for this run, and waits for the sign-in to lead to its page.
     pub fn open(&self, home: &Home, run: &str) {
-        self.call("POST /url", json!({"url": home.link_for(run)})).unwrap();
-        eventually("the run's page shows", || self.text().contains(run).then_some(()));
+        self.go(&home.link_for(run));
+        self.until(run);
+    }
+
+    pub fn go(&self, url: &str) {
+        self.call("POST /url", json!({"url": url})).unwrap();
+    }
+
+    #[track_caller]
+    pub fn until(&self, text: &str) {
+        eventually(&format!("the page says {text}"), || self.text().contains(text).then_some(()));
+    }
+
+    /// Acts on an element, once the page has it.
+    #[track_caller]
+    fn act(&self, selector: &str, action: &str, body: Value) {
+        eventually(selector, || {
+            let found = self.call("POST /element", json!({"using": "css selector", "value": selector}))?;
+            self.call(
+                &format!("POST /element/{}/{action}", found.as_object()?.values().next()?.as_str()?),
+                body.clone(),
+            )
+        });
+    }
+
+    #[track_caller]
+    pub fn press(&self, selector: &str) {
+        self.act(selector, "click", json!({}));
+    }
+
+    #[track_caller]
+    pub fn fill(&self, selector: &str, text: &str) {
+        self.act(selector, "value", json!({"text": text}));
+    }
+
+    /// A device that holds passkeys, and whose user always passes its check.
+    pub fn add_authenticator(&self) {
+        let device = json!({"protocol": "ctap2", "transport": "internal", "hasResidentKey": true, "hasUserVerification": true, "isUserVerified": true});
+        self.call("POST /webauthn/authenticator", device).unwrap();
     }
 
     pub fn click(&self, decision: &str) {
-        let button = self
-            .call("POST /element", json!({"using": "css selector", "value": format!("button[value={decision}]")}))
-            .unwrap();
-        let button = button.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.call(&format!("POST /element/{button}/click"), json!({})).unwrap();
+        self.press(&format!("button[value={decision}]"));
         eventually("the page takes the decision", || {
             self.eval("document.querySelector('#state').dataset.state")
                 .as_str()

@@ -3,10 +3,12 @@
 mod chromium;
 mod desktop;
 mod gitea;
+mod identity;
 mod imported;
 mod issues;
 mod nomad;
 mod postgres;
+mod replicas;
 mod server_release;
 mod terminal;
 mod web_release;
@@ -22,6 +24,11 @@ const NOBODY: u32 = 65534;
 
 fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// A file of a library that `.ci/install` got from npm.
+fn node_module(path: &str) -> String {
+    format!("{}/node/node_modules/{path}", std::env::var("ENACT_TOOLS").expect("source .ci/install"))
 }
 
 /// A folder for a server that refuses to run as root.

@@ -1,20 +1,49 @@
 use super::{Den, free_port, serve};
 use crate::gateway::{SCENARIOS, Transport};
-use crate::support::eventually;
+use crate::support::{Running, eventually};
+
+pub struct Postgres {
+    server: Running,
+    port: u16,
+    den: Den,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        let (den, port) = (Den::new(), free_port());
+        den.run("initdb -D data -U postgres -A trust -E UTF8 --no-sync");
+        let server = serve(den.command(&format!("postgres -D data -h 127.0.0.1 -p {port} -k '' -F")));
+        eventually("PostgreSQL is ready", || {
+            den.command(&format!("pg_isready -q -h 127.0.0.1 -p {port}")).status().unwrap().success().then_some(())
+        });
+        Postgres { server, port, den }
+    }
+
+    /// The address of a new, empty database.
+    pub fn database(&self, name: &str) -> String {
+        self.den.run(&format!("createdb -h 127.0.0.1 -p {} -U postgres {name}", self.port));
+        format!("postgres://postgres@127.0.0.1:{}/{name}", self.port)
+    }
+
+    pub fn query(&self, url: &str, text: &str) -> String {
+        self.den.run(&format!("psql -At {url} -c \"{text}\""))
+    }
+}
+
+impl Drop for Postgres {
+    /// A kill would leave its backends and its shared memory behind.
+    fn drop(&mut self) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.server.0), rustix::process::Signal::INT)
+            .ok();
+        self.server.0.wait().ok();
+    }
+}
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn the_api_holds_on_postgresql() {
-    let (den, port) = (Den::new(), free_port());
-    den.run("initdb -D data -U postgres -A trust -E UTF8 --no-sync");
-    let mut server = serve(den.command(&format!("postgres -D data -h 127.0.0.1 -p {port} -k '' -F")));
-    eventually("PostgreSQL is ready", || {
-        den.command(&format!("pg_isready -q -h 127.0.0.1 -p {port}")).status().unwrap().success().then_some(())
-    });
+    let postgres = Postgres::start();
     for (index, scenario) in SCENARIOS.iter().enumerate() {
-        den.run(&format!("createdb -h 127.0.0.1 -p {port} -U postgres scenario{index}"));
-        scenario(Some(&format!("postgres://postgres@127.0.0.1:{port}/scenario{index}")), Transport::Http);
+        scenario(Some(&postgres.database(&format!("scenario{index}"))), Transport::Http);
     }
-    rustix::process::kill_process(rustix::process::Pid::from_child(&server.0), rustix::process::Signal::INT).unwrap();
-    server.0.wait().unwrap();
 }

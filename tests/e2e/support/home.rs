@@ -131,12 +131,22 @@ impl Home {
 
     /// Installs a plugin for the system `shop`. Its `commands` start on line 6.
     pub fn install(&self, name: &str, commands: &str) -> Output {
+        self.json(&format!("plugin install {}", self.package(name, "1.0.0", commands)))
+    }
+
+    /// Publishes a version of the plugin `shop`.
+    pub fn publish(&self, version: &str, commands: &str) -> Output {
+        self.json(&format!("plugin publish {} --confirm", self.package("shop", version, commands)))
+    }
+
+    /// Writes a plugin, and gives its folder.
+    pub fn package(&self, name: &str, version: &str, commands: &str) -> String {
         self.write(
             &format!("{name}/plugin.yaml"),
-            format!("name: {name}\nversion: 1.0.0\nsummary: A shop\nsystem: shop\ncommands:{commands}"),
+            format!("name: {name}\nversion: {version}\nsummary: A shop\nsystem: shop\ncommands:{commands}"),
         );
         self.write(&format!("{name}/SKILL.md"), format!("---\nname: {name}\ndescription: A shop\n---\n"));
-        self.json(&format!("plugin install {}", self.path(name).display()))
+        self.path(name).display().to_string()
     }
 
     /// The sign-in links that the daemon has opened a browser with.

@@ -1,6 +1,7 @@
 mod browser;
 mod home;
 mod system;
+mod team;
 
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 pub use self::browser::Browser;
 pub use self::home::{ENACT, ENACTD, Home, Output};
 pub use self::system::{Reply, Request, System};
+pub use self::team::{PASSWORD, TWO_ENVIRONMENTS, Team};
 
 /// A plugin for the system `shop`, with a command of each risk.
 pub const SHOP: &str = r#"

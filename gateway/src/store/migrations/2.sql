@@ -20,8 +20,9 @@ CREATE TABLE versions (
 -- Set by `plugin risk`. `lowest` and `highest` are then its value, and `rule` is still what the manifest says.
 ALTER TABLE apis ADD COLUMN recalibrated BIGINT NOT NULL DEFAULT 0;
 
--- The identity provider's issuer and subject.
+-- The identity provider's issuer and subject, and when it last let the person in.
 ALTER TABLE people ADD COLUMN subject TEXT;
+ALTER TABLE people ADD COLUMN vouched_at BIGINT NOT NULL DEFAULT 0;
 CREATE UNIQUE INDEX people_by_subject ON people (subject) WHERE subject IS NOT NULL;
 ALTER TABLE credentials ADD COLUMN id TEXT NOT NULL DEFAULT '';
 UPDATE credentials SET id = substr(kind, 1, 1) || '_' || substr(hash, 1, 12);
