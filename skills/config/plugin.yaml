@@ -1,0 +1,161 @@
+name: config
+version: 1.0.0
+summary: Read, compare and change an app's live settings, never over someone else's change
+description: The settings are the items of the Nomad variable nomad/jobs/JOB, which the job's tasks can read.
+system: nomad
+
+commands:
+  get:
+    summary: Show the live settings, and the revision that a change must name
+    description: >-
+      A setting that looks like a secret, by its name or by a password in an address, is only named, under `hidden`.
+      Revision 0 means that the job has no settings yet.
+    args:
+      keys: { type: array, items: { type: string }, description: Only these settings, positional: true }
+      reveal: &reveal { type: boolean, description: Also show the values that look like secrets }
+      job: &job { type: string, description: The Nomad job; by default the app's binding `nomad`, from: .app.bindings.nomad }
+    steps:
+      - &live
+        name: live
+        request: GET /var/nomad/jobs/{job}
+        allow: [404]
+        # Any other 404 is a wrong address, which must not pass for an app without settings.
+        output: >-
+          .args as $given
+          | if .status == 404 and (.body | tostring | contains("variable not found") | not)
+            then error("this is not Nomad's API; the address of the system `nomad` must end in /v1") else . end
+          | (if .status == 404 then {} else .body end) as $variable | ($variable.Items // {}) as $items
+          | ([$given.pairs[]? | capture("^(?<key>[^=]+)=(?<value>[\\s\\S]*)$")] | from_entries) as $pairs
+          | ($given.settings // {} | if .ok == true then .data.settings else . end
+             | map_values(if type == "string" then . else tojson end) + $pairs) as $wanted
+          | { revision: ($variable.ModifyIndex // 0), items: $items, wanted: $wanted,
+              changed_at: ($variable.ModifyTime | if . then . / 1000000000 | floor | todate else null end),
+              secrets: [($items, $wanted) | to_entries[] | select($given.reveal != true)
+                | select((.key | ascii_downcase | test("passw|secret|credential|(^|[_.-])(pass|pwd|dsn)$|(token|key)$"))
+                    or (.value | test("://[^/@ ]*:[^/@ ]+@|PRIVATE KEY"))) | .key] | unique }
+    output: >-
+      .args.keys as $keys | .args.job as $job | .steps.live | .secrets as $secrets
+      | (.items | with_entries(select($keys == null or [.key] - $keys == []))) as $chosen
+      | { job: $job, revision, changed_at, settings: ($chosen | with_entries(select([.key] - $secrets != []))) }
+        + ({ hidden: [$chosen | keys[] | select([.] - $secrets == [])], missing: (($keys // []) - ($chosen | keys)) }
+           | with_entries(select(.value != [])))
+    examples:
+      - args: { job: api }
+        replies:
+          live: &now
+            body:
+              Path: nomad/jobs/api
+              ModifyIndex: 41
+              ModifyTime: 1772443800000000000
+              Items: { LOG_LEVEL: info, POOL_SIZE: "10", DB_PASSWORD: example-only }
+
+  diff:
+    summary: Compare the live settings with a file, or with another environment's
+    description: >-
+      It lists the settings that differ, where null means not set. The other side is a JSON object, or the whole answer
+      of `config get --json`, whose hidden settings are then listed under `not_compared`.
+    args:
+      settings: { type: object, description: The other side, shape: "{KEY: value}", required: true }
+      reveal: *reveal
+      job: *job
+    require:
+      - that: .args.settings | .ok != false and (.ok != true or (.data.settings | type) == "object")
+        code: invalid_argument
+        message: the other side is an answer of Enact's that holds no settings
+        hint: run that `enact config get` alone, and see what it says
+    steps: [*live]
+    output: >-
+      .args.job as $job | (.args.settings | if .ok == true then .data.hidden // [] else [] end) as $unknown
+      | .steps.live as $live | ($live.items | keys) as $here
+      | { job: $job, revision: $live.revision,
+          differences: [($here + ($live.wanted | keys) - $unknown + ($unknown - $here) | unique)[] | . as $key
+            | { key: $key, live: $live.items[$key], other: (if [$key] - $unknown == [] then "(hidden)" else $live.wanted[$key] end) }
+            | select(.live != .other)
+            | if [$key] - $live.secrets == [] then (.live, .other) |= (if . then "(hidden)" else null end) else . end],
+          not_compared: ($unknown - ($unknown - $here)) }
+    examples:
+      - args: { settings: { LOG_LEVEL: debug, POOL_SIZE: "10" }, job: api }
+        replies: { live: *now }
+
+  set:
+    summary: Change or add settings, if nobody has changed any since you read them
+    description: >-
+      The other settings stay. Tasks whose templates read the variable get the change at once, and by default restart.
+      If the settings already have these values, nothing is sent and `changes` is empty.
+    args:
+      pairs: { type: array, items: { type: string, pattern: '^[\w.-]+=' }, description: Settings as KEY=VALUE, positional: true }
+      settings: { type: object, description: "Settings as a JSON object, in place of pairs or beside them", shape: "{KEY: value}" }
+      revision: &revision { type: integer, description: "The `revision` that `config get` or `config diff` gave", minimum: 0, required: true }
+      job: *job
+    require:
+      - that: (.args.pairs // [] | length) + (.args.settings // {} | length) > 0
+        code: invalid_argument
+        message: no setting is given
+        hint: give KEY=VALUE, or a JSON object with --settings-file
+      - that: all(.args.settings // {} | .[]; type == "string" or type == "number" or type == "boolean")
+        code: invalid_argument
+        message: each setting must be a string, a number or a boolean
+        hint: put JSON inside a string; to remove a setting, use `enact config unset`
+    risk: &by_environment { development: medium, dev: medium, test: medium, default: high }
+    steps:
+      - *live
+      - name: write
+        if: .steps.live | .items + .wanted != .items
+        require:
+          - &as_read
+            that: .steps.live.revision == .args.revision
+            message: the settings of job \(.args.job) are at revision \(.steps.live.revision), not \(.args.revision), so they are not what you read
+            hint: &read_again read them again with `enact config get`, and tell the user what changed before you try again
+        request: PUT /var/nomad/jobs/{job}
+        query: &check_and_set '{ cas: .args.revision }'
+        body: '{ Items: (.steps.live | .items + .wanted) }'
+        # Nomad answers a conflict with the whole variable, secrets included, and no message.
+        errors: &overtaken
+          - when: .status == 409
+            message: someone else changed or locked the settings of job \(.args.job) first, so nothing was written
+            hint: *read_again
+    output: >-
+      .steps.live as $live
+      | { job: .args.job, revision: (.steps.write.ModifyIndex // $live.revision),
+          changes: [$live.wanted | to_entries[] | { key, was: $live.items[.key], now: .value } | select(.was != .now)
+            | if [.key] - $live.secrets == [] then (.was, .now) |= (if . then "(hidden)" else null end) else . end] }
+    examples:
+      - args: { pairs: [LOG_LEVEL=debug], revision: 41, job: api }
+        replies:
+          live: *now
+          write:
+            body: { Path: nomad/jobs/api, ModifyIndex: 57, Items: { LOG_LEVEL: debug, POOL_SIZE: "10", DB_PASSWORD: example-only } }
+
+  unset:
+    summary: Remove settings, if nobody has changed any since you read them
+    description: Nomad keeps no history, so the answer's `was` is the only way back, and a hidden value has none.
+    args:
+      keys: { type: array, items: { type: string }, minItems: 1, description: The settings to remove, required: true, positional: true }
+      revision: *revision
+      job: *job
+    risk: *by_environment
+    steps:
+      - *live
+      - name: write
+        require:
+          - *as_read
+          - that: .args.keys - (.steps.live.items | keys) == []
+            code: not_found
+            message: job \(.args.job) has no setting \(.args.keys - (.steps.live.items | keys) | join(", "))
+            hint: "`enact config get` lists them"
+          - that: (.steps.live.items | keys) - .args.keys != []
+            message: this would leave job \(.args.job) no setting, and Nomad keeps no empty variable
+            hint: set its replacement first, or ask the user to remove the variable in Nomad
+        request: PUT /var/nomad/jobs/{job}
+        query: *check_and_set
+        body: '.args.keys as $keys | { Items: (.steps.live.items | with_entries(select([.key] - $keys != []))) }'
+        errors: *overtaken
+    output: >-
+      .steps.live as $live
+      | { job: .args.job, revision: .steps.write.ModifyIndex,
+          changes: [.args.keys | unique[] | { key: ., was: (if [.] - $live.secrets == [] then "(hidden)" else $live.items[.] end), now: null }] }
+    examples:
+      - args: { keys: [POOL_SIZE], revision: 41, job: api }
+        replies:
+          live: *now
+          write: { body: { Path: nomad/jobs/api, ModifyIndex: 57, Items: { LOG_LEVEL: info, DB_PASSWORD: example-only } } }
