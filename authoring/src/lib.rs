@@ -1,4 +1,8 @@
-//! Tools for the authors of plugins.
+//! Tools for the authors of plugins and skills.
 
+pub mod check;
 pub mod import;
 pub mod mock;
+pub mod scaffold;
+pub mod scan;
+pub mod skills;

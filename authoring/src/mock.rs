@@ -9,12 +9,12 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, Response, Uri};
 use enact_contract::json::Json;
-use enact_contract::manifest::{Command, ExampleReply, Manifest, Style};
+use enact_contract::manifest::{Command, ExampleReply, Style};
 use enact_contract::paging::next_link_query;
 use serde::Serialize;
 
 /// A request as the mock received it. Headers are left out, since they may hold credentials.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Received {
     pub method: String,
     pub path: String,
@@ -24,7 +24,7 @@ pub struct Received {
     #[serde(skip)]
     command: Option<String>,
     #[serde(skip)]
-    trace: Option<String>,
+    pub trace: Option<String>,
 }
 
 struct Mock {
@@ -44,10 +44,10 @@ struct Play {
     given: usize,
 }
 
+pub const NO_EXAMPLE: &str = "the plugin has no example for";
 const MOST_PLAYS: usize = 10_000;
 
-pub fn router(manifest: Manifest, observe: impl Fn(&Received) + Send + Sync + 'static) -> Router {
-    let commands = manifest.commands.into_iter().map(|(command, _)| command).collect();
+pub fn router(commands: Vec<Command>, observe: impl Fn(&Received) + Send + Sync + 'static) -> Router {
     let mock = Mock { commands, plays: Mutex::default(), observe: Box::new(observe) };
     Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(Arc::new(mock))
 }
@@ -71,7 +71,7 @@ async fn answer(
     };
     (mock.observe)(&received);
     let reply = mock.reply(&received).unwrap_or_else(|| {
-        let message = format!("the plugin has no example for {method} {}", received.path);
+        let message = format!("{NO_EXAMPLE} {method} {}", received.path);
         ExampleReply { status: 404, headers: Vec::new(), body: Json::object([("message", message.into())]) }
     });
     let mut response = Response::builder().status(reply.status);

@@ -134,7 +134,17 @@ impl Arg {
 
     /// The words that give `value` on a command line.
     pub fn to_words(&self, value: &Json) -> Vec<String> {
-        flag_words(&self.flag, value)
+        match self.spelt_one_by_one(value) {
+            Some(items) => items.iter().flat_map(|item| flag_words(&self.flag, &item.as_str().into())).collect(),
+            None => flag_words(&self.flag, value),
+        }
+    }
+
+    /// An array's items as words, if they read back as that array.
+    pub fn spelt_one_by_one(&self, value: &Json) -> Option<Vec<String>> {
+        let items = value.items().filter(|items| !items.is_empty() && items.iter().all(Json::is_scalar))?;
+        let words: Vec<String> = items.iter().map(Json::text).collect();
+        self.from_words(&words).is_ok_and(|read| read == *value).then_some(words)
     }
 
     /// A value from `from:`, where an id is text whatever the schema says.

@@ -9,7 +9,8 @@ use crate::risk::{Effect, Risk};
 use crate::usage::{Entry, ExampleLine, Usage};
 
 /// First words that no plugin may take, whether or not a command has them yet.
-const RESERVED: [&str; 27] = [
+const RESERVED: [&str; 28] = [
+    "enact",
     "search",
     "describe",
     "help",
@@ -43,6 +44,8 @@ pub fn is_reserved(word: &str) -> bool {
     RESERVED.contains(&word)
 }
 
+pub const AGENT_HOSTS: [&str; 7] = ["claude", "cursor", "codex", "kiro", "copilot", "gemini", "opencode"];
+
 pub struct Builtin {
     pub name: &'static str,
     pub summary: &'static str,
@@ -56,13 +59,15 @@ pub enum Served {
     Daemon,
     /// In the caller's own process, since it holds the terminal or runs until stopped.
     Locally,
+    /// By the gateway, once the caller's own process has run the admission tests.
+    Admitted,
 }
 
 const fn row(name: &'static str, served: Served, summary: &'static str, details: fn(Usage) -> Usage) -> Builtin {
     Builtin { name, summary, served, details }
 }
 
-use Served::{Daemon, Gateway, Locally};
+use Served::{Admitted, Daemon, Gateway, Locally};
 
 pub const BUILTINS: &[Builtin] = &[
     row("help", Daemon, "Show the commands, or how to use one", |usage| {
@@ -120,7 +125,7 @@ pub const BUILTINS: &[Builtin] = &[
     row("grant revoke", Gateway, "End a grant at once", |usage| {
         usage.writes(Risk::Low).arg(subject(text("id", "The grant's id")))
     }),
-    row("whoami", Gateway, "Show who the gateway takes you for", |usage| usage),
+    row("whoami", Gateway, "Show the version, who you are signed in as, and this folder's app", |usage| usage),
     row("context", Gateway, "Show which app this folder belongs to, and how Enact knows", |usage| Usage {
         reads_git: true,
         ..usage
@@ -194,11 +199,11 @@ pub const BUILTINS: &[Builtin] = &[
             .about("A plugin that lowers an API's risk or effect needs the confirmation page.")
             .example("enact plugin install issue")
     }),
-    row("plugin publish", Gateway, "Register a version of a plugin, for use outside production", |usage| {
+    row("plugin publish", Admitted, "Register a version of a plugin, for use outside production", |usage| {
         usage
             .writes(Risk::Medium)
             .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
-            .about("All of its APIs are registered, or none. A version never changes. One that lowers a risk or an effect needs the confirmation page.")
+            .about("It runs `plugin test` first. All of its APIs are registered, or none. A version never changes. One that lowers a risk or an effect needs the confirmation page.")
             .example("enact plugin publish ./release --dry-run")
     }),
     row("plugin promote", Gateway, "Make a published version the one that is used everywhere", |usage| {
@@ -206,6 +211,7 @@ pub const BUILTINS: &[Builtin] = &[
             .writes(Risk::High)
             .arg(subject(text("name", "The plugin")))
             .arg(positional(text("version", "The one last published by default")))
+            .about("Its read examples must first pass on the real system: outside production at once, or where there is only production, once you have confirmed.")
     }),
     row("plugin rollback", Gateway, "Go back to a version that was promoted before", |usage| {
         usage
@@ -226,6 +232,37 @@ pub const BUILTINS: &[Builtin] = &[
     }),
     row("plugin remove", Gateway, "Remove a plugin; its APIs keep their risks", |usage| {
         usage.writes(Risk::Low).arg(subject(text("name", "The plugin")))
+    }),
+    row("plugin update", Daemon, "Put a plugin's scripts on this machine, in the version that is in use", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(subject(text("name", "The plugin")))
+            .about("Scripts run with your rights, so nothing but this command, and installing the plugin yourself, puts them here. `enact skills show NAME scripts/FILE` prints one.")
+    }),
+    row("plugin new", Locally, "Start a plugin: a working one, with a spec to fill in", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("name", "The plugin's name, and its folder's")))
+            .arg(text("system", "The system that it calls; the plugin's name by default"))
+            .example("enact plugin new release")
+    }),
+    row("plugin schema", Daemon, "Print the JSON Schema of plugin.yaml, for an editor", |usage| usage),
+    row("plugin scan", Locally, "Show what a plugin would register, and find hosts and direct HTTP in it", |usage| {
+        usage.arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+    }),
+    row("plugin test", Locally, "Run the admission tests: schema, smoke and contract", |usage| {
+        usage
+            .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+            .arg(switch("live", "Also run its read examples on the real system, as `plugin smoke` does"))
+            .about("Its examples run on the mock, in a throwaway home. For --live, this very version must be installed or published.")
+            .example("enact plugin test ./release")
+    }),
+    row("plugin smoke", Gateway, "Run a registered plugin's read examples on the real system", |usage| {
+        usage
+            .arg(subject(text("name", "The plugin")))
+            .arg(text("digest", "The package that is meant; the newest by default"))
+            .columns(&["status", "command", "env", "detail"])
+            .about("It notices that a system has changed under its plugin. With --app, the app's own ids stand in for the examples'.")
     }),
     row("plugin import", Locally, "Write a plugin from an OpenAPI description or a YApi export", |usage| {
         usage
@@ -280,9 +317,35 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(switch("remove", "Remove them"))
             .about("The gateway keeps them encrypted, and sends them only to the address that they were given for.")
     }),
-    row("skills show", Gateway, "Print a plugin's skill, or one of its references", |usage| {
+    row("skills install", Locally, "Set your agents up with the skills and the rules", |usage| {
         usage
-            .arg(subject(text("name", "The plugin")))
+            .writes(Risk::Low)
+            .arg(switch("project", "Install into this repository, and not for the user"))
+            .arg(typed("host", "Only this agent; repeat it for more. By default, those that you have", json!({"type": "array", "items": {"type": "string", "enum": AGENT_HOSTS}})))
+            .arg(text("workflow", "Take the workflow layer from this folder of skills; `shipped` goes back to Enact's"))
+            .columns(&["name", "layer", "version", "status"])
+            .about("The daemon keeps a user's copies current. A file that you have edited, or that is your own, is kept and reported.")
+            .example("enact skills install --host claude --host cursor")
+    }),
+    row("skills list", Locally, "List the skills and rules, with their layers and versions", |usage| {
+        usage.columns(&["name", "layer", "version", "user", "project"])
+    }),
+    row("skills check", Locally, "Find what is wrong in the installed skills, or in a folder of them", |usage| {
+        usage.arg(positional(text("folder", "A skill, or a folder of skills")))
+    }),
+    row("skills new", Locally, "Start a company package: a skill and rules, with no commands", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("name", "The package's name, and its folder's")))
+    }),
+    row("skills remove", Locally, "Remove the copies and the rules that Enact installed", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(switch("project", "From this repository, and not the user's"))
+            .columns(&["name", "layer", "version", "status"])
+    }),
+    row("init", Locally, "Start an AGENTS.md in this folder", |usage| usage.writes(Risk::Low)),
+    row("skills show", Gateway, "Print a skill, or one of its references", |usage| {
+        usage
+            .arg(subject(text("name", "A plugin, a workflow skill, or `enact` for the one to read first")))
             .arg(positional(text("file", "A file of the skill, such as references/errors.md")))
     }),
     row("audit list", Gateway, "List what was called, refused, confirmed and sent, newest first", |usage| {

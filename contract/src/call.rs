@@ -135,6 +135,18 @@ impl Call {
         words.extend(more.iter().map(|word| (*word).to_owned()));
         Some(Next::new(words, why)).filter(|next| next.command.len() <= LONGEST && !next.command.contains('\0'))
     }
+
+    /// Medium risk needs `--confirm`. High risk ignores it, since a person confirms on the page.
+    pub fn check_confirmed(&self, risk: crate::risk::Risk, usage: &Usage) -> Result<()> {
+        if risk != crate::risk::Risk::Medium || self.confirm || self.dry_run {
+            return Ok(());
+        }
+        let mut error = crate::Code::ConfirmationRequired
+            .error(format!("`{}` makes a change, so it needs --confirm", usage.name))
+            .hint("add --confirm only if the user asked for this change; --dry-run shows what it would do");
+        error.next.extend(self.again(usage, &["--confirm"], "Run this only if the user asked for this change."));
+        Err(error)
+    }
 }
 
 fn misplaced(usage: &Usage, flag: &str, purpose: &str) -> Error {

@@ -2,6 +2,7 @@
 
 pub mod apps;
 pub mod args;
+pub mod argv;
 pub mod builtins;
 pub mod call;
 pub mod envelope;

@@ -23,8 +23,14 @@ pub struct Reply {
 impl Reply {
     pub fn new(status: u16, headers: Vec<(String, String)>, bytes: &[u8], kind: ReplyKind, mask: &Mask) -> Self {
         let content_type = headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
-        let kind = if (200..300).contains(&status) { kind } else { ReplyKind::Auto };
-        let body = read_body(&content_type.to_ascii_lowercase(), bytes, kind).and_then(|body| mask.json(body));
+        let content_type = content_type.to_ascii_lowercase();
+        let body = match status {
+            200..300 => read_body(&content_type, bytes, kind),
+            // A failure often keeps the label that the success would have had, and its words must not be lost.
+            _ => read_body(content_type.replace("json", "text").as_str(), bytes, ReplyKind::Auto)
+                .map(|text| RawJson::parse(bytes).ok().filter(|_| content_type.contains("json")).unwrap_or(text)),
+        };
+        let body = body.and_then(|body| mask.json(body));
         Reply {
             status,
             body,

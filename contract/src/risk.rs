@@ -62,18 +62,25 @@ impl Effect {
 pub fn starting_risk(effect: Effect, method: &str, names: &[&str]) -> Risk {
     match effect {
         Effect::Read => Risk::Low,
-        Effect::Write if method == "DELETE" || names.iter().any(|name| sounds_dangerous(name)) => Risk::High,
+        Effect::Write if method == "DELETE" || dangerous_word(names).is_some() => Risk::High,
         Effect::Write => Risk::Medium,
     }
 }
 
-fn sounds_dangerous(name: &str) -> bool {
-    let words = name.to_snake_case().replace("roll_back", "rollback");
-    DANGEROUS_CHINESE.iter().any(|word| name.contains(word))
-        || words.split('_').any(|word| {
+/// The word by which the starting rule takes a write for high risk.
+pub fn dangerous_word(names: &[&str]) -> Option<&'static str> {
+    names.iter().find_map(|name| {
+        let words = name.to_snake_case().replace("roll_back", "rollback");
+        let in_english = |word: &str| {
             let singular = word.strip_suffix('s').unwrap_or(word);
-            DANGEROUS_WORDS.iter().chain(&OTHER_FORMS).any(|known| *known == singular)
-        })
+            DANGEROUS_WORDS.iter().chain(&OTHER_FORMS).find(|known| **known == singular)
+        };
+        DANGEROUS_CHINESE
+            .iter()
+            .find(|word| name.contains(**word))
+            .or_else(|| words.split('_').find_map(in_english))
+            .copied()
+    })
 }
 
 /// A risk that may depend on the environment or on an argument. The first case that applies wins.

@@ -94,6 +94,8 @@ pub enum Milestone {
     Requested,
     Confirmed,
     Sent,
+    /// A write that changes nothing by itself, such as opening a draft.
+    Prepared,
     Order,
     AwaitingApproval,
     Approved,
@@ -108,7 +110,7 @@ impl Event {
         match self.event {
             Milestone::Requested => format!("requested by {detail}"),
             Milestone::Confirmed => format!("confirmed by {detail}"),
-            Milestone::Sent => format!("sent {detail}"),
+            Milestone::Sent | Milestone::Prepared => format!("sent {detail}"),
             Milestone::Order => format!("order {detail}"),
             Milestone::AwaitingApproval => format!("awaiting approval in {detail}"),
             Milestone::Approved => format!("approved in {detail}"),

@@ -47,6 +47,12 @@ fn words(text: &str) -> Vec<String> {
     words
 }
 
+/// What a text is about: its words' stems, and pairs of Chinese characters.
+pub fn terms_of(text: &str) -> std::collections::BTreeSet<String> {
+    let index = Index::default();
+    words(text).iter().flat_map(|word| index.terms(word)).collect()
+}
+
 impl Index {
     /// Each command is its name, its summary and any other text about it.
     pub fn new<'a>(commands: impl IntoIterator<Item = [&'a str; 3]>) -> Self {

@@ -26,6 +26,10 @@ pub struct Usage {
     pub examples: Vec<ExampleLine>,
     /// The digest of its package; empty for a built-in command.
     pub package: String,
+    /// Whether that package is published and not promoted.
+    pub is_on_trial: bool,
+    /// The executable in its package, for a command that is one.
+    pub script: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,21 +1,18 @@
 //! `enact demo`: the real client, daemon and gateway against mock systems, in a throwaway home.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use enact_contract::envelope::{Answer, EXIT_OPEN, command_line};
-use enact_contract::json::Json;
 use enact_contract::{Error, Result};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::commands::mock;
+use crate::commands::{files, mock};
+use crate::scratch::Scratch;
 use crate::session::{Ending, Outcome, Session};
 use crate::views::{Style, Tone};
 
 const APPS: &str = r#"[{"name":"shop","owner":"frontend","type":"service","repos":["git@git.example.com:alice/shop.git"],"bindings":{"nomad":"api"}}]"#;
-const GIT_CONFIG: &str = "[remote \"origin\"]\n\turl = git@git.example.com:alice/shop.git\n";
 const REFUSED: u8 = 4;
 
 struct Tour<'a> {
@@ -23,20 +20,18 @@ struct Tour<'a> {
     style: Style,
     /// Whether a person is there to press Enter and to click.
     has_person: bool,
-    client: PathBuf,
-    folder: tempfile::TempDir,
+    scratch: Scratch,
     steps: Vec<Value>,
 }
 
 pub async fn tour(session: &Session) -> Result<Ending> {
     let terminal = session.caller.terminal();
-    let enactd = std::env::current_exe().map_err(Error::internal)?;
+    let has_person = terminal.stdin && terminal.stdout && !session.json;
     let mut tour = Tour {
         session,
         style: Style::of_stdout(&session.caller),
-        has_person: terminal.stdin && terminal.stdout && !session.json,
-        client: Some(enactd.with_file_name("enact")).filter(|client| client.exists()).unwrap_or(enactd),
-        folder: tempfile::Builder::new().prefix("enact-demo-").tempdir().map_err(Error::internal)?,
+        has_person,
+        scratch: Scratch::new("demo", has_person)?,
         steps: Vec::new(),
     };
     tour.set_up().await?;
@@ -49,21 +44,17 @@ pub async fn tour(session: &Session) -> Result<Ending> {
 
 impl Tour<'_> {
     async fn set_up(&self) -> Result<()> {
-        let files =
-            [("apps.json", APPS), ("shop/.git/HEAD", "ref: refs/heads/main\n"), ("shop/.git/config", GIT_CONFIG)];
-        let made = ["shop/.git/objects", "shop/.git/refs"]
-            .iter()
-            .try_for_each(|folder| std::fs::create_dir_all(self.path(folder)));
-        made.and_then(|()| files.iter().try_for_each(|(name, text)| std::fs::write(self.path(name), text)))
-            .map_err(Error::internal)?;
+        self.scratch.write("apps.json", APPS)?;
         for plugin in ["issue", "server"] {
-            let manifest = mock::shipped(plugin)?;
+            let manifest = files::shipped(plugin)?.manifest(plugin)?;
             let system = manifest.head.system.clone().unwrap_or_default();
-            let url = format!("http://{}", mock::start(manifest, 0, |_| {}).await?);
-            self.quietly(&["system", "add", &system, "--url", &url, "--auth", "none", "--non-production"]).await?;
-            self.quietly(&["plugin", "install", plugin]).await?;
+            let url = format!("http://{}", mock::start(mock::commands_of(manifest), 0, |_| {}).await?);
+            self.scratch
+                .quietly(&["system", "add", &system, "--url", &url, "--auth", "none", "--non-production"])
+                .await?;
+            self.scratch.quietly(&["plugin", "install", plugin]).await?;
         }
-        self.quietly(&["app", "import", "../apps.json", "--confirm"]).await.map(drop)
+        self.scratch.quietly(&["app", "import", "../apps.json", "--confirm"]).await.map(drop)
     }
 
     async fn read_and_write(&mut self) -> Result<()> {
@@ -95,7 +86,7 @@ impl Tour<'_> {
             self.show(&["console"], &[0]).await?;
         }
         self.show(&["server", "publish", "--version", "1.5.0", "--intent", "Ship the cart fix"], &[EXIT_OPEN]).await?;
-        let run = self.quietly(&["run", "list"]).await?.at(["items", "0", "id"]).text();
+        let run = self.scratch.quietly(&["run", "list"]).await?.at(["items", "0", "id"]).text();
         if self.has_person {
             self.say("Read the page, then confirm or reject it.");
             let mut exit = EXIT_OPEN;
@@ -115,7 +106,7 @@ impl Tour<'_> {
     }
 
     async fn state_of(&self, run: &str) -> Result<String> {
-        let runs = self.quietly(&["run", "list"]).await?.get("items").spread();
+        let runs = self.scratch.quietly(&["run", "list"]).await?.get("items").spread();
         Ok(runs
             .iter()
             .find(|listed| listed.get("id").text() == run)
@@ -123,54 +114,18 @@ impl Tour<'_> {
             .unwrap_or_default())
     }
 
-    fn path(&self, inside: impl AsRef<Path>) -> PathBuf {
-        self.folder.path().join(inside)
-    }
-
-    fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(&self.client);
-        command
-            .args(args)
-            .current_dir(self.path("shop"))
-            .env("ENACT_HOME", self.path("home"))
-            .env("ENACT_KEYRING", "file")
-            .env_remove("ENACT_MODE")
-            .env_remove("ENACT_LOG");
-        if !self.has_person {
-            command.env("BROWSER", "true").env_remove("DBUS_SESSION_BUS_ADDRESS").stdin(Stdio::null());
-        }
-        command
-    }
-
-    async fn capture(&self, args: &[&str]) -> Result<(u8, String)> {
-        let output = tokio::process::Command::from(self.command(args)).output().await.map_err(Error::internal)?;
-        Ok((
-            output.status.code().unwrap_or(1) as u8,
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-        ))
-    }
-
-    /// The data of a command that must succeed.
-    async fn quietly(&self, args: &[&str]) -> Result<Json> {
-        let (exit, printed) = self.capture(&[args, &["--json"]].concat()).await?;
-        let envelope = Json::parse(printed.as_bytes()).ok().filter(|_| exit == 0);
-        envelope
-            .map(|envelope| envelope.get("data"))
-            .ok_or_else(|| Error::internal(format!("`{}` failed: {printed}", command_line(args))))
-    }
-
     async fn show(&mut self, args: &[&str], expected: &[u8]) -> Result<u8> {
         let line = command_line(args);
         self.say(&self.style.paint(Tone::Busy, &format!("$ {line}")));
         let (exit, printed) = if self.has_person {
-            let status = tokio::process::Command::from(self.command(args))
+            let status = tokio::process::Command::from(self.scratch.command(args))
                 .kill_on_drop(true)
                 .status()
                 .await
                 .map_err(Error::internal)?;
             (status.code().unwrap_or(1) as u8, String::new())
         } else {
-            self.capture(args).await?
+            self.scratch.capture(self.scratch.command(args)).await?
         };
         self.print(&printed);
         self.steps.push(json!({"command": line, "exit": exit, "output": printed}));
@@ -198,11 +153,5 @@ impl Tour<'_> {
         if !self.session.json {
             std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()).ok();
         }
-    }
-}
-
-impl Drop for Tour<'_> {
-    fn drop(&mut self) {
-        self.command(&["daemon", "stop"]).stdout(Stdio::null()).stderr(Stdio::null()).status().ok();
     }
 }

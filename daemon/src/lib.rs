@@ -1,5 +1,6 @@
 //! The per-user daemon: it parses a call, finds its app, asks the gateway, and words the answer.
 
+mod admission;
 mod argv;
 mod caller;
 mod commands;
@@ -11,8 +12,11 @@ mod jq;
 mod life;
 mod narrow;
 mod runs;
+mod scratch;
+mod scripts;
 mod secrets;
 mod session;
+mod skills;
 mod team;
 mod transfer;
 mod views;

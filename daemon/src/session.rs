@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use enact_contract::argv::Line;
 use enact_contract::builtins::{self, Served};
 use enact_contract::envelope::Answer;
 use enact_contract::usage::Usage;
@@ -10,12 +11,13 @@ use enact_contract::{Error, Result};
 use enact_gateway::api::{Request, Response};
 use futures_util::FutureExt;
 
-use crate::argv::{Line, Parsed, env_of, has_flag};
+use crate::argv::{Parsed, env_of, has_flag, line_of, parse};
 use crate::caller::Caller;
-use crate::commands;
+use crate::commands::{self, CatalogChange};
 use crate::host::{Host, unexpected};
 use crate::narrow::Narrowing;
 use crate::views::{self, Printed};
+use crate::{admission, scripts, skills};
 
 pub struct Session {
     pub host: Arc<Host>,
@@ -77,7 +79,7 @@ impl Session {
     }
 
     async fn run(&self) -> Result<Ending> {
-        let line = Line::new(&self.caller)?;
+        let line = line_of(&self.caller)?;
         let words = line.words();
         if words.is_empty() && has_flag(&self.caller, "--version") {
             return Ok(commands::help::version().into());
@@ -86,11 +88,15 @@ impl Session {
         let help = async || commands::help::of_words(self, &words, wants_help).await.map(Into::into);
         match builtins::find(&words) {
             _ if wants_help => help().await,
-            Some(builtin) if builtin.served == Served::Locally && self.host.life().is_some() => Ok(Ending::RunLocally),
+            Some(builtin)
+                if matches!(builtin.served, Served::Locally | Served::Admitted) && self.host.life().is_some() =>
+            {
+                Ok(Ending::RunLocally)
+            }
             Some(builtin) => {
                 let usage = builtin.usage();
                 let run =
-                    async { self.run_command(line.parse(&usage, &self.caller).await?, &usage, builtin.served).await };
+                    async { self.run_command(parse(&line, &usage, &self.caller).await?, &usage, builtin.served).await };
                 run.await.map_err(|error| usage.explain(error))?.ok_or_else(unexpected)
             }
             None if words.first().is_none_or(|word| builtins::is_reserved(word)) => help().await,
@@ -116,7 +122,10 @@ impl Session {
                 },
             };
             team.filter(|_| !is_remembered).inspect(|team| team.remember(&usage, env.as_deref()));
-            let ending = match line.parse(&usage, &self.caller).await {
+            if usage.script.is_some() && self.host.life().is_some() {
+                return Ok(Some(Ending::RunLocally));
+            }
+            let ending = match parse(line, &usage, &self.caller).await {
                 Ok(mut parsed) => {
                     parsed.call.parsed_for = is_remembered.then(|| usage.package.clone());
                     self.run_command(parsed, &usage, Served::Gateway).await
@@ -136,8 +145,8 @@ impl Session {
     async fn run_command(&self, mut parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
         let narrowing = Narrowing::new(parsed.fields.take(), parsed.jq.take()).await?;
         let ending = match served {
-            Served::Gateway => self.through_gateway(usage, parsed).await?,
-            Served::Daemon | Served::Locally => Some(commands::run(self, usage, parsed, &narrowing).await?),
+            Served::Gateway | Served::Admitted => self.through_gateway(usage, parsed, served).await?,
+            Served::Daemon | Served::Locally => Some(commands::run(self, usage, parsed, &narrowing).boxed().await?),
         };
         let Some(Ending::Print(mut outcome)) = ending else { return Ok(ending) };
         outcome.answer.error = outcome.answer.error.map(|error| usage.explain(error));
@@ -146,16 +155,35 @@ impl Session {
         Ok(Some(Ending::Print(outcome)))
     }
 
-    async fn through_gateway(&self, usage: &Usage, Parsed { mut call, wait, .. }: Parsed) -> Result<Option<Ending>> {
+    async fn through_gateway(
+        &self,
+        usage: &Usage,
+        Parsed { mut call, wait, .. }: Parsed,
+        served: Served,
+    ) -> Result<Option<Ending>> {
         let host = &self.host;
-        call.folder = host.folders.describe(&self.caller, usage.reads_git).await;
+        let place = host.folders.find(&self.caller);
+        call.folder = place.describe(usage.reads_git).await;
         commands::files::attach(&self.caller, &mut call).await?;
+        if served == Served::Admitted
+            && let Some(report) = admission::refusal(self, usage, &call).boxed().await?
+        {
+            return Ok(Some(report.into()));
+        }
+        let change = CatalogChange::of(&call);
         if host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write && host.team()?.is_none() {
             // The link in the answer must be the one that is served.
             host.standalone().await?.serve_pages().await.ok();
         }
         crate::transfer::upload(self, usage, &mut call).await?;
-        let Some(answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
+        let Some(mut answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
+        if let Some(script) = usage.script.as_ref().filter(|_| answer.error.is_none()) {
+            answer = scripts::run(self, usage, script, answer).boxed().await?;
+        }
+        if let Some(change) = change.filter(|_| answer.error.is_none()) {
+            change.follow(host, &mut answer).boxed().await;
+        }
+        answer.meta.next.extend(place.has_stale_skill(usage).then(|| skills::refresh_command(true)));
         match (answer.meta.run.clone().filter(|_| answer.meta.done == Some(false)), wait) {
             (Some(run), Some(wait)) => crate::runs::wait(self, &run, wait, Some(answer)).await.map(Some),
             (Some(_), None) if host.life().is_some() => {

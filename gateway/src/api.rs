@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use enact_authoring::skills::Skill;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
+use enact_contract::manifest::Package;
 use enact_contract::run::RunView;
 use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Error, Result};
@@ -49,6 +51,15 @@ pub enum Request {
     Changes {
         after: Option<i64>,
         wait_ms: u64,
+        /// From an earlier answer. The wait also ends when that no longer holds.
+        #[serde(default)]
+        catalog: Option<Arc<str>>,
+    },
+    /// Every skill, with its files.
+    Skills,
+    /// The files of a plugin's version in use.
+    Package {
+        name: String,
     },
 }
 
@@ -60,6 +71,11 @@ pub enum Response {
     Usages(Vec<Arc<Usage>>),
     Answer(Box<Answer>),
     Changes(Changes),
+    Skills(Vec<Skill>),
+    Package {
+        digest: String,
+        package: Package,
+    },
     Done,
     /// The call was parsed for another version of its command, and nothing was done.
     Stale,
@@ -80,6 +96,8 @@ pub struct Group {
 pub struct Changes {
     pub cursor: i64,
     pub runs: Vec<RunView>,
+    /// Differs whenever the skills may.
+    pub catalog: Arc<str>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -135,9 +153,14 @@ impl Gateway {
             Request::Usages { words } => self.usages(caller, &words).await.map(Response::Usages),
             Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call, None).await))),
             Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
-            Request::Changes { after, wait_ms } => {
-                self.changes(caller, after, Duration::from_millis(wait_ms)).await.map(Response::Changes)
+            Request::Skills => self.skills(caller).await.map(Response::Skills),
+            Request::Package { name } => {
+                self.package(caller, &name).await.map(|(digest, package)| Response::Package { digest, package })
             }
+            Request::Changes { after, wait_ms, catalog } => self
+                .changes(caller, after, catalog.as_deref(), Duration::from_millis(wait_ms))
+                .await
+                .map(Response::Changes),
         };
         response.unwrap_or_else(Response::Refused)
     }

@@ -67,7 +67,7 @@ impl Gateway {
         let args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
         let asked = &Asked { caller, call, usage, args };
         match builtin.name {
-            "whoami" => self.whoami(caller).await,
+            "whoami" => self.whoami(caller, call).await,
             "grant create" => self.create_grant(asked, entry).await,
             "grant list" => {
                 Ok(Answer::list(&self.grants_of(caller).await?.iter().map(Pass::described).collect::<Vec<_>>()))
@@ -98,6 +98,7 @@ impl Gateway {
                     (asked.given("name"), asked.text("version"), builtin.name == "plugin rollback");
                 self.amend(asked, Amendment::Promote { name, version, goes_back }, entry).await
             }
+            "plugin smoke" => self.smoke_plugin(asked).await,
             "plugin risk" => self.amend(asked, Amendment::Recalibrate(Recalibration::asked_for(asked)?), entry).await,
             "plugin remove" => self.amend(asked, Amendment::Remove(asked.given("name")), entry).await,
             "system list" => self.list_systems(caller).await,
@@ -112,9 +113,14 @@ impl Gateway {
         }
     }
 
-    async fn whoami(&self, caller: &Caller) -> Result<Answer> {
+    async fn whoami(&self, caller: &Caller, call: &Call) -> Result<Answer> {
         let mut data =
             json!({"user": caller.user, "groups": caller.groups, "admin": caller.admin, "mode": "standalone"});
+        data["version"] = env!("CARGO_PKG_VERSION").into();
+        match self.choose_app(call).await.and_then(|chosen| chosen.located) {
+            Ok(located) => data["app"] = located.app.name.as_str().into(),
+            Err(error) => (data["app"], data["no_app"]) = (serde_json::Value::Null, error.to_string().into()),
+        }
         if let Some(pass) = &caller.pass {
             (data["mode"], data["gateway"]) = ("team".into(), self.public_url().into());
             if caller.grant().is_some() {

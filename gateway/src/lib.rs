@@ -35,6 +35,7 @@ use enact_contract::{Code, Error, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::CancellationToken;
 
+pub use crate::catalog::package_digest;
 pub use crate::clock::Clock;
 use crate::store::{Mark, Store};
 use crate::systems::Secrets;

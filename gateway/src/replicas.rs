@@ -28,8 +28,7 @@ impl Gateway {
         let Some(postgres) = self.store.postgres() else { return };
         let listen = postgres.listen(|signal| match signal.map(|signal| signal.strip_prefix(RUNS_OF)) {
             Some(Some(user)) => self.wake(Some(user)),
-            Some(None) => self.catalog.forget(),
-            None => {
+            _ => {
                 self.catalog.forget();
                 self.wake(None);
             }

@@ -27,6 +27,10 @@ impl Home {
         Home("/dev/null/enact".into())
     }
 
+    pub fn at(path: PathBuf) -> Self {
+        Home(path)
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

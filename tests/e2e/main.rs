@@ -1,6 +1,7 @@
 //! End-to-end tests, through the real binaries. Those under `real` need servers, and run with `--ignored`.
 #![expect(clippy::disallowed_methods, reason = "a test may look at its own environment")]
 
+mod apidoc;
 mod apps;
 mod arguments;
 mod confirmation;
@@ -13,6 +14,8 @@ mod gateway;
 mod imports;
 mod layout;
 mod lists;
+mod mini;
+mod mobile;
 mod output;
 mod plugins;
 mod real;

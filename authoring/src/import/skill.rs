@@ -9,6 +9,8 @@ use enact_contract::text::shorten;
 use enact_contract::usage::Usage;
 use indexmap::IndexMap;
 
+use crate::check::without_addresses;
+
 /// A plugin with no more commands than this lists them in the skill itself.
 const FEW: usize = 15;
 const MOST_GROUPS: usize = 40;
@@ -21,7 +23,13 @@ pub fn is_page(path: &str) -> bool {
 
 fn table(usages: &[&Usage]) -> String {
     let row = |usage: &&Usage| {
-        format!("| `enact {}{} --json` | {} | {} |\n", usage.name, usage.needs(), usage.summary, usage.risk)
+        format!(
+            "| `enact {}{} --json` | {} | {} |\n",
+            usage.name,
+            usage.needs(),
+            without_addresses(&usage.summary).replace('`', "'").replace("](", "] ("),
+            usage.risk
+        )
     };
     let escaped = |row: String| {
         format!(
@@ -33,7 +41,7 @@ fn table(usages: &[&Usage]) -> String {
 }
 
 pub fn pages(head: &Head, usages: &[Arc<Usage>]) -> BTreeMap<String, String> {
-    let Head { name, summary, .. } = head;
+    let (name, summary) = (&head.name, without_addresses(&head.summary));
     let mut groups: IndexMap<&str, Vec<&Usage>> = IndexMap::new();
     usages.iter().for_each(|usage| groups.entry(usage.words().nth(1).unwrap_or_default()).or_default().push(usage));
     groups.sort_by_cached_key(|_, members| std::cmp::Reverse(members.len()));

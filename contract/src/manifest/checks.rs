@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::node::{Node, Read};
 use super::{Command, Head, Step};
+use crate::risk::Effect;
 use crate::text::nearest;
 
 impl Command {
@@ -37,7 +38,22 @@ impl Command {
         if let Some(file) = args.iter().find(|arg| arg.file && !self.steps.iter().any(Step::is_write)) {
             return Err(node.at("args").at(&file.name).mistake("only a write can send a file"));
         }
-        let step_nodes = step_nodes(node);
+        if self.steps.iter().rfind(|step| step.is_write()).is_some_and(|last| last.prepares)
+            || self.steps.iter().any(|step| step.prepares && !step.is_write())
+        {
+            return Err(node.at("steps").mistake("`prepares` is for a write that another write follows"));
+        }
+        if self
+            .stage
+            .as_ref()
+            .is_some_and(|stage| !self.has_early_case() && (stage.after.is_some() || self.usage.effect == Effect::Read))
+        {
+            return Err(node
+                .at("stage")
+                .at("key")
+                .mistake("only the first stage, if it writes, can take its key from a reply"));
+        }
+        let step_nodes = if self.steps.is_empty() { Vec::new() } else { step_nodes(node) };
         for (index, place) in step_nodes.iter().enumerate() {
             self.check_step(index, place)?;
         }

@@ -15,7 +15,9 @@ use crate::usage::{ExampleLine, Usage};
 
 pub const MAX_COMMAND_WORDS: usize = 4;
 
-const COMMAND_KEYS: [&str; 13] = [
+pub(super) const COMMAND_KEYS: [&str; 15] = [
+    "stage",
+    "conceal",
     "summary",
     "description",
     "hidden",
@@ -32,6 +34,9 @@ const COMMAND_KEYS: [&str; 13] = [
 ];
 /// What a command with `steps` may still say for all of them.
 const SHARED_KEYS: [&str; 4] = ["system", "risk", "errors", "require"];
+pub(super) const SCRIPT_KEYS: [&str; 10] =
+    ["script", "effect", "summary", "description", "hidden", "app_type", "args", "require", "columns", "examples"];
+
 #[derive(Clone, Debug)]
 pub struct Command {
     /// The words after the plugin's name.
@@ -41,12 +46,32 @@ pub struct Command {
     pub app_types: Vec<String>,
     pub filled: Vec<Filled>,
     pub require: Vec<Requirement>,
+    /// Empty for a script.
     pub steps: Vec<Step>,
+    pub stage: Option<Stage>,
+    /// Gives texts that its writes carry and that nobody is to be shown.
+    pub conceal: Option<Expr>,
     pub paging: Option<Paging>,
     pub download: Option<Download>,
     pub output: Option<Expr>,
     pub next: Vec<Suggestion>,
     pub examples: Vec<Example>,
+}
+
+/// A command's place in an order that the gateway enforces, case by case.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// Names the case.
+    pub key: Expr,
+    /// The command of the same plugin that must have succeeded for it.
+    pub after: Option<String>,
+}
+
+impl Stage {
+    fn read(node: &Node) -> Read<Self> {
+        node.only(&["key", "after"])?;
+        Ok(Stage { key: node.need("key")?.expr()?, after: node.maybe("after", Node::string)? })
+    }
 }
 
 /// An argument with `from:`.
@@ -120,8 +145,17 @@ impl Command {
             return Err(node.mistake("a command's name is one to four words of lower-case letters, digits and hyphens"));
         }
         let args = node.members("args", read_arg)?;
-        let mut steps = read_steps(head, name, node)?;
-        place_args(node, &mut steps)?;
+        let (mut steps, script) = (Vec::new(), node.maybe("script", Node::string)?);
+        if let Some(path) = &script {
+            node.only(&SCRIPT_KEYS)?;
+            if !path.starts_with("scripts/") {
+                return Err(node.at("script").mistake("a script is a file under scripts/"));
+            }
+        } else {
+            steps = read_steps(head, name, node)?;
+            place_args(node, &mut steps)?;
+        }
+        let of_script: Option<Effect> = script.as_ref().map_or(Ok(None), |_| node.maybe("effect", Node::parse))?;
         let filled = args
             .iter()
             .filter(|arg| arg.from.is_some())
@@ -136,6 +170,8 @@ impl Command {
             require: node.each("require", Requirement::read)?,
             paging: node.maybe("pages", |pages| Paging::read(pages, &steps))?,
             download: node.maybe("download", |download| Download::read(download, node, &steps))?,
+            stage: node.maybe("stage", Stage::read)?,
+            conceal: node.maybe("conceal", Node::expr)?,
             output: node.maybe("output", Node::expr)?,
             next: node.each("next", Suggestion::read)?,
             examples: node.each("examples", |example| Example::read(example, &steps))?,
@@ -146,8 +182,13 @@ impl Command {
         command.usage = std::sync::Arc::new(Usage {
             summary: node.need("summary")?.string()?,
             description: node.maybe("description", Node::string)?.unwrap_or_default(),
-            effect: command.steps.iter().map(|step| step.effect).max().unwrap_or_default(),
-            risk: command.steps.iter().map(|step| step.risk.ceiling()).max().unwrap_or_default(),
+            effect: command.steps.iter().map(|step| step.effect).max().or(of_script).unwrap_or_default(),
+            risk: command
+                .steps
+                .iter()
+                .map(|step| step.risk.ceiling())
+                .max()
+                .unwrap_or(if of_script == Some(Effect::Write) { Risk::Medium } else { Risk::Low }),
             paged: command.paging.is_some(),
             downloads: command.download.is_some(),
             reads_git,
@@ -155,6 +196,8 @@ impl Command {
             requests: command.steps.iter().map(|step| step.api.to_string()).collect(),
             examples: command.examples.iter().map(|example| example_line(&full_name, &args, example)).collect(),
             package: String::new(),
+            is_on_trial: false,
+            script,
             name: full_name,
             args,
         });
@@ -167,7 +210,10 @@ impl Command {
             .iter()
             .map(|filled| &filled.from)
             .chain(self.require.iter().map(|requirement| &requirement.that));
-        own.chain(self.steps.iter().flat_map(Step::exprs)).chain(&self.output)
+        own.chain(self.steps.iter().flat_map(Step::exprs))
+            .chain(&self.output)
+            .chain(&self.conceal)
+            .chain(self.stage.iter().map(|stage| &stage.key))
     }
 
     /// The reads that come before any write.
@@ -185,6 +231,13 @@ impl Command {
         self.steps.iter().flat_map(Step::request_exprs).any(|expr| expr.reads("app").next().is_some())
     }
 
+    /// Whether it is a stage whose case is known before any request.
+    pub fn has_early_case(&self) -> bool {
+        self.stage.as_ref().is_some_and(|stage| {
+            ["steps", "body", "headers", "order"].iter().all(|root| stage.key.reads(root).next().is_none())
+        })
+    }
+
     /// Whether the app gives any of what it sends.
     pub fn is_for_an_app(&self) -> bool {
         self.needs_app() || self.filled.iter().any(Filled::reads_app)
@@ -198,7 +251,7 @@ impl Command {
 
     /// Takes the risks that maintainers have set. A read keeps its own, and becomes a run when it meets the stored one.
     pub fn recalibrate(&mut self, risk_of: impl Fn(&Step) -> Option<Risk>) {
-        let mut highest = Risk::Low;
+        let mut highest = if self.steps.is_empty() { self.usage.risk } else { Risk::Low };
         for step in &mut self.steps {
             let set = risk_of(step);
             highest = highest.max(set.unwrap_or(step.risk.ceiling()));
@@ -269,11 +322,12 @@ fn example_line(command: &str, args: &[Arg], example: &Example) -> ExampleLine {
     for arg in args {
         let given =
             example.args.entries().into_iter().find(|(key, _)| kebab(key) == kebab(&arg.name)).map(|(_, value)| value);
-        match given {
-            Some(value) if arg.positional && by_position && value.is_scalar() && !value.text().starts_with('-') => {
-                words.push(value.text())
-            }
-            given => {
+        let bare = given
+            .as_ref()
+            .and_then(|value| if value.is_scalar() { Some(vec![value.text()]) } else { arg.spelt_one_by_one(value) });
+        match bare.filter(|bare| arg.positional && by_position && !bare.iter().any(|word| word.starts_with('-'))) {
+            Some(bare) => words.extend(bare),
+            None => {
                 by_position &= !arg.positional;
                 flags.extend(arg.to_words(&given.unwrap_or_default()));
             }

@@ -8,6 +8,8 @@ use crate::json::Json;
 pub struct Example {
     pub summary: String,
     pub args: Json,
+    /// Whether the live smoke test runs it. None leaves that to what it names.
+    pub live: Option<bool>,
     /// For each step, its replies in turn: one a page, or one a poll.
     pub replies: Vec<Vec<ExampleReply>>,
 }
@@ -22,9 +24,15 @@ pub struct ExampleReply {
 
 impl Example {
     pub(super) fn read(node: &Node, steps: &[Step]) -> Read<Self> {
-        node.only(&["summary", "args", "reply", "replies"])?;
+        node.only(&["summary", "args", "live", "reply", "replies"])?;
         let mut replies = vec![Vec::new(); steps.len()];
-        replies[0] = node.each("reply", ExampleReply::read)?;
+        match (replies.first_mut(), node.get("reply")) {
+            (Some(first), _) => *first = node.each("reply", ExampleReply::read)?,
+            (None, Some(reply)) => {
+                return Err(reply.mistake("a script's replies are those of the commands that it calls"));
+            }
+            (None, None) => {}
+        }
         if let Some(by_step) = node.get("replies") {
             by_step.only(&steps.iter().map(|step| step.name.as_str()).collect::<Vec<_>>())?;
             for (step, replies) in steps.iter().zip(&mut replies) {
@@ -35,6 +43,7 @@ impl Example {
         Ok(Example {
             summary: node.maybe("summary", Node::string)?.unwrap_or_default(),
             args: node.get("args").map(|args| Json::of(args.value)).unwrap_or_default(),
+            live: node.maybe("live", Node::parse)?,
             replies,
         })
     }

@@ -12,7 +12,7 @@ mod step;
 
 use serde_json::Value;
 
-pub use self::command::{Command, Filled, MAX_COMMAND_WORDS, Suggestion};
+pub use self::command::{Command, Filled, MAX_COMMAND_WORDS, Stage, Suggestion};
 pub use self::download::Download;
 pub use self::examples::{Example, ExampleReply};
 use self::node::{Mistake, Node, Read};
@@ -23,8 +23,11 @@ pub use self::step::{
 };
 use crate::{Error, Result, builtins, yaml};
 
-const HEAD_KEYS: [&str; 9] =
-    ["name", "version", "summary", "description", "system", "app_type", "headers", "errors", "commands"];
+/// For editors.
+pub const JSON_SCHEMA: &str = include_str!("schema.json");
+
+const HEAD_KEYS: [&str; 10] =
+    ["name", "version", "summary", "description", "system", "needs", "app_type", "headers", "errors", "commands"];
 
 pub struct Manifest {
     pub head: Head,
@@ -42,6 +45,8 @@ pub struct Head {
     pub summary: String,
     pub description: String,
     pub system: Option<String>,
+    /// The plugins whose commands its scripts call.
+    pub needs: Vec<String>,
     app_types: Vec<String>,
     headers: Vec<(String, crate::expr::Expr)>,
     errors: Vec<ErrorRule>,
@@ -60,15 +65,16 @@ impl Manifest {
         let root = Node::root(source);
         let head = Head::read(&root)?;
         let mut commands = Vec::new();
-        let listed = root.need("commands")?;
-        for (name, node) in listed.entries()? {
+        let listed = root.at("commands");
+        for (name, node) in root.maybe("commands", Node::entries)?.unwrap_or_default() {
             let command = Command::read(&head, name, &node)?;
             command.check(&node)?;
             commands.push((command, node.value.clone()));
         }
-        if commands.is_empty() {
-            return Err(listed.mistake("a plugin needs at least one command"));
+        if commands.is_empty() && head.system.is_some() {
+            return Err(listed.mistake("a plugin for a system needs at least one command"));
         }
+        check_stages(&commands, &listed)?;
         let names: std::collections::HashSet<&str> =
             commands.iter().map(|(command, _)| command.name.as_str()).collect();
         for (command, _) in &commands {
@@ -86,6 +92,24 @@ impl Manifest {
         let shared = source.as_object().into_iter().flatten().filter(|(key, _)| *key != "commands");
         Ok(Manifest { head, head_source: shared.map(|(key, value)| (key.clone(), value.clone())).collect(), commands })
     }
+}
+
+/// Each stage leads back, by commands that are stages too, to a first one.
+fn check_stages(commands: &[(Command, Value)], listed: &Node) -> Read<()> {
+    let stages: std::collections::HashMap<&String, &Stage> =
+        commands.iter().filter_map(|(command, _)| Some((&command.name, command.stage.as_ref()?))).collect();
+    for (command, _) in commands {
+        let earlier = std::iter::successors(command.stage.as_ref().and_then(|stage| stage.after.as_ref()), |name| {
+            stages.get(name)?.after.as_ref()
+        });
+        let cause = match earlier.take(stages.len()).find(|name| !stages.contains_key(name) || **name == command.name) {
+            Some(name) if *name == command.name => "it would have to come after itself".to_owned(),
+            Some(name) => format!("`{name}` is not a command of this plugin that has a `stage`"),
+            None => continue,
+        };
+        return Err(listed.at(&command.name).at("stage").mistake(cause));
+    }
+    Ok(())
 }
 
 impl Head {
@@ -109,6 +133,7 @@ impl Head {
             summary: root.need("summary")?.string()?,
             description: root.maybe("description", Node::string)?.unwrap_or_default(),
             system: root.maybe("system", |node| node.name().map(str::to_owned))?,
+            needs: root.each("needs", |node| node.name().map(str::to_owned))?,
             app_types: root.each("app_type", Node::string)?,
             headers: step::read_headers(root)?,
             errors: root.each("errors", ErrorRule::read)?,

@@ -51,6 +51,17 @@ impl Package {
         let name = format!("{folder}/{MANIFEST_FILE}");
         let manifest = Manifest::parse(&name, &decode(&name, &file(MANIFEST_FILE)?.0)?)?;
         decode(&format!("{folder}/{SKILL_FILE}"), &file(SKILL_FILE)?.0)?;
+        for script in manifest.commands.iter().filter_map(|(command, _)| command.usage.script.as_ref()) {
+            if !file(script)?.0.starts_with(b"#!") {
+                return Err(Error::invalid(format!("{folder}/{script} must start with #! and its interpreter")));
+            }
+            if file(script)?.0.split(|byte| *byte == b'\n').next().is_some_and(|first| first.ends_with(b"\r")) {
+                return Err(Error::invalid(format!(
+                    "{folder}/{script} has Windows line ends, with which it cannot be run"
+                ))
+                .hint("save it with LF"));
+            }
+        }
         Ok(manifest)
     }
 }

@@ -32,7 +32,7 @@ pub(super) const REQUEST_KEYS: [&str; 17] = [
     "timeout",
     "order",
 ];
-const STEP_KEYS: [&str; 3] = ["name", "if", "output"];
+pub(super) const STEP_KEYS: [&str; 4] = ["name", "if", "output", "prepares"];
 pub(super) const WAIT_KEYS: [&str; 8] =
     ["until", "state", "every", "deadline", "reason", "approval_url", "result", "logs"];
 
@@ -65,6 +65,8 @@ pub struct Step {
     pub risk: RiskRule,
     /// What the starting rule gives, had the manifest said nothing.
     pub starting: (Effect, Risk),
+    /// Set for a write that leaves nothing behind unless a later one follows, so that a failure after it is no part done.
+    pub prepares: bool,
     pub when: Option<Expr>,
     pub require: Vec<Requirement>,
     /// Values for the path that are not arguments.
@@ -207,6 +209,7 @@ impl Step {
         if step.name.is_empty() || !step.name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
             return Err(node.at("name").mistake("use letters, digits and `_`, so that `.steps.NAME` can name it"));
         }
+        step.prepares = node.flag("prepares")?;
         step.when = node.maybe("if", Node::expr)?;
         step.output = node.maybe("output", Node::expr)?;
         step.require = node.each("require", Requirement::read)?;
@@ -238,6 +241,7 @@ impl Step {
             effect,
             risk,
             starting: (by_method, starting(effect.max(by_method))),
+            prepares: false,
             when: None,
             require: Vec::new(),
             with: node.members("with", |name, value| Ok((name.to_owned(), value.expr()?)))?,

@@ -58,3 +58,26 @@ fn examples_leave_out_the_confirm_flag() {
     let yaml = "  close:\n    summary: S\n    args: { id: { positional: true }, why: {} }\n    request: POST /a/{id}\n    examples: [{ args: { id: '7', why: not a bug } }]\n";
     assert_eq!(command(yaml).usage.examples[0].command, "enact shop close 7 --why 'not a bug'");
 }
+
+#[test]
+fn the_json_schema_knows_every_key_that_the_reader_does() {
+    use super::command::{COMMAND_KEYS, SCRIPT_KEYS};
+    use super::step::{REQUEST_KEYS, STEP_KEYS, WAIT_KEYS};
+    let schema: serde_json::Value = serde_json::from_str(super::JSON_SCHEMA).unwrap();
+    let keys = |pointers: &[&str]| -> std::collections::BTreeSet<&str> {
+        pointers
+            .iter()
+            .flat_map(|pointer| schema.pointer(&format!("{pointer}/properties")).unwrap().as_object().unwrap().keys())
+            .map(String::as_str)
+            .collect()
+    };
+    assert_eq!(keys(&[""]), super::HEAD_KEYS.into());
+    assert_eq!(
+        keys(&["/$defs/command", "/$defs/request"]),
+        [&COMMAND_KEYS[..], &SCRIPT_KEYS, &REQUEST_KEYS, &WAIT_KEYS].concat().into_iter().collect()
+    );
+    assert_eq!(
+        keys(&["/$defs/step", "/$defs/request"]),
+        [&STEP_KEYS[..], &REQUEST_KEYS, &WAIT_KEYS].concat().into_iter().collect()
+    );
+}

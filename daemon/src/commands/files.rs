@@ -1,9 +1,11 @@
-//! The files that a built-in command's arguments name, fetched through the client.
+//! The files that a built-in command's arguments name.
 
 use enact_contract::call::Call;
-use enact_contract::manifest::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, is_name};
-use enact_contract::{Error, Result};
+use enact_contract::manifest::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, is_name};
+use enact_contract::{Code, Error, Layer, Result};
 use secrecy::ExposeSecret;
+use std::io::Write;
+use std::path::Path;
 
 use crate::caller::{Caller, Files};
 
@@ -26,8 +28,38 @@ pub async fn attach(caller: &Caller, call: &mut Call) -> Result<()> {
     Ok(())
 }
 
+pub fn shipped(name: &str) -> Result<Package> {
+    let absent = || {
+        Code::NotFound
+            .error(format!("no plugin named `{name}` ships with Enact"))
+            .in_layer(Layer::Cli)
+            .hint(format!("for a folder, write ./{name}"))
+    };
+    enact_skills::files(name).map(Package::new).ok_or_else(absent)
+}
+
+pub async fn package_at(caller: &Caller, source: &str) -> Result<Package> {
+    package(caller, source).await?.map_or_else(|| shipped(source), |files| Ok(Package::new(files)))
+}
+
+/// Whole or not at all, and with the permissions that it had, since the file may hold a person's edits. None removes it.
+pub fn replace(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
+    let replace = || {
+        let Some(bytes) = bytes else { return if path.exists() { std::fs::remove_file(path) } else { Ok(()) } };
+        let folder = path.parent().unwrap_or(path);
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
+            .tempfile_in(folder)?;
+        path.metadata().map_or(Ok(()), |found| file.as_file().set_permissions(found.permissions()))?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|refused| refused.error)
+    };
+    replace().map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))
+}
+
 /// The folder's files. None for a bare name, which means a shipped plugin whatever folders are near.
-pub async fn package(caller: &Caller, source: &str) -> Result<Option<Files>> {
+async fn package(caller: &Caller, source: &str) -> Result<Option<Files>> {
     if is_name(source) {
         return Ok(None);
     }

@@ -1,6 +1,6 @@
 //! `plugin import`, which reads and writes files and so runs in the caller's own process.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use enact_authoring::import::{Description, Imported, Options, Report, Selection, import};
@@ -37,9 +37,7 @@ pub fn run(session: &Session, call: &Call) -> Result<Outcome> {
     // The process ends next, which is quicker than freeing a large document.
     std::mem::forget(description);
     for (inside, text) in files.iter().filter(|_| !call.dry_run) {
-        let path = Path::new(&dir).join(inside);
-        replace(&path, text.as_deref())
-            .map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))?;
+        super::files::replace(&Path::new(&dir).join(inside), text.as_deref().map(str::as_bytes))?;
     }
 
     let mut data = Json::object([("dir", dir.as_str().into())]);
@@ -82,18 +80,6 @@ fn read_description(file: &str) -> Result<Description> {
         };
         if bytes.len() as u64 > MAX_DESCRIPTION_BYTES { Err(too_large()) } else { Ok(bytes) }
     })
-}
-
-/// Whole or not at all, since the file may hold the author's edits.
-fn replace(path: &Path, text: Option<&str>) -> std::io::Result<()> {
-    let Some(text) = text else { return std::fs::remove_file(path) };
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new()
-        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
-        .tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path).map(drop).map_err(|refused| refused.error)
 }
 
 fn in_words(dir: &str, report: &Report, style: &Style) -> String {

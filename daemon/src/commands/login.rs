@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::argv::Wait;
 use crate::host::Host;
 use crate::secrets::write_private;
 use crate::session::{Ending, Outcome, Session};
 use crate::team::{LOGIN_FILE, Login, Proof, gateway_url};
+use enact_contract::argv::Wait;
 
 const PENDING_FILE: &str = "login-pending.json";
 const PENDING_FOR: Duration = Duration::from_secs(600);

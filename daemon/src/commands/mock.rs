@@ -4,26 +4,21 @@ use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use enact_authoring::mock::{Received, router};
-use enact_contract::envelope::Answer;
+use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
-use enact_contract::manifest::{Manifest, Package};
+use enact_contract::manifest::{Command, Manifest};
 use enact_contract::{Code, Error, Layer, Result};
+use indexmap::IndexSet;
 use serde_json::json;
 
 use crate::session::{Ending, Outcome, Session};
 
-pub fn shipped(name: &str) -> Result<Manifest> {
-    let absent = || {
-        Code::NotFound
-            .error(format!("no plugin named `{name}` ships with Enact"))
-            .in_layer(Layer::Cli)
-            .hint(format!("for a folder, write ./{name}"))
-    };
-    Package::new(enact_skills::files(name).ok_or_else(absent)?).manifest(name)
+pub fn commands_of(manifest: Manifest) -> Vec<Command> {
+    manifest.commands.into_iter().map(|(command, _)| command).collect()
 }
 
 pub async fn start(
-    manifest: Manifest,
+    commands: Vec<Command>,
     port: u16,
     observe: impl Fn(&Received) + Send + Sync + 'static,
 ) -> Result<SocketAddr> {
@@ -31,17 +26,18 @@ pub async fn start(
     let listener = listener
         .map_err(|cause| Code::Unavailable.error(format!("the mock cannot listen: {cause}")).in_layer(Layer::Cli))?;
     let address = listener.local_addr().map_err(Error::internal)?;
-    tokio::spawn(async move { axum::serve(listener, router(manifest, observe)).await });
+    tokio::spawn(async move { axum::serve(listener, router(commands, observe)).await });
     Ok(address)
 }
 
 pub async fn serve(session: &Session, args: &Json) -> Result<Ending> {
     let source = args.get("source").text();
-    let manifest = match super::files::package(&session.caller, &source).await? {
-        Some(files) => Package::new(files).manifest(&source)?,
-        None => shipped(&source)?,
-    };
-    let system = manifest.commands[0].0.steps[0].system.clone();
+    let commands = commands_of(super::files::package_at(&session.caller, &source).await?.manifest(&source)?);
+    let systems: IndexSet<String> =
+        commands.iter().flat_map(|command| &command.steps).map(|step| step.system.clone()).collect();
+    let system = systems
+        .first()
+        .ok_or_else(|| Error::invalid(format!("{source} calls no system itself, so there is nothing to mock")))?;
     let open = |path: String| {
         std::fs::File::options()
             .append(true)
@@ -58,12 +54,15 @@ pub async fn serve(session: &Session, args: &Json) -> Result<Ending> {
             writeln!(std::io::stderr(), "{} {}", received.method, received.path).ok();
         }
     };
-    let url = format!("http://{}", start(manifest, args.get("port").as_count().unwrap_or(0) as u16, observe).await?);
+    let url = format!("http://{}", start(commands, args.get("port").as_count().unwrap_or(0) as u16, observe).await?);
     let mut outcome = Outcome::worded(Answer::new(&json!({"url": url, "system": system})), format!("{url}\n"));
-    outcome.answer.meta.next.push(enact_contract::envelope::Next::new(
-        ["system", "add", &system, "--url", &url, "--auth", "none"],
-        "Point the plugin at the mock; this replaces the system's address.",
-    ));
+    let point = |system| {
+        Next::new(
+            ["system", "add", system, "--url", &url, "--auth", "none"],
+            "Point the plugin at the mock; this replaces the system's address.",
+        )
+    };
+    outcome.answer.meta.next.extend(systems.iter().map(String::as_str).map(point));
     let printed = session.render(outcome);
     session.caller.print(printed.stdout, printed.stderr).await;
     session.caller.gone().await;

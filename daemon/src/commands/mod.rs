@@ -1,5 +1,6 @@
 //! The built-in commands that the daemon serves itself.
 
+mod catalog;
 mod completion;
 mod console;
 mod daemon;
@@ -9,20 +10,25 @@ pub mod help;
 mod import;
 mod login;
 pub mod mock;
+mod scaffold;
 mod system;
 
+use enact_contract::argv::Wait;
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
 use enact_contract::json::Json;
+use enact_contract::manifest::JSON_SCHEMA;
 use enact_contract::risk::Effect;
 use enact_contract::run::{Change, Preview};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result, args};
+use futures_util::FutureExt;
 
-use crate::argv::{Parsed, Wait};
+pub use self::catalog::CatalogChange;
+use crate::argv::Parsed;
 use crate::narrow::Narrowing;
-use crate::runs;
-use crate::session::{Ending, Session};
+use crate::session::{Ending, Outcome, Session};
+use crate::{admission, runs, scripts, skills};
 
 pub async fn run(
     session: &Session,
@@ -32,6 +38,7 @@ pub async fn run(
 ) -> Result<Ending> {
     call.check_bounds(usage)?;
     call.args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
+    call.check_confirmed(usage.risk, usage)?;
     if call.dry_run && usage.effect == Effect::Write && usage.name != "plugin import" {
         return Ok(dry_run(&call).into());
     }
@@ -53,6 +60,21 @@ pub async fn run(
         "system remove" => system::remove(session, &call).await?.into(),
         "plugin import" => import::run(session, &call)?.into(),
         "plugin mock" => mock::serve(session, args).await?,
+        "plugin new" => scaffold::plugin(args)?.into(),
+        "plugin schema" => Outcome::worded(
+            Answer::new(&Json::parse(JSON_SCHEMA.as_bytes()).map_err(Error::internal)?),
+            JSON_SCHEMA.into(),
+        )
+        .into(),
+        "plugin scan" => admission::scan(session, &args.get("source").text()).await?.into(),
+        "plugin test" => admission::test(session, &call).boxed().await?.into(),
+        "plugin update" => scripts::update(&session.host, args.get("name").text()).await?.into(),
+        "skills install" => skills::install(session, args).await?.into(),
+        "skills list" => skills::list(session).await?.into(),
+        "skills check" => skills::check(session, args.get("folder").some_text()).await?.into(),
+        "skills new" => scaffold::company_package(args)?.into(),
+        "skills remove" => skills::remove(session, args).await?.into(),
+        "init" => scaffold::project(session)?.into(),
         "doctor" => doctor::examine(session).await.into(),
         "daemon status" => daemon::status(session).into(),
         "daemon stop" => daemon::stop(session).await?.into(),

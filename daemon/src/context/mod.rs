@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use enact_contract::call::{Choice, Folder};
+use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::{Config, Stamp};
 use serde::Deserialize;
 
 use crate::caller::Caller;
+use crate::skills::{Lock, PROJECT_LOCK};
 
 const CONTEXT_FILE: &str = ".enact.toml";
 const MOST_FOLDERS: usize = 256;
@@ -29,8 +31,10 @@ struct Place {
     user_configs: Vec<PathBuf>,
 }
 
-struct Found {
+pub struct Found {
     folder: Folder,
+    /// The project's copies of skills.
+    skills: Lock,
     repository: Option<Repository>,
     evidence: Evidence,
 }
@@ -61,7 +65,7 @@ impl Evidence {
 }
 
 impl Folders {
-    pub async fn describe(&self, caller: &Caller, with_head: bool) -> Folder {
+    pub fn find(&self, caller: &Caller) -> Arc<Found> {
         let home = caller.env("HOME").map(PathBuf::from);
         let xdg = caller.env("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(home.as_ref()?.join(".config")));
         let usual = || {
@@ -77,7 +81,7 @@ impl Folders {
         };
 
         let known = self.0.lock().expect("no holder panics").get(&place).cloned();
-        let found = known.filter(|found| found.evidence.still_holds()).unwrap_or_else(|| {
+        known.filter(|found| found.evidence.still_holds()).unwrap_or_else(|| {
             let found = Arc::new(discover(&place));
             let mut folders = self.0.lock().expect("no holder panics");
             if folders.len() >= MOST_FOLDERS {
@@ -85,9 +89,22 @@ impl Folders {
             }
             folders.insert(place, found.clone());
             found
-        });
-        let mut folder = found.folder.clone();
-        if let Some(repository) = found.repository.as_ref().filter(|_| with_head) {
+        })
+    }
+}
+
+impl Found {
+    /// A version on trial is nobody's to commit yet.
+    pub fn has_stale_skill(&self, usage: &Usage) -> bool {
+        let copy = usage.words().next().and_then(|plugin| self.skills.skills.get(plugin));
+        copy.is_some_and(|copy| {
+            !copy.package.is_empty() && !usage.package.is_empty() && copy.package != usage.package && !usage.is_on_trial
+        })
+    }
+
+    pub async fn describe(&self, with_head: bool) -> Folder {
+        let mut folder = self.folder.clone();
+        if let Some(repository) = self.repository.as_ref().filter(|_| with_head) {
             folder.head = head::read(repository).await;
         }
         folder
@@ -103,11 +120,13 @@ fn discover(place: &Place) -> Found {
         }
         evidence.note(folder.join(".git"))
     });
+    let lock = root.unwrap_or(&place.cwd).join(PROJECT_LOCK);
+    let skills = evidence.note(lock.clone()).then(|| Lock::read(&lock).ok()).flatten().unwrap_or_default();
     let found = root
         .and_then(|root| gix_discover::upwards(root).ok())
         .map(|(path, _)| path.into_repository_and_work_tree_directories());
     let Some((git_dir, Some(root))) = found else {
-        return Found { folder: Folder::default(), repository: None, evidence };
+        return Found { folder: Folder::default(), skills, repository: None, evidence };
     };
 
     let linked = gix_discover::path::from_plain_file(&git_dir.join("commondir")).and_then(Result::ok);
@@ -117,7 +136,7 @@ fn discover(place: &Place) -> Found {
     let choice = context_file.map(|file| read_choice(&file, inside(&file))).transpose();
     let (choice, problem) = choice.map_or_else(|problem| (None, Some(problem)), |choice| (choice, None));
     let folder = Folder { remotes, within: inside(&place.cwd), choice, problem, head: None };
-    Found { folder, repository: Some(Repository { git_dir, common_dir, hash }), evidence }
+    Found { folder, skills, repository: Some(Repository { git_dir, common_dir, hash }), evidence }
 }
 
 fn read_choice(path: &Path, file: String) -> Result<Choice> {

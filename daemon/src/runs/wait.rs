@@ -10,9 +10,9 @@ use enact_contract::{Code, Result};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::Instant;
 
-use crate::argv::Wait;
 use crate::session::{Ending, Session};
 use crate::views::Progress;
+use enact_contract::argv::Wait;
 
 const SPIN: Duration = Duration::from_millis(120);
 /// How often it asks unprompted: after asking has failed, and in case the feed has fallen silent.

@@ -60,11 +60,12 @@ pub async fn watch(session: &Session, call: &Call, narrowing: &Narrowing) -> Res
 
 /// The open runs and the recent ones, oldest first.
 async fn current(session: &Session) -> Result<Vec<RunView>> {
-    let Response::Changes(open) = session.host.ask(Request::Changes { after: None, wait_ms: 0 }).await? else {
+    let Response::Changes(open) = session.host.ask(Request::Changes { after: None, wait_ms: 0, catalog: None }).await?
+    else {
         return Err(unexpected());
     };
     let Response::Changes(recent) =
-        session.host.ask(Request::Changes { after: Some(open.cursor - RECENT), wait_ms: 0 }).await?
+        session.host.ask(Request::Changes { after: Some(open.cursor - RECENT), wait_ms: 0, catalog: None }).await?
     else {
         return Err(unexpected());
     };

@@ -41,9 +41,9 @@ impl Default for Watcher {
     }
 }
 
-async fn changes(host: &Host, after: Option<i64>) -> Result<Changes> {
+async fn changes(host: &Host, after: Option<i64>, catalog: Option<Arc<str>>) -> Result<Changes> {
     let wait = if host.team()?.is_some() { TEAM_POLL } else { LONG_POLL };
-    match host.ask(Request::Changes { after, wait_ms: wait.as_millis() as u64 }).await? {
+    match host.ask(Request::Changes { after, wait_ms: wait.as_millis() as u64, catalog }).await? {
         Response::Changes(changes) => Ok(changes),
         _ => Err(unexpected()),
     }
@@ -66,7 +66,7 @@ impl Watcher {
                 }
                 standalone.gateway.adopt_runs();
             }
-            let open = changes(host, None).await?;
+            let open = changes(host, None, None).await?;
             self.open_runs.store(open.runs.len(), Ordering::Relaxed);
             *self.task.lock().expect("no holder panics") = Some(tokio::spawn(follow(host.clone(), open)));
             Ok(())
@@ -111,7 +111,13 @@ async fn follow(host: Arc<Host>, open: Changes) {
     let mut cursor = memory.cursor().map_or(open.cursor, |remembered| remembered.min(open.cursor));
     let mut told: HashMap<String, Option<(State, u32)>> =
         memory.runs().iter().map(|run| (run.id.clone(), news_of(run))).collect();
-    let mut changed = open.runs;
+    let (mut changed, mut catalog) = (open.runs, open.catalog);
+    let refresh_skills = async || {
+        if host.life().is_some() {
+            crate::skills::refresh(&host).await
+        }
+    };
+    refresh_skills().await;
     let (mut open_ids, mut failures) = (std::collections::HashSet::new(), 0);
     loop {
         for run in &changed {
@@ -137,10 +143,15 @@ async fn follow(host: Arc<Host>, open: Changes) {
             tokio::task::spawn_blocking(move || memory.keep(cursor, &changed)).await.ok();
         }
         let asked_at = tokio::time::Instant::now();
-        changed = match watcher.closing.run_until_cancelled(changes(&host, Some(cursor))).await {
+        changed = match watcher.closing.run_until_cancelled(changes(&host, Some(cursor), Some(catalog.clone()))).await {
             None => return memory.remove_if_empty(),
-            Some(Ok(next)) if !next.runs.is_empty() || asked_at.elapsed() > Duration::from_secs(1) => {
+            Some(Ok(next))
+                if !next.runs.is_empty() || next.catalog != catalog || asked_at.elapsed() > Duration::from_secs(1) =>
+            {
                 (cursor, failures) = (next.cursor, 0);
+                if std::mem::replace(&mut catalog, next.catalog) != catalog {
+                    refresh_skills().await;
+                }
                 next.runs
             }
             // The gateway is stopping or away, or no longer takes the token.

@@ -189,7 +189,9 @@ impl Team {
     pub async fn ask(&self, request: &Request, may_write: bool) -> Result<Response> {
         let (patience, margin) = match request {
             Request::Call(_) => (CALL_PATIENCE, MARGIN),
-            Request::Changes { wait_ms, after: Some(_) } => (PATIENCE + Duration::from_millis(*wait_ms), FEED_MARGIN),
+            Request::Changes { wait_ms, after: Some(_), .. } => {
+                (PATIENCE + Duration::from_millis(*wait_ms), FEED_MARGIN)
+            }
             _ => (PATIENCE, MARGIN),
         };
         let attempt =

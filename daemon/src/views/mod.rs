@@ -14,6 +14,7 @@ use enact_contract::text::visible;
 pub use self::help::{command_help, group_help, root_help};
 pub use self::run::{CLEAR_LINE, Progress, run_line};
 pub use self::style::{Style, Tone, age, local_time};
+pub use self::value::view;
 use crate::caller::Caller;
 use crate::session::Outcome;
 

@@ -3,19 +3,21 @@
 mod download;
 mod plan;
 mod read;
+mod script;
+mod stages;
 
 use std::sync::Arc;
 
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
 use enact_contract::json::RawJson;
-use enact_contract::risk::{Effect, Risk};
+use enact_contract::risk::Effect;
 use enact_contract::run::RunView;
 use enact_contract::text::shorten;
-use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result, builtins};
 
 pub use self::plan::{Plan, Target, api_of, suggestions};
+pub use self::stages::Reached;
 use crate::Gateway;
 use crate::api::{Caller, Sink};
 use crate::audit::Entry;
@@ -97,37 +99,32 @@ impl Gateway {
         let registered = registered
             .ok_or_else(|| Code::NotRegistered.error(format!("`{}` is not a registered command", entry.command)))?;
 
+        if registered.command.usage.script.is_some() {
+            return self.prepare_script(caller, call, &registered.command, entry).await;
+        }
         let mut plan = self.plan(caller, call, &registered, entry).await?;
         plan.listener = sink.cloned();
         plan.permit(caller)?;
+        self.check_order(call, &plan).await?;
         plan.confirmed_by_flag(call)?;
         let is_exact = plan.take_quota(caller).await?;
         self.count_call(caller).await?;
-        let answer = match plan.command.usage.effect {
+        let stage = Reached::of(&plan.command, &plan.target.env, &plan.scope).filter(|_| !call.dry_run);
+        let mut answer = match plan.command.usage.effect {
             Effect::Read if (plan.command.usage.downloads || call.output.is_some()) && !call.dry_run => {
                 self.save_reply(caller, call, plan, entry).await
             }
             Effect::Read => self.read(caller, call, plan, entry).await,
             Effect::Write => self.start_run(caller, call, plan, entry).await,
-        };
-        answer.map(|mut answer| {
-            answer
-                .meta
-                .warnings
-                .extend((!is_exact).then(|| "the quota store is down, so each replica limits alone".to_owned()));
-            answer
-        })
+        }?;
+        // A run records its own stage, when it has succeeded.
+        if let Some(stage) = stage.filter(|_| answer.meta.run.is_none()) {
+            self.store.commit(stage.record(self.clock.now())).await?;
+        }
+        answer
+            .meta
+            .warnings
+            .extend((!is_exact).then(|| "the quota store is down, so each replica limits alone".to_owned()));
+        Ok(answer)
     }
-}
-
-/// Medium risk needs `--confirm`. High risk ignores it, since a person confirms on the page.
-pub fn confirmed_by_flag(risk: Risk, call: &Call, usage: &Usage) -> Result<()> {
-    if risk != Risk::Medium || call.confirm || call.dry_run {
-        return Ok(());
-    }
-    let mut error = Code::ConfirmationRequired
-        .error(format!("`{}` makes a change, so it needs --confirm", usage.name))
-        .hint("add --confirm only if the user asked for this change; --dry-run shows what it would do");
-    error.next.extend(call.again(usage, &["--confirm"], "Run this only if the user asked for this change."));
-    Err(error)
 }

@@ -69,7 +69,10 @@ impl Target {
             }
         }
         // A system with a lone address serves every environment of the others.
-        let deciding = systems.iter().find(|endpoints| !is_lone(endpoints)).unwrap_or(&systems[0]);
+        let deciding = systems.iter().find(|endpoints| !is_lone(endpoints)).or(systems.first());
+        let deciding = deciding.ok_or_else(|| {
+            Error::invalid(format!("`{}` is a script, and has no system of its own", command.usage.name))
+        })?;
         let env = match asked {
             Some(env) => env,
             None if deciding.len() == 1 || command.usage.effect == Effect::Read => &deciding[0].site.env,
@@ -125,6 +128,13 @@ fn environments(endpoints: &[Arc<Endpoint>]) -> String {
 }
 
 impl Gateway {
+    pub(super) fn scope_of(&self, caller: &Caller, call: &Call, env: &str) -> Scope {
+        let mut git = Json::of(&call.folder.head);
+        git.set("repo", call.folder.remotes.first().map_or(Json::NULL, |remote| remote.repo.path.as_str().into()));
+        let scope = Scope::default().with("env", env.into()).with("user", caller.user.as_str().into());
+        scope.with("now", (self.clock.now() / 1000).into()).with("git", git)
+    }
+
     pub(super) async fn plan(
         self: &Arc<Self>,
         caller: &Caller,
@@ -144,13 +154,7 @@ impl Gateway {
             return Err(Self::unpromoted(usage.words().next().unwrap_or_default()));
         }
 
-        let mut git = Json::of(&call.folder.head);
-        git.set("repo", call.folder.remotes.first().map_or(Json::NULL, |remote| remote.repo.path.as_str().into()));
-        let scope = Scope::default()
-            .with("env", target.env.as_str().into())
-            .with("user", caller.user.as_str().into())
-            .with("now", (self.clock.now() / 1000).into())
-            .with("git", git);
+        let scope = self.scope_of(caller, call, &target.env);
         let filled = self.fill_from_app(call, command, &target.env, scope.with("args", given)).await?;
         entry.app = filled.subject.app.as_ref().map(|app| app.name.clone());
         let args = args::complete(&usage.args, &filled.scope.get("args"))?;
@@ -203,7 +207,7 @@ impl Plan {
     }
 
     pub fn confirmed_by_flag(&self, call: &Call) -> Result<()> {
-        super::confirmed_by_flag(self.risk, call, &self.command.usage).map_err(|mut error| {
+        call.check_confirmed(self.risk, &self.command.usage).map_err(|mut error| {
             self.cautions.iter().for_each(|caution| error.message += &format!("; {caution}"));
             error
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use enact_contract::call::{Call, DEFAULT_PAGES};
 use enact_contract::envelope::Answer;
-use enact_contract::json::RawJson;
+use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::{Paging, Step};
 use enact_contract::paging::Pager;
 use enact_contract::reply::Reply;
@@ -19,6 +19,7 @@ use super::{Plan, Target, suggestions};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
+use crate::catalog::Registered;
 use crate::listing::Listing;
 use crate::systems::Sender;
 
@@ -52,7 +53,7 @@ impl Gateway {
             return Ok(crate::runs::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
         }
         if let Some(paging) = &command.paging {
-            return self.read_pages(caller, call, &plan, last, paging).await;
+            return self.read_pages(caller, call, &mut plan, last, paging).await;
         }
         if last.wait.is_some() || last.output.is_some() || command.output.is_some() || !command.next.is_empty() {
             self.read_steps(&mut plan, std::slice::from_ref(last)).await?;
@@ -61,6 +62,29 @@ impl Gateway {
         // Nothing reshapes it, so the reply passes through as bytes.
         let reply = self.fetch(&plan.target, &plan.sender, last, &request, &plan.scope).await?;
         Ok(Answer::raw(reply.body.unwrap_or_default()))
+    }
+
+    /// Runs a plain read as any call would, and gives its last reply as the system sent it.
+    pub(crate) async fn read_for_smoke(
+        self: &Arc<Self>,
+        caller: &Caller,
+        call: &Call,
+        found: &Registered,
+        entry: &mut Entry,
+    ) -> Result<Json> {
+        let mut plan = self.plan(caller, call, found, entry).await?;
+        plan.permit(caller)?;
+        plan.take_quota(caller).await?;
+        let (last, earlier) = found.command.steps.split_last().expect("a command has a step");
+        self.read_steps(&mut plan, earlier).await?;
+        match &found.command.paging {
+            _ if !last.applies(&plan.scope)? => return Ok(Json::NULL),
+            Some(paging) => {
+                self.read_pages(caller, &Call { max_pages: Some(1), ..call.clone() }, &mut plan, last, paging).await?
+            }
+            None => self.read_steps(&mut plan, std::slice::from_ref(last)).await.and_then(|()| plan.answer(call))?,
+        };
+        Ok(plan.scope.get("body"))
     }
 
     /// Sends one read, and passes its reply only if it is a success.
@@ -93,6 +117,7 @@ impl Gateway {
                 let reply = self.fetch(&plan.target, &plan.sender, step, &request, &plan.scope).await?;
                 let seen = plan.scope.seeing(&reply)?;
                 let Some(wait) = &step.wait else { break seen };
+                let seen = seen.with("now", (self.clock.now() / 1000).into());
                 if wait.until.as_ref().map_or(Ok(true), |until| until.holds(&seen))? {
                     break seen;
                 }
@@ -121,7 +146,7 @@ impl Gateway {
         &self,
         caller: &Caller,
         call: &Call,
-        plan: &Plan,
+        plan: &mut Plan,
         step: &Step,
         paging: &Paging,
     ) -> Result<Answer> {
@@ -146,10 +171,12 @@ impl Gateway {
                 step.system
             ));
         }
-        Ok(match pager.rest() {
+        let answer = match pager.rest() {
             Some(position) => listing.continued(answer, position),
             None => answer,
-        })
+        };
+        plan.scope = seen;
+        Ok(answer)
     }
 }
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use enact_contract::envelope::{Answer, Next};
-use enact_contract::manifest::{Command, Head, SKILL_FILE};
+use enact_contract::manifest::{Command, Head};
 use enact_contract::risk::Risk;
-use enact_contract::text::{decode, nearest};
+use enact_contract::text::nearest;
 use enact_contract::usage::{Entry, Usage};
-use enact_contract::{Code, Error, Layer, Result, builtins};
+use enact_contract::{Code, Layer, Result, builtins};
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -20,7 +20,7 @@ use crate::store::sql;
 pub(super) struct Installed {
     pub package: String,
     pub head: Head,
-    commands: i64,
+    pub commands: i64,
     /// The digest of the version on trial, which is `package` too if none is promoted.
     pub trial: Option<String>,
 }
@@ -50,7 +50,13 @@ impl Gateway {
             let entry =
                 |plugin: Installed| Entry { name: plugin.head.name, summary: plugin.head.summary, risk: Risk::Low };
             return Ok(Group {
-                commands: self.installed(None).await?.into_iter().map(entry).collect(),
+                commands: self
+                    .installed(None)
+                    .await?
+                    .into_iter()
+                    .filter(|plugin| plugin.commands > 0)
+                    .map(entry)
+                    .collect(),
                 ..Group::default()
             });
         };
@@ -88,7 +94,12 @@ impl Gateway {
         self.commands_of(package, true, &Calibrations::default()).await
     }
 
-    async fn commands_of(&self, package: &str, with_hidden: bool, calibrations: &Calibrations) -> Result<Vec<Command>> {
+    pub(super) async fn commands_of(
+        &self,
+        package: &str,
+        with_hidden: bool,
+        calibrations: &Calibrations,
+    ) -> Result<Vec<Command>> {
         let query = sql!(
             "SELECT digest, head, name, source FROM packages JOIN commands ON package = digest WHERE digest = $1 AND hidden <= $2 ORDER BY position",
             package,
@@ -194,24 +205,5 @@ impl Gateway {
             .iter()
             .map(|row| row.text(0))
             .collect()
-    }
-
-    pub(crate) async fn show_skill(&self, caller: &Caller, name: &str, file: Option<String>) -> Result<Answer> {
-        if let Some(grant) = caller.grant().filter(|grant| !grant.reaches_into(name)) {
-            return Err(grant.refusal(format!("does not cover `{name}`")));
-        }
-        let package = self.plugin(name, Code::NotFound).await?.package;
-        let path = file.unwrap_or_else(|| SKILL_FILE.to_owned());
-        match self
-            .store
-            .one(sql!("SELECT content FROM package_files WHERE package = $1 AND path = $2", &package, &path))
-            .await?
-        {
-            Some(row) => Ok(Answer::new(&decode(&path, &row.get::<Vec<u8>>(0)?)?)),
-            None => Err(Error::hint(
-                Code::NotFound.error(format!("{name} has no file {path}")),
-                format!("it has {}", self.files_of(&package).await?.join(", ")),
-            )),
-        }
     }
 }

@@ -26,6 +26,7 @@ pub struct Installation {
 /// A package that has been read, with what stores it and its APIs.
 pub(super) struct Checked {
     pub manifest: Manifest,
+    pub package: Package,
     pub digest: String,
     pub systems: BTreeSet<String>,
     pub amended: Amended,
@@ -46,7 +47,7 @@ pub(super) fn sweep() -> Batch {
         .then(sql!("DELETE FROM package_files WHERE package NOT IN (SELECT digest FROM packages)"))
 }
 
-fn digest(package: &Package) -> String {
+pub fn package_digest(package: &Package) -> String {
     let files = package.files.iter().map(|(path, blob)| format!("{} {path}\0", crate::vault::sha256(&blob.0)));
     crate::vault::sha256(files.collect::<String>().as_bytes())[..32].to_owned()
 }
@@ -111,7 +112,7 @@ impl Gateway {
     pub(super) async fn check_package(&self, installation: &Installation) -> Result<Checked> {
         let Installation { source, package } = installation.clone();
         // A large manifest takes long enough to hold up other callers.
-        let parse = move || package.manifest(&source).map(|manifest| (manifest, digest(&package), package));
+        let parse = move || package.manifest(&source).map(|manifest| (manifest, package_digest(&package), package));
         let (mut manifest, digest, package) = tokio::task::spawn_blocking(parse).await.map_err(Error::internal)??;
         let is_shipped = shipped(&manifest.head.name).is_some_and(|shipped| shipped == package);
         let (mut risks, changes, calibrations) = self.register_risks(&manifest, is_shipped).await?;
@@ -122,7 +123,7 @@ impl Gateway {
         let Manifest { head, head_source, commands } = &manifest;
 
         let files =
-            package.files.into_iter().map(|(path, blob)| vec![Param::from(&digest), path.into(), blob.0.into()]);
+            package.files.iter().map(|(path, blob)| vec![Param::from(&digest), path.into(), blob.0.clone().into()]);
         let rows = commands.iter().zip(0i64..).map(|((command, source), position)| {
             let texts =
                 [&digest, &command.name, &command.usage.summary, &command.usage.risk.to_string()].map(Param::from);
@@ -162,6 +163,6 @@ impl Gateway {
             });
         let result = json!({"name": head.name, "version": head.version, "commands": commands.len()});
         let amended = Amended { batch, changes, result, warnings: missing.collect(), ..Amended::default() };
-        Ok(Checked { manifest, digest, systems, amended })
+        Ok(Checked { manifest, package, digest, systems, amended })
     }
 }

@@ -5,6 +5,8 @@ mod install;
 mod recalibrate;
 mod risks;
 mod search;
+mod skills;
+mod smoke;
 mod versions;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -17,9 +19,10 @@ use enact_contract::manifest::{Command, Head, MAX_COMMAND_WORDS};
 use enact_contract::request::ApiIndex;
 use enact_contract::risk::Risk;
 
-pub use self::install::Installation;
+pub use self::install::{Installation, package_digest};
 use self::recalibrate::Calibrations;
 pub use self::recalibrate::Recalibration;
+pub use self::smoke::{Ground, verdict};
 use crate::Gateway;
 use crate::api::{Caller, Group};
 use crate::bell::{Bell, Tone};
@@ -45,6 +48,7 @@ pub struct Cache {
 pub struct Known {
     /// Of the versions in use, and of those on trial.
     commands: [Memo<String, Arc<Registered>>; 2],
+    stamp: Memo<(), Arc<str>>,
     on_trial: Memo<(), Arc<HashSet<String>>>,
     calibrations: Memo<(), Arc<Calibrations>>,
     pub systems: Memo<(), Arc<HashMap<String, BTreeSet<String>>>>,
@@ -164,8 +168,10 @@ impl Gateway {
             [words[0].into(), on_trial.into()].into_iter().chain(names).collect(),
         );
         let Some(row) = self.store.one(query).await? else { return Ok(None) };
-        let (package, command) = (row.text(0)?, Arc::new(load(&row, &*self.calibrations().await?)?));
+        let (package, mut command) = (row.text(0)?, load(&row, &*self.calibrations().await?)?);
         let is_on_trial = row.get::<Option<String>>(4)?.as_ref() == Some(&package);
+        Arc::make_mut(&mut command.usage).is_on_trial = is_on_trial;
+        let command = Arc::new(command);
         Ok(Some(commands.keep(command.usage.name.clone(), Arc::new(Registered { package, command, is_on_trial }))))
     }
 

@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use enact_authoring::check;
 use enact_contract::envelope::Next;
+use enact_contract::manifest::{Manifest, Package};
 use enact_contract::run::Change;
 use enact_contract::text::timestamp;
 use enact_contract::{Code, Error, Result};
@@ -58,7 +60,7 @@ impl Gateway {
     }
 
     pub(crate) async fn plan_publication(&self, caller: &Caller, installation: &Installation) -> Result<Amended> {
-        let Checked { manifest, digest, systems, mut amended } = self.check_package(installation).await?;
+        let Checked { manifest, package, digest, systems, mut amended } = self.check_package(installation).await?;
         let (name, version) = (&manifest.head.name, &manifest.head.version);
         self.check_maintainer(caller, name, Some(&systems)).await?;
         let versions = self.versions(name).await?;
@@ -70,6 +72,7 @@ impl Gateway {
                 ))
                 .hint("raise `version` in plugin.yaml"));
         }
+        amended.warnings.extend(self.admit(caller, &package, &manifest).await?);
         amended.result["status"] =
             same.map(|same| same.status).filter(|status| !status.is_empty()).unwrap_or("trial").into();
         if same.is_some_and(|same| same.status == "promoted") {
@@ -109,6 +112,26 @@ impl Gateway {
             "It is usable where production = false. Once it has been tried there, this makes it usable everywhere.";
         amended.next = vec![Next::new(["plugin", "promote", name], why)];
         Ok(amended)
+    }
+
+    /// What admission can tell without running anything. The caller's own word that it passed counts for nothing.
+    async fn admit(&self, caller: &Caller, package: &Package, manifest: &Manifest) -> Result<Vec<String>> {
+        let mut findings = check::schema(package, manifest);
+        let mut others = check::Commands::new();
+        for name in check::plugins_named(&package.files) {
+            if let Ok(usages) = self.usages(caller, std::slice::from_ref(&name)).await {
+                others.insert(name, usages);
+            }
+        }
+        findings.extend(check::lines(package, manifest, others));
+        if let Some(earlier) = self.installed(Some(&manifest.head.name)).await?.pop() {
+            let usages = self.usages(caller, std::slice::from_ref(&manifest.head.name)).await?;
+            findings.extend(check::breaking_changes(&earlier.head.version, &usages, manifest));
+        }
+        match check::refusal("the package is not admitted", &findings) {
+            Some(error) => Err(error.hint("`enact plugin test` shows all that is wrong")),
+            None => Ok(findings.iter().map(ToString::to_string).collect()),
+        }
     }
 
     pub(crate) async fn plan_promotion(
@@ -170,6 +193,8 @@ impl Gateway {
         Ok(Amended {
             batch: batch.and(sweep()),
             changes,
+            // Going back is for when the system or the new version is broken, so nothing may stand in its way.
+            smoked: (!goes_back).then(|| (name.to_owned(), chosen.package.clone())),
             caution: Some("every user's agent will run this version in production, and follow its skill".into()),
             result: json!({"name": name, "version": chosen.version, "status": "promoted"}),
             ..Amended::default()

@@ -99,6 +99,7 @@ pub async fn token(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Resul
             gateway
                 .revoke(&pass, &mut Entry::of_change(OPERATOR, &format!("{} revoke", pass.kind), String::new()))
                 .await
+                .map(|()| remark(format!("{} of {} is revoked.", pass.id, pass.user)))
         }
         _ => gateway.passes(Kind::Token, subject).await?.iter().try_for_each(|(_, pass)| {
             let rights = if pass.terms.read_only { "read-only" } else { "read-write" };

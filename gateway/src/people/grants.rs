@@ -19,7 +19,6 @@ use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
 use crate::builtins::Asked;
-use crate::calls::confirmed_by_flag;
 use crate::store::sql;
 
 const LONGEST_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -106,7 +105,7 @@ impl Gateway {
                 Error::invalid("a grant lasts 7d at most").hint("a job that runs for longer needs a service account")
             );
         }
-        confirmed_by_flag(asked.usage.risk, call, &asked.usage)?;
+        call.check_confirmed(asked.usage.risk, &asked.usage)?;
         let name = asked.text("name").map(|name| enact_contract::text::shorten(&name, 100));
         let unbound = [("--app", &grant.app, "app"), ("--env", &grant.env, "environment, production included")];
         let unbound = unbound.iter().filter(|(_, named, _)| named.is_none() && grant.risk > Risk::Low);

@@ -48,6 +48,9 @@ impl Person {
         if !is_plain(&self.user, "._-@+") {
             return Err(Error::invalid("a user's name is up to 100 letters, digits and `._-@+`"));
         }
+        if self.admin && self.confirmers.is_some() {
+            return Err(Error::invalid("a service account cannot be an admin"));
+        }
         // These words would call a whole group.
         let is_everyone = |id: &str| ["all", "here", "channel", "everyone"].contains(&id.to_lowercase().as_str());
         match self.chat.iter().find(|(_, id)| !is_plain(id, "._-") || is_everyone(id)) {

@@ -160,14 +160,14 @@ impl Gateway {
             Code::Forbidden.error(format!("the identity provider gave no `{name_claim}` to name you by"))
         })?;
         let groups = claim(&claims, groups_claim).spread().iter().map(Json::text).collect();
-        let user = self.admit(settings, verified.subject(), name, groups).await?;
+        let user = self.admit_person(settings, verified.subject(), name, groups).await?;
         // A provider that does not say when it last asked gives a session that cannot confirm in production.
         let proved_at = verified.auth_time().map_or(0, |at| at.timestamp_millis().min(self.clock.now()));
         Ok((self.open_session(&user, "oidc", proved_at).await?, begun.onward))
     }
 
     /// A person is known by their subject, since a name at the provider may be changed to someone else's.
-    async fn admit(&self, settings: &Oidc, subject: &str, name: String, groups: Vec<String>) -> Result<String> {
+    async fn admit_person(&self, settings: &Oidc, subject: &str, name: String, groups: Vec<String>) -> Result<String> {
         let subject = format!("{} {subject}", settings.issuer);
         let known = self.store.one(sql!("SELECT record FROM people WHERE subject = $1", &subject)).await?;
         let known: Option<Person> = known.map(|row| row.json(0)).transpose()?;
@@ -213,15 +213,14 @@ impl Gateway {
         Ok(person.user)
     }
 
-    /// A passkey must not outlive its owner's place at the provider, which only a sign-in there shows.
+    /// A passkey or a password must not outlive its owner's place at the provider, which only a sign-in there shows.
     pub(super) async fn check_vouched_for(&self, user: &str) -> Result<()> {
         let since = self.clock.now() - crate::clock::millis(VOUCHES_FOR);
         let lapsed =
             sql!("SELECT 1 FROM people WHERE name = $1 AND subject IS NOT NULL AND vouched_at < $2", user, since);
         match self.store.one(lapsed).await? {
-            Some(_) => {
-                Err(Code::LoginRequired.error("use single sign-on this time; a passkey stands in for it for a week"))
-            }
+            Some(_) => Err(Code::LoginRequired
+                .error("use single sign-on this time; a passkey or a password stands in for it for a week")),
             None => Ok(()),
         }
     }

@@ -149,6 +149,7 @@ impl Gateway {
             return Err(self.failed_sign_in(user, "password", wrong).await);
         }
         self.store.commit(sql!("DELETE FROM attempts WHERE person = $1", who).into()).await?;
+        self.check_vouched_for(user).await?;
         self.open_session(user, "password", now).await
     }
 

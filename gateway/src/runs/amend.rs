@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use enact_contract::apps::Import;
+use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::RawJson;
 use enact_contract::risk::Risk;
@@ -18,8 +19,7 @@ use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
 use crate::builtins::Asked;
-use crate::calls::confirmed_by_flag;
-use crate::catalog::{Installation, Recalibration};
+use crate::catalog::{Ground, Installation, Recalibration, verdict};
 use crate::people::Standing;
 use crate::store::{Batch, sql};
 
@@ -44,6 +44,8 @@ pub struct Amended {
     pub changes: Vec<Change>,
     /// Why a person must confirm it, where there is more to say than that it weakens a rule.
     pub caution: Option<String>,
+    /// A plugin and its package, whose live smoke test must pass first.
+    pub smoked: Option<(String, String)>,
     pub result: serde_json::Value,
     pub warnings: Vec<String>,
     pub next: Vec<Next>,
@@ -59,10 +61,14 @@ impl Gateway {
         let Asked { caller, call, usage, .. } = asked;
         let fingerprint = self.vault.fingerprint(&(&caller.user, &amendment));
         for _ in 0..ATTEMPTS {
-            let amended = self.work_out(caller, &caller.user, &amendment).await?;
+            let mut amended = self.work_out(caller, &caller.user, &amendment).await?;
+            if let Some((plugin, package)) = &amended.smoked {
+                let tried = self.smoke(caller, call, (package, true), Ground::OutsideProduction).await?;
+                amended.warnings.extend(verdict(plugin, &tried)?);
+            }
             let weakens = amended.changes.iter().any(|change| change.weakens);
             entry.risk = if weakens { Risk::High } else { usage.risk };
-            confirmed_by_flag(entry.risk, call, usage)?;
+            call.check_confirmed(entry.risk, usage)?;
             let mut preview = Preview { risk: entry.risk, changes: amended.changes.clone(), ..Preview::default() };
             if weakens {
                 preview
@@ -99,7 +105,7 @@ impl Gateway {
     }
 
     pub(super) async fn confirm_amendment(
-        &self,
+        self: &Arc<Self>,
         asker: &Caller,
         by: &str,
         shown: Run,
@@ -115,6 +121,17 @@ impl Gateway {
             let Some(mut amended) = amended else {
                 return self.close(&mut run, expired("what it would change is no longer as shown")).await.map(drop);
             };
+            if let Some((plugin, package)) = &amended.smoked {
+                // The person has now let this version reach production, so its reads may.
+                let call = Call { trace: run.trace.clone(), ..Call::default() };
+                match verdict(plugin, &self.smoke(asker, &call, (package, false), Ground::Production).await?) {
+                    Ok(warnings) => run.record.warnings.extend(warnings),
+                    Err(mut failure) => {
+                        failure.code = Code::RunFailed;
+                        return self.close(&mut run, failure).await.map(drop);
+                    }
+                }
+            }
             amended.batch = amended.batch.then(self.confirmed(&mut run, by).insert(self.clock.now()));
             if self.apply(&mut run, amended).await?
                 || self.load_run(shown.id()).await?.is_none_or(|stored| stored.version != shown.version)
@@ -170,6 +187,9 @@ impl Gateway {
         let entry = Entry { detail: Some(listed.join("; ")), ..run.entry(Event::Ended) };
         let applied = self.save(run, Some(entry), amended.batch).await;
         self.records_changed().await;
+        // Every daemon hears of it through its feed, and brings its user's skills up to date.
+        self.announce(&run.user, true);
+        self.wake(None);
         applied
     }
 }

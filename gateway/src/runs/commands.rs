@@ -13,7 +13,6 @@ use crate::access::Part;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
 use crate::builtins::Asked;
-use crate::calls::confirmed_by_flag;
 use crate::store::{Batch, Row, sql, word_list};
 
 /// Where `run list` goes on: whether this app's runs are over, then the last run's time and id.
@@ -165,7 +164,7 @@ impl Gateway {
                     Code::Conflict.error(format!("run {} is {standing}, so there is nothing to resolve", run.id()))
                 );
             }
-            confirmed_by_flag(asked.usage.risk, asked.call, &asked.usage)?;
+            asked.call.check_confirmed(asked.usage.risk, &asked.usage)?;
             if asked.call.dry_run {
                 return Ok(would_become(&run, &format!("resolved as {outcome}")));
             }

@@ -19,7 +19,7 @@ use super::Run;
 use super::record::{Job, LEASE, Progress};
 use crate::Gateway;
 use crate::audit::{Entry, Event};
-use crate::calls::{Target, api_of, suggestions};
+use crate::calls::{Reached, Target, api_of, suggestions};
 use crate::store::{Batch, sql};
 use crate::systems::Sender;
 
@@ -204,7 +204,11 @@ impl Driver {
         self.progress.was_refused = reply.status >= 400;
         if !self.progress.was_refused {
             let sent = format!("{} {}", request.method, self.sender.mask.text(&request.path));
-            self.run.note(self.progress.heard_at, Milestone::Sent, sent);
+            self.run.note(
+                self.progress.heard_at,
+                if step.prepares { Milestone::Prepared } else { Milestone::Sent },
+                sent,
+            );
         }
         self.take_reply(step, reply)
     }
@@ -219,6 +223,7 @@ impl Driver {
         let is_last = self.progress.at + 1 == self.command.steps.len();
         let is_read_by = step.output.is_some()
             || step.order.is_some()
+            || self.command.stage.is_some()
             || self.command.output.is_some()
             || !self.command.next.is_empty();
         if is_last && !is_read_by {
@@ -271,7 +276,8 @@ impl Driver {
     fn in_doubt(&self, mut error: Error) -> Error {
         let writes = self.run.writes();
         if !writes.is_empty() && !error.code.blocks_repeat() {
-            error.message = format!("{}, after this had taken effect: {}", error.message, writes.join(", "));
+            error.message =
+                format!("{}, after this had taken effect: {}", error.message.trim_end_matches('.'), writes.join(", "));
             (error.code, error.sent, error.retry_after_ms) = (Code::PartlyDone, true, None);
         }
         error
@@ -282,6 +288,11 @@ impl Driver {
         if error.is_none() {
             self.run.record.next = suggestions(&self.command, scope, target_words);
             self.run.record.view.reason = None;
+            self.run.record.stage =
+                self.run.record.stage.take().or_else(|| Reached::of(&self.command, &self.progress.env, scope));
+            if self.command.stage.is_some() && self.run.record.stage.is_none() {
+                self.run.record.warnings.push("the reply names no case, so the next stage will be refused".into());
+            }
             self.run.work.result = self.untouched.take().unwrap_or_else(|| RawJson::of(&self.result()));
         } else {
             let (reached, rest) = self.command.steps.split_at((self.progress.at + 1).min(self.command.steps.len()));

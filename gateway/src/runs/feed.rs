@@ -17,7 +17,13 @@ const RUNS_A_REPLY: i64 = 1000;
 const QUIET_DELAY: Duration = Duration::from_millis(100);
 
 impl Gateway {
-    pub(crate) async fn changes(&self, caller: &Caller, after: Option<i64>, wait: Duration) -> Result<Changes> {
+    pub(crate) async fn changes(
+        &self,
+        caller: &Caller,
+        after: Option<i64>,
+        known: Option<&str>,
+        wait: Duration,
+    ) -> Result<Changes> {
         let Some(mut cursor) = after else { return self.open_runs(caller).await };
         let mut changed =
             self.runs.changed.lock().expect("no holder panics").entry(caller.user.clone()).or_default().subscribe();
@@ -28,7 +34,11 @@ impl Gateway {
             cursor = rows.last().map_or(Ok(cursor), |last| last.get(2))?;
             let runs = self.feed_of(caller, &rows)?;
             let wake = self.stopping.run_until_cancelled(tokio::time::timeout_at(deadline, changed.changed()));
-            if !runs.is_empty() || (rows.is_empty() && !matches!(wake.await, Some(Ok(_)))) {
+            let catalog = self.catalog_stamp().await?;
+            if !runs.is_empty()
+                || known.is_some_and(|known| *known != *catalog)
+                || (rows.is_empty() && !matches!(wake.await, Some(Ok(_))))
+            {
                 // The wait may have outlasted the token.
                 if !runs.is_empty()
                     && let Some(pass) = &caller.pass
@@ -36,7 +46,7 @@ impl Gateway {
                 {
                     return Err(Code::LoginRequired.error("the token has expired or been revoked"));
                 }
-                return Ok(Changes { cursor, runs });
+                return Ok(Changes { cursor, runs, catalog });
             }
         }
     }
@@ -49,7 +59,11 @@ impl Gateway {
             .store
             .rows(sql!("SELECT record, expires_at FROM runs WHERE caller = $1 AND ended_at IS NULL", &caller.user))
             .await?;
-        Ok(Changes { cursor: latest.map_or(Ok(0), |row| row.get(0))?, runs: self.feed_of(caller, &rows)? })
+        Ok(Changes {
+            cursor: latest.map_or(Ok(0), |row| row.get(0))?,
+            runs: self.feed_of(caller, &rows)?,
+            catalog: self.catalog_stamp().await?,
+        })
     }
 
     /// Columns: the record, and when it expires. A grant hears of its own runs alone.

@@ -152,10 +152,11 @@ impl Driver {
         let order = view.order.as_ref().map_or("the order".to_owned(), |order| format!("order {}", order.text()));
         let outcome = if standing == Standing::Rejected { "was rejected" } else { "failed" };
         let reason = view.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        let error = Code::RunFailed
-            .error(format!("{order} {outcome} in {}{reason}", step.system))
-            .in_layer(Layer::System)
-            .after_sending();
+        let message = match (&view.order, &view.reason) {
+            (None, Some(reason)) => reason.clone(),
+            _ => format!("{order} {outcome} in {}{reason}", step.system),
+        };
+        let error = Code::RunFailed.error(message).in_layer(Layer::System).after_sending();
         let writes_remain =
             self.progress.was_refused || self.progress.frozen[self.progress.at..].iter().any(Option::is_some);
         if standing == Standing::Failed && writes_remain { Halt::Failed(error) } else { Halt::Verdict(error) }

@@ -19,6 +19,7 @@ use super::Amendment;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{self, Entry};
+use crate::calls::Reached;
 use crate::store::{Batch, Param, Row, Sql, sql};
 
 /// How long a run stays with a replica that has gone quiet.
@@ -60,6 +61,9 @@ pub struct Record {
     /// The grant that asked for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grant: Option<String>,
+    /// The stage that its success is, where the case is known from the start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Reached>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -228,6 +232,7 @@ impl Gateway {
                 error: None,
                 next: Vec::new(),
                 warnings: Vec::new(),
+                stage: None,
                 grant: caller.grant_id().map(str::to_owned),
             },
             work: Work { summary: usage.summary.clone(), intent: work.intent.or_else(|| call.intent.clone()), ..work },
@@ -282,6 +287,10 @@ impl Gateway {
             ));
         }
         let entry = entry.or_else(|| (run.version == 0).then(|| run.entry(audit::Event::Requested)));
+        let has_happened = run.state() == State::Succeeded || run.record.view.resolved.as_deref() == Some("happened");
+        if let Some(stage) = run.record.stage.as_ref().filter(|_| has_happened) {
+            batch = batch.and(stage.record(now));
+        }
         let has_ended = entry.as_ref().is_some_and(|entry| matches!(entry.event, audit::Event::Ended));
         if run.state() == State::AwaitingConfirmation || (has_ended && !run.record.view.is_direct()) {
             batch = batch.and(self.notices(run));

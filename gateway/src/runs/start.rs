@@ -17,7 +17,7 @@ use super::record::{Job, Progress, Work};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
-use crate::calls::Plan;
+use crate::calls::{Plan, Reached};
 use crate::store::Batch;
 
 /// How often a write looks again after meeting a run that then stepped aside.
@@ -74,6 +74,8 @@ impl Gateway {
         for _ in 0..ATTEMPTS {
             let mut run = self.new_run(caller, call, &command.usage, entry, &fingerprint, work.clone())?;
             run.record.view.followed = command.is_followed();
+            run.record.stage =
+                Reached::of(&command, &plan.target.env, &plan.scope).filter(|_| command.has_early_case());
             let report = match &confirmed_by {
                 Some(by) => {
                     let requested = run.entry(Event::Requested).insert(self.clock.now());
@@ -108,7 +110,17 @@ impl Gateway {
         let command = plan.command.clone();
         let nonce = crate::vault::random_word::<16>();
         let (mut frozen, mut shown) = (Vec::new(), Vec::new());
-        let mut scope = plan.scope.clone();
+        let (mut scope, mut mask) = (plan.scope.clone(), plan.sender.mask.clone());
+        for text in command
+            .conceal
+            .iter()
+            .map(|conceal| conceal.eval(&scope))
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .flat_map(Json::spread)
+        {
+            mask.add(&text.text());
+        }
         for step in &command.steps {
             if !step.is_write() || !step.applies(&scope)? {
                 frozen.push(None);
@@ -120,7 +132,7 @@ impl Gateway {
                 plan.raise(risk, caution);
             }
             refuse_masked(&outline, &scope)?;
-            shown.push(write.show(step, &plan.sender.mask, &plan.uploads)?);
+            shown.push(write.show(step, &mask, &plan.uploads)?);
             frozen.push(Some(write));
             // For a later write, the reply before it is not known yet.
             scope = ["status", "headers", "body"].into_iter().fold(scope, |scope, name| scope.with(name, Json::NULL));

@@ -1,13 +1,19 @@
 //! Tests on real servers, which `.ci/install` puts on `PATH`. A missing one is a failure.
 
+mod ab;
+mod apm;
 mod chromium;
+mod clickhouse;
+mod config;
 mod desktop;
 mod gitea;
 mod identity;
 mod imported;
 mod issues;
 mod nomad;
+mod npm;
 mod postgres;
+mod prometheus;
 mod replicas;
 mod server_release;
 mod terminal;

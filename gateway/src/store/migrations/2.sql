@@ -83,3 +83,12 @@ CREATE TABLE audit_seals (
     last_at BIGINT NOT NULL,
     digest TEXT NOT NULL
 );
+
+-- The stages that have succeeded, by case.
+CREATE TABLE stages (
+    command TEXT NOT NULL,
+    env TEXT NOT NULL,
+    case_digest TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    PRIMARY KEY (command, env, case_digest)
+);

@@ -1,0 +1,156 @@
+//! Runs each command's help, and each example twice: for an agent and for a person.
+
+use std::path::{Component, Path};
+
+use enact_authoring::check::Finding;
+use enact_authoring::mock::{NO_EXAMPLE, Received};
+use enact_contract::envelope::{Answer, EXIT_OPEN};
+use enact_contract::json::Json;
+use enact_contract::manifest::{Command, Example, MANIFEST_FILE, Manifest, Package};
+use enact_contract::risk::Effect;
+use enact_contract::text::shorten;
+use enact_contract::{Code, Result, args};
+
+use super::rehearsal::{APPS, Performance, Rehearsal};
+use crate::host::Host;
+
+#[derive(Default)]
+pub struct Tried {
+    pub examples: usize,
+    pub smoke: Vec<Finding>,
+    pub contract: Vec<Finding>,
+}
+
+pub async fn run(host: &Host, package: &Package, manifest: &Manifest) -> Result<Tried> {
+    let mut tried = Tried::default();
+    if manifest.commands.is_empty() {
+        return Ok(tried);
+    }
+    let mut rehearsal = Rehearsal::new(host, package, manifest).await?;
+    for (command, source) in &manifest.commands {
+        let fault =
+            |check, message: String| Finding::new(check, MANIFEST_FILE, format!("`{}`{message}", command.usage.name));
+        let help: Vec<&str> = command.usage.words().chain(["--help"]).collect();
+        let (exit, printed) = rehearsal.perform(APPS[0], &help).await?.first;
+        tried.smoke.extend((exit != 0).then(|| fault("help", format!(" has no help: {}", printed.trim()))));
+
+        for (index, (example, line)) in command.examples.iter().zip(&command.usage.examples).enumerate() {
+            let of_example = |check, cause: String| fault(check, format!(", example {}: {cause}", index + 1));
+            tried.examples += 1;
+            let for_agent = perform(&mut rehearsal, command, example, &line.command, true).await?;
+            let answer = match envelope(&for_agent.first).and_then(|_| envelope(&for_agent.last)) {
+                Ok(answer) => answer,
+                Err(cause) => {
+                    tried.contract.push(of_example("envelope", cause));
+                    continue;
+                }
+            };
+            if let Some(cause) = failure(example, index == 0, &answer) {
+                tried.smoke.push(of_example("example", cause));
+            } else if for_agent.last.0 != EXIT_OPEN && !answer.error.is_some_and(|error| error.code.blocks_repeat()) {
+                let for_person = perform(&mut rehearsal, command, example, &line.command, false).await?;
+                let reads_clock = command.steps.is_empty() || source.to_string().contains("now");
+                tried.contract.extend(
+                    difference(&for_agent, &for_person, reads_clock).map(|cause| of_example("same-requests", cause)),
+                );
+            }
+        }
+    }
+    Ok(tried)
+}
+
+/// Runs an example as its help prints it, with the files that it names.
+async fn perform(
+    rehearsal: &mut Rehearsal,
+    command: &Command,
+    example: &Example,
+    line: &str,
+    as_json: bool,
+) -> Result<Performance> {
+    let usage = &command.usage;
+    let given = args::accept(&usage.args, &example.args).unwrap_or_default();
+    let lacks_binding = command.filled.iter().any(|filled| filled.binding().is_some() && !given.has(&filled.arg.name));
+    let app = APPS[usize::from(lacks_binding || command.steps.is_empty())];
+    for path in
+        usage.args.iter().filter(|arg| arg.file).flat_map(|arg| given.get(&arg.name).spread()).map(|path| path.text())
+    {
+        if Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+            rehearsal.scratch.write(Path::new(app).join(path), "an example's file\n")?;
+        }
+    }
+    std::fs::remove_file(rehearsal.scratch.path(app).join("download")).ok();
+    let words = shlex::split(line).unwrap_or_default();
+    let flags =
+        [(usage.effect == Effect::Write, "--confirm"), (usage.downloads, "--output=download"), (as_json, "--json")];
+    let flags = flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag));
+    rehearsal.perform(app, &words.iter().skip(1).map(String::as_str).chain(flags).collect::<Vec<_>>()).await
+}
+
+/// One line, whose `ok`, `error` and exit code agree, and whose suggestions are commands.
+fn envelope((exit, printed): &(u8, String)) -> Result<Answer, String> {
+    let broken = |what: &str| format!("{what}: {}", shorten(printed.trim(), 200));
+    let answer: Answer = serde_json::from_str(printed)
+        .ok()
+        .filter(|_| printed.lines().count() == 1)
+        .ok_or_else(|| broken("it printed no envelope"))?;
+    if answer.exit_code() != *exit {
+        return Err(broken(&format!("it exited {exit}, which its envelope does not say")));
+    }
+    match answer
+        .meta
+        .next
+        .iter()
+        .find(|next| !next.command.starts_with("enact ") || shlex::split(&next.command).is_none())
+    {
+        Some(next) => Err(format!("it suggests `{}`, which is no command", shorten(&next.command, 200))),
+        None => Ok(answer),
+    }
+}
+
+/// The first example shows the command working, unless one of its replies is an error. A later one may show a refusal.
+fn failure(example: &Example, is_first: bool, answer: &Answer) -> Option<String> {
+    let may_fail = !is_first || example.replies.iter().flatten().any(|reply| reply.status >= 400);
+    let Some(error) = &answer.error else {
+        let state = answer.data.value().ok()?.get("state").text();
+        let is_stuck = answer.meta.done == Some(false) && state != "awaiting_approval";
+        return is_stuck
+            .then(|| format!("its run is still `{state}` after its last reply"))
+            .or_else(|| answer.meta.warnings.iter().find(|warning| warning.contains(" failed")).cloned());
+    };
+    let is_the_plugins = matches!(
+        error.code,
+        Code::Internal
+            | Code::InvalidArgument
+            | Code::UnknownCommand
+            | Code::NotRegistered
+            | Code::StageOrder
+            | Code::AppUnknown
+    );
+    (!may_fail || is_the_plugins || error.message.contains(NO_EXAMPLE)).then(|| error.to_string())
+}
+
+fn difference(for_agent: &Performance, for_person: &Performance, reads_clock: bool) -> Option<String> {
+    let worded = |received: &Received| {
+        if reads_clock { format!("{} {}", received.method, received.path) } else { Json::of(received).to_string() }
+    };
+    let [agent, person] = [for_agent, for_person].map(|performance| {
+        let mut requests: Vec<String> = performance.requests.iter().map(worded).collect();
+        // A script's calls may run side by side, and a poll is repeated as often as it takes.
+        requests.sort();
+        requests.dedup();
+        requests
+    });
+    if for_agent.last.0 != for_person.last.0 {
+        return Some(format!(
+            "it exits {} with --json and {} without: {}",
+            for_agent.last.0,
+            for_person.last.0,
+            shorten(for_person.last.1.trim(), 200)
+        ));
+    }
+    let lone = agent
+        .iter()
+        .find(|request| !person.contains(request))
+        .or(person.iter().find(|request| !agent.contains(request)))?;
+    Some(format!("with --json and without, it does not send the same: {}", shorten(lone, 200)))
+}
