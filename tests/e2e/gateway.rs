@@ -12,6 +12,8 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use crate::support::*;
+
+const SKILL: &str = "---\nname: shop\ndescription: A shop\n---\n";
 use crate::writes::{holding, until_written};
 
 #[derive(Clone, Copy)]
@@ -135,7 +137,7 @@ fn set_up(
     let installed = replica.with_files(
         "plugin publish",
         json!({"source": "./shop"}),
-        &[("plugin.yaml", &manifest), ("SKILL.md", "# Shop")],
+        &[("plugin.yaml", &manifest), ("SKILL.md", SKILL)],
     );
     assert_eq!(installed["data"]["commands"], 3, "{installed}");
     (home, system, replica)
@@ -154,7 +156,7 @@ fn the_catalog_and_apps(database: Option<&str>, transport: Transport) {
     assert_eq!(replica.ask("bob", json!({"lookup": {"words": ["shop", "get", "7"]}}))["command"]["name"], "shop get");
     assert_eq!(replica.ask("bob", json!({"lookup": {"words": ["shop"]}}))["group"]["commands"][2]["risk"], "high");
     assert_eq!(replica.ask("bob", json!({"usages": {"words": ["shop"]}}))["usages"][1]["args"][1]["flag"], "pull-id");
-    assert_eq!(replica.alice("skills show", json!({"name": "shop"}))["data"], "# Shop");
+    assert_eq!(replica.alice("skills show", json!({"name": "shop"}))["data"], SKILL);
     assert_eq!(replica.alice("plugin show", json!({"name": "shop"}))["data"]["files"].as_array().unwrap().len(), 2);
 
     let rows: String = (0..120)

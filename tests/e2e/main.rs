@@ -1,6 +1,7 @@
 //! End-to-end tests, through the real binaries. Those under `real` need servers, and run with `--ignored`.
 #![expect(clippy::disallowed_methods, reason = "a test may look at its own environment")]
 
+mod admission;
 mod apidoc;
 mod apps;
 mod arguments;
@@ -20,7 +21,10 @@ mod output;
 mod plugins;
 mod real;
 mod samples;
+mod scripts;
 mod secrets;
+mod skills;
+mod stages;
 mod support;
 mod team;
 mod uploads;

@@ -1,6 +1,5 @@
 use std::io::{BufRead, BufReader};
 
-use enact_contract::manifest::Package;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -122,81 +121,4 @@ fn the_mock_answers_from_the_examples_page_by_page() {
         home.read("requests").lines().next(),
         Some(r#"{"method":"GET","path":"/items/a","query":[],"body":null}"#)
     );
-}
-
-#[test]
-fn every_example_of_a_shipped_plugin_succeeds_on_its_mock() {
-    std::thread::scope(|scope| {
-        for name in enact_skills::names() {
-            scope.spawn(move || {
-                let manifest = Package::new(enact_skills::files(name).unwrap()).manifest(name).unwrap();
-                let mut home = Home::new();
-                home.cwd = home.write("work/.keep", "").with_file_name("");
-                let (_mock, url) = mock(&home, name);
-                home.ok(&format!("system add {} --env prod --url {url}", manifest.head.system.as_ref().unwrap()));
-                home.ok(&format!("plugin install {name}"));
-                let kind = manifest.commands[0].0.app_types.first().cloned().unwrap_or_default();
-                home.piped(
-                    "app import - --confirm",
-                    format!("name,type,repo\nshop,{kind},git.example.com/alice/shop\n"),
-                )
-                .success();
-                for (command, _) in &manifest.commands {
-                    assert!(!command.usage.examples.is_empty(), "{} has no example", command.usage.name);
-                    for example in &command.usage.examples {
-                        assert!(!example.command.contains("--confirm"));
-                        let mut output =
-                            home.json(&format!("{} --confirm --app shop", &example.command["enact ".len()..]));
-                        if output.envelope()["data"]["state"] == "awaiting_confirmation" {
-                            home.decide(&output.run(), "confirm");
-                        }
-                        while output.exit == 8 {
-                            output = home.json(&format!("run wait {}", output.run()));
-                        }
-                        assert!(
-                            output.exit == 0 && output.envelope()["meta"]["warnings"].is_null(),
-                            "{}: {output:?}",
-                            example.command
-                        );
-                    }
-                }
-            });
-        }
-    });
-}
-
-#[test]
-fn every_command_in_a_shipped_skill_exists_with_its_flags() {
-    let home = Home::new();
-    enact_skills::names().for_each(|name| drop(home.ok(&format!("plugin install {name}"))));
-    let mut checked = 0;
-    for (path, bytes) in enact_skills::names()
-        .flat_map(|name| enact_skills::files(name).unwrap())
-        .filter(|(path, _)| path.ends_with(".md"))
-    {
-        let text = String::from_utf8(bytes).unwrap();
-        for line in text.split(['`', '\n']).filter_map(|span| span.trim().strip_prefix("enact ")) {
-            let words = shlex::split(line).unwrap_or_else(|| panic!("{path}: {line}"));
-            let command: Vec<&str> =
-                words.iter().map(String::as_str).take_while(|word| enact_contract::manifest::is_name(word)).collect();
-            let help = home.ok(&format!("help {}", command.join(" ")));
-            let own = help["args"]["properties"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(name, _)| enact_contract::args::kebab(name));
-            let flags: Vec<String> = own
-                .flat_map(|flag| [format!("{flag}-file"), flag])
-                .chain(enact_contract::args::COMMON_FLAGS.map(str::to_owned))
-                .collect();
-            for flag in words.iter().filter_map(|word| word.strip_prefix("--")) {
-                assert!(
-                    flags.iter().any(|known| Some(known.as_str()) == flag.split('=').next()),
-                    "{path}: `{line}` has no --{flag}"
-                );
-            }
-            checked += 1;
-        }
-    }
-    assert!(checked > 20);
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use enact_authoring::check::{self, Finding};
 use enact_authoring::skills::{Layer, Skill, rule_names};
 use enact_contract::envelope::Answer;
-use enact_contract::manifest::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, SKILL_FILE};
+use enact_contract::manifest::{MANIFEST_FILE, Package, SKILL_FILE};
 use enact_contract::text::{count, decode};
 use enact_contract::{Error, Result};
 use serde_json::json;
@@ -15,7 +15,7 @@ use super::copies::{Action, Status};
 use super::hosts::{ROOTS, SHARED_RULES};
 use super::rules::{outside_block, rules_of};
 use super::scope::Scope;
-use super::{catalog, kept, refresh_command, scopes, skills_in, wanted};
+use super::{catalog, files_in, kept, refresh_command, scopes, skills_in, wanted};
 use crate::admission::{commands_of, judged, listed};
 use crate::session::{Outcome, Session};
 use crate::views::Style;
@@ -40,7 +40,7 @@ pub async fn check(session: &Session, folder: Option<String>) -> Result<Outcome>
 }
 
 /// The skills in a scope's roots that Enact did not put there, each once, with its folder.
-pub async fn foreign_skills(session: &Session, scope: &Scope) -> Vec<(String, Skill)> {
+pub fn foreign_skills(scope: &Scope) -> Vec<(String, Skill)> {
     let mut found: Vec<(String, Skill)> = Vec::new();
     for root in ROOTS {
         let entries = scope.resolve(root).and_then(std::fs::read_dir).into_iter().flatten().flatten();
@@ -48,16 +48,15 @@ pub async fn foreign_skills(session: &Session, scope: &Scope) -> Vec<(String, Sk
             let folder = format!("{root}/{name}");
             let is_new = scope.tracked(root, &name).is_empty() && found.iter().all(|(_, known)| known.name != name);
             if let Some(path) = scope.resolve(&folder).ok().filter(|path| is_new && path.join(SKILL_FILE).is_file()) {
-                found.extend(skill_at(session, &path, &name).await.ok().map(|skill| (folder, skill)));
+                found.extend(skill_at(&path, &name).ok().map(|skill| (folder, skill)));
             }
         }
     }
     found
 }
 
-async fn skill_at(session: &Session, folder: &Path, name: &str) -> Result<Skill> {
-    let files = session.caller.read_tree(&folder.to_string_lossy(), MAX_PACKAGE_BYTES, &[]).await?;
-    Ok(Skill::new(name, Layer::Project, "", files.into_iter().map(|(path, bytes)| (path, Blob(bytes))).collect()))
+fn skill_at(folder: &Path, name: &str) -> Result<Skill> {
+    Ok(Skill::new(name, Layer::Project, "", files_in(folder)?))
 }
 
 /// All that can be wrong inside one skill, or inside the package that its folder is.
@@ -79,8 +78,8 @@ async fn of_folder(session: &Session, folder: &str) -> Result<(usize, Vec<Findin
         .map_err(|cause| Error::invalid(format!("{folder} cannot be read: {cause}")))?;
     let is_one = path.join(SKILL_FILE).is_file();
     let skills = match is_one {
-        true => vec![skill_at(session, &path, &path.file_name().unwrap_or_default().to_string_lossy()).await?],
-        false => skills_in(session, &path, Layer::Project).await?,
+        true => vec![skill_at(&path, &path.file_name().unwrap_or_default().to_string_lossy())?],
+        false => skills_in(&path, Layer::Project)?,
     };
     if skills.is_empty() {
         return Err(Error::invalid(format!("{folder} holds no {SKILL_FILE}, and nor does a folder in it")));
@@ -124,7 +123,7 @@ async fn of_installed(session: &Session, answer: &mut Answer) -> Result<(usize, 
                     .map(|message| Finding::new("edited", name, message).warning()),
             });
         }
-        if scope.is_project { &mut own } else { &mut beside }.extend(foreign_skills(session, scope).await);
+        if scope.is_project { &mut own } else { &mut beside }.extend(foreign_skills(scope));
         if scope.lock.workflow.is_some() {
             upper = skills;
         }

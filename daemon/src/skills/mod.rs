@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use enact_authoring::check::{form_of, refusal};
-use enact_authoring::skills::{Layer, Skill};
+use enact_authoring::skills::{Files, Layer, Skill};
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Blob, MAX_PACKAGE_BYTES};
@@ -52,9 +52,30 @@ async fn catalog(host: &Host, workflow: Option<Vec<Skill>>) -> Result<Vec<Skill>
     Ok(skills)
 }
 
-async fn skills_in(session: &Session, folder: &Path, layer: Layer) -> Result<Vec<Skill>> {
-    let files = session.caller.read_tree(&folder.to_string_lossy(), MAX_PACKAGE_BYTES, &[]).await?;
-    let mut skills = Skill::in_folder(files.into_iter().map(|(path, bytes)| (path, Blob(bytes))), layer, "");
+/// The plain files below a folder, without hidden ones. A link could lead anywhere, so none is followed.
+fn files_in(folder: &Path) -> Result<Files> {
+    let unreadable = |cause: String| Error::invalid(format!("{} cannot be read: {cause}", folder.display()));
+    let walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+    let (mut files, mut size) = (Files::new(), 0);
+    for entry in walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        let entry = entry.map_err(|cause| unreadable(cause.to_string()))?;
+        if entry.file_type().is_file() {
+            size += entry.metadata().map_or(0, |found| found.len());
+            if size > MAX_PACKAGE_BYTES as u64 {
+                return Err(unreadable(format!("it holds more than {} MiB", MAX_PACKAGE_BYTES >> 20)));
+            }
+            let bytes = std::fs::read(entry.path()).map_err(|cause| unreadable(cause.to_string()))?;
+            files.insert(
+                entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy().into_owned(),
+                Blob(bytes),
+            );
+        }
+    }
+    Ok(files)
+}
+
+fn skills_in(folder: &Path, layer: Layer) -> Result<Vec<Skill>> {
+    let mut skills = Skill::in_folder(files_in(folder)?, layer, "");
     for skill in &mut skills {
         let stated = skill.frontmatter().ok().and_then(|front| Json::of(&front["metadata"]["version"]).some_text());
         skill.version = stated.unwrap_or_else(|| digest(Json::of(&skill.files).to_string().as_bytes())[..8].to_owned());
@@ -69,11 +90,11 @@ async fn wanted(session: &Session, scope: &Scope) -> Result<(Vec<Skill>, BTreeSe
     let Some(folder) = scope.resolve(source).ok().filter(|folder| folder.is_dir()) else {
         return Ok((catalog(&session.host, Some(Vec::new())).await?, own_workflow(scope)));
     };
-    Ok((catalog(&session.host, Some(workflow_in(session, &folder).await?)).await?, BTreeSet::new()))
+    Ok((catalog(&session.host, Some(workflow_in(&folder)?)).await?, BTreeSet::new()))
 }
 
-async fn workflow_in(session: &Session, folder: &Path) -> Result<Vec<Skill>> {
-    let skills = skills_in(session, folder, Layer::Workflow).await?;
+fn workflow_in(folder: &Path) -> Result<Vec<Skill>> {
+    let skills = skills_in(folder, Layer::Workflow)?;
     if skills.is_empty() {
         return Err(Error::invalid(format!("{} holds no skill", folder.display()))
             .hint("give the folder whose subfolders each have a SKILL.md"));
@@ -150,7 +171,7 @@ pub async fn install(session: &Session, args: &Json) -> Result<Answer> {
                     .to_string_lossy()
                     .into_owned(),
             );
-            (catalog(&session.host, Some(workflow_in(session, &folder).await?)).await?, BTreeSet::new())
+            (catalog(&session.host, Some(workflow_in(&folder)?)).await?, BTreeSet::new())
         }
         source => {
             scope.lock.workflow.take_if(|_| source.is_some());
@@ -208,7 +229,7 @@ pub async fn list(session: &Session) -> Result<Answer> {
             rows.entry((layer, name.clone())).or_insert_with(|| row(&name, layer, version))[column] = json!(status);
         }
         if scope.is_project {
-            for (_, skill) in check::foreign_skills(session, scope).await {
+            for (_, skill) in check::foreign_skills(scope) {
                 rows.entry((Layer::Project, skill.name.clone()))
                     .or_insert_with(|| row(&skill.name, Layer::Project, &skill.version))[column] = json!(Status::Yours);
             }

@@ -105,7 +105,7 @@ impl Gateway {
         }
         let text = "INSERT INTO plugins VALUES ($1, $2, NULL) ON CONFLICT (name) DO UPDATE SET package = excluded.package, trial = NULL";
         amended.batch = amended.batch.then(sql!(text, &head.name, &digest)).and(sweep());
-        amended.next = vec![Next::new(["describe", &head.name], "See its commands.")];
+        amended.next = vec![Next::new(["skills", "show", &head.name], "Tells how to use it.")];
         Ok(amended)
     }
 

@@ -15,6 +15,7 @@ mod npm;
 mod postgres;
 mod prometheus;
 mod replicas;
+mod road;
 mod server_release;
 mod terminal;
 mod web_release;

@@ -143,6 +143,7 @@ fn every_built_in_command_is_refused_to_all_whom_the_table_does_not_name() {
         ("plugin show", plugin.clone(), MEMBERS),
         ("plugin install", json!({"source": "issue"}), ""),
         ("plugin publish", json!({"source": "issue"}), "admin"),
+        ("plugin smoke", plugin.clone(), MEMBERS),
         ("plugin promote", plugin.clone(), MAINTAINERS),
         ("plugin rollback", plugin.clone(), MAINTAINERS),
         ("plugin risk", json!({"name": "shop", "set": "high", "from": "medium"}), MAINTAINERS),
@@ -163,7 +164,7 @@ fn every_built_in_command_is_refused_to_all_whom_the_table_does_not_name() {
         ("read-only", team.operate("token create bob --read-only")),
         ("grant", root.ok("grant create --command shop --risk high --confirm")["token"].as_str().unwrap().to_owned()),
     ];
-    for builtin in BUILTINS.iter().filter(|builtin| builtin.served == Served::Gateway) {
+    for builtin in BUILTINS.iter().filter(|builtin| matches!(builtin.served, Served::Gateway | Served::Admitted)) {
         let (_, args, who) = who_may
             .iter()
             .find(|row| row.0 == builtin.name)
