@@ -1,3 +1,7 @@
+/// Under load, a fifth of the gateway's time went to glibc's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     enact_gateway::operator::main()
 }

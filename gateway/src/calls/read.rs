@@ -23,6 +23,10 @@ use crate::catalog::Registered;
 use crate::listing::Listing;
 use crate::systems::Sender;
 
+fn too_risky(caution: &str) -> enact_contract::Error {
+    Code::Forbidden.error(format!("a read cannot be sent: {caution}"))
+}
+
 impl Gateway {
     pub(super) async fn read(
         self: &Arc<Self>,
@@ -38,9 +42,8 @@ impl Gateway {
             return plan.answer(call);
         }
         let request = Draft::new(last, &plan.scope)?.render(last)?;
-        if let Some((risk, caution)) = self.riskier_api(last, &request, Risk::Low).await?
-            && let Some(write) = command.as_write()
-        {
+        if let Some((risk, caution)) = self.riskier_api(last, &request, Risk::Low).await? {
+            let write = command.as_write().ok_or_else(|| too_risky(&caution))?;
             (plan.command, plan.as_write) = (Arc::new(write), true);
             plan.raise(risk, caution);
             plan.target = Target::for_caller(caller, &plan.settings, &plan.command, call.env.as_deref())?;
@@ -60,7 +63,7 @@ impl Gateway {
             return plan.answer(call);
         }
         // Nothing reshapes it, so the reply passes through as bytes.
-        let reply = self.fetch(&plan.target, &plan.sender, last, &request, &plan.scope).await?;
+        let reply = plan.target.endpoint(last).read(&plan.sender, last, &request, &plan.scope).await?;
         Ok(Answer::raw(reply.body.unwrap_or_default()))
     }
 
@@ -102,7 +105,7 @@ impl Gateway {
 
     pub(super) async fn refuse_riskier(&self, step: &Step, request: &Request) -> Result<()> {
         let riskier = self.riskier_api(step, request, Risk::Low).await?;
-        riskier.map_or(Ok(()), |(_, caution)| Err(Code::Forbidden.error(format!("a read cannot be sent: {caution}"))))
+        riskier.map_or(Ok(()), |(_, caution)| Err(too_risky(&caution)))
     }
 
     /// Runs reads in order, each until its condition holds, and keeps their replies in the plan's scope.

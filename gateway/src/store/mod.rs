@@ -3,6 +3,7 @@
 mod copy;
 mod journal;
 mod postgres;
+mod shortcut;
 mod sql;
 mod sqlite;
 
@@ -84,7 +85,8 @@ impl Store {
             None => Backend::Sqlite(sqlite::Sqlite::open(&data.join(SQLITE_FILE)).await.map_err(failure)?),
             Some(url) => Backend::Postgres(postgres::Postgres::open(url).await.map_err(failure)?),
         });
-        let store = Store { journal: journal::Journal::new(backend.clone()), backend, written: Default::default() };
+        let shortcut = url.is_none().then(|| shortcut::Shortcut::new(data.join(SQLITE_FILE)));
+        let store = Store { journal: journal::Journal::new(backend.clone(), shortcut), backend, written: Default::default() };
         store.migrate().await?;
         Ok(store)
     }
