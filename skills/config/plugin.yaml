@@ -97,6 +97,8 @@ commands:
         message: each setting must be a string, a number or a boolean
         hint: put JSON inside a string; to remove a setting, use `enact config unset`
     risk: &by_environment { development: medium, dev: medium, test: medium, default: high }
+    # Nomad takes only the whole variable, so a change carries the secrets that it leaves as they are.
+    conceal: &kept_secrets '.steps.live | [.items[.secrets[]] | values]'
     steps:
       - *live
       - name: write
@@ -134,6 +136,7 @@ commands:
       revision: *revision
       job: *job
     risk: *by_environment
+    conceal: *kept_secrets
     steps:
       - *live
       - name: write

@@ -112,8 +112,9 @@ commands:
         request: POST /applications/{package}/edits
         body: '{}'
         risk: medium
+        # An edit that is never committed leaves nothing behind.
+        prepares: true
       # Each change reads the track inside its own edit, so the commit fails if anyone has changed it since.
-      # A refusal here is `rejected`, not `failed`: an edit that is never committed leaves nothing in doubt.
       - name: track
         request: GET /applications/{package}/edits/{edit}/tracks/{track}
         with: *in_edit
@@ -140,6 +141,7 @@ commands:
         request: PUT /applications/{package}/edits/{edit}/tracks/{track}
         with: *in_edit
         body: '{ track: .args.track, releases: [.steps.track.release] }'
+        prepares: true
       # Left to itself, a commit cancels whatever Google is reviewing.
       - &commit
         name: commit

@@ -237,6 +237,7 @@ commands:
             hint: *see_versions
         request: POST /-/package/{package}/dist-tags
         body: "{}"
+        prepares: true
       - name: unchanged
         request: GET /{package}?write=true
         deadline: 10s

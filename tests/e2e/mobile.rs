@@ -141,7 +141,11 @@ fn a_review_is_followed_and_is_not_cancelled_unasked() {
 fn an_edit_that_another_has_ended_changes_nothing() {
     let (home, _system, play) = play();
     play.lock().unwrap().is_contended = true;
-    let error = clicked(&home, START).failure(6, "partly_done");
+    let error = clicked(&home, START).failure(1, "system_error");
     assert!(error["hint"].as_str().unwrap().contains("changed nothing"), "{error}");
     assert_eq!(play.lock().unwrap().releases.len(), 1);
+
+    // Nothing is in doubt, so the same change needs no `run resolve` first.
+    play.lock().unwrap().is_contended = false;
+    clicked(&home, START).success();
 }

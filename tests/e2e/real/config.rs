@@ -20,6 +20,10 @@ fn settings_on_nomad_are_never_written_over_another_change() {
     confirmed(&home, "config set LOG_LEVEL=info DB_PASSWORD=test-pass-1 --revision 0");
     let read = home.ok("config get");
     assert_eq!((&read["settings"], &read["hidden"]), (&json!({"LOG_LEVEL": "info"}), &json!(["DB_PASSWORD"])));
+    for change in ["set LOG_LEVEL=debug", "unset LOG_LEVEL"] {
+        let preview = home.ok(&format!("config {change} --revision {} --dry-run", revision()));
+        assert_eq!(preview["requests"][0]["body"]["Items"]["DB_PASSWORD"], "[masked]");
+    }
 
     // Someone else's change arrives while this one awaits its confirmation.
     let set = format!("config set LOG_LEVEL=debug --revision {}", revision());
