@@ -321,7 +321,7 @@ pub const BUILTINS: &[Builtin] = &[
         usage
             .writes(Risk::Low)
             .arg(switch("project", "Install into this repository, and not for the user"))
-            .arg(typed("host", "Only this agent; repeat it for more. By default, those that you have", json!({"type": "array", "items": {"type": "string", "enum": AGENT_HOSTS}})))
+            .arg(typed("host", "An agent to set up, beside those that are; repeat it for more. At first, those that you have", json!({"type": "array", "items": {"type": "string", "enum": AGENT_HOSTS}})))
             .arg(text("workflow", "Take the workflow layer from this folder of skills; `shipped` goes back to Enact's"))
             .columns(&["name", "layer", "version", "status"])
             .about("The daemon keeps a user's copies current. A file that you have edited, or that is your own, is kept and reported.")

@@ -124,7 +124,9 @@ fn an_update_touches_only_what_enact_wrote_and_nobody_edited() {
     assert!(!home.path(".claude/skills/shop/references/dropped.md").exists());
     let warnings = home.json("skills install").envelope()["meta"]["warnings"].to_string();
     assert!(
-        ["shop has been edited", "CLAUDE.md has been edited", "named plan"].iter().all(|told| warnings.contains(told)),
+        ["shop has been edited", "CLAUDE.md has been edited", "plan is a skill that"]
+            .iter()
+            .all(|told| warnings.contains(told)),
         "{warnings}"
     );
 

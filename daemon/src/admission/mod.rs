@@ -70,9 +70,16 @@ pub fn judged<'a>(mut answer: Answer, what: &str, findings: impl IntoIterator<It
 
 pub async fn scan(session: &Session, source: &str) -> Result<Outcome> {
     let package = package_at(&session.caller, source).await?;
-    let (apis, findings) = (registrations(&package.manifest(source)?), check::scan(&package.files));
-    let answer =
-        judged(Answer::new(&json!({"apis": apis, "findings": findings})), "it would not be admitted", &findings);
+    let manifest = package.manifest(source)?;
+    let (apis, findings) = (registrations(&manifest), check::scan(&package.files));
+    let script =
+        |usage: &Usage| Some(json!({"command": usage.name, "script": usage.script.as_ref()?, "effect": usage.effect}));
+    let scripts: Vec<_> = manifest.commands.iter().filter_map(|(command, _)| script(&command.usage)).collect();
+    let answer = judged(
+        Answer::new(&json!({"apis": apis, "scripts": scripts, "findings": findings})),
+        "it would not be admitted",
+        &findings,
+    );
     let style = Style::of_stdout(&session.caller);
     let table = views::view(&Json::of(&apis), &["system", "api", "effect", "risk", "rule"].map(str::to_owned), &style);
     let found = if findings.is_empty() {
@@ -80,7 +87,14 @@ pub async fn scan(session: &Session, source: &str) -> Result<Outcome> {
     } else {
         listed(&findings, &style)
     };
-    Ok(Outcome::worded(answer, format!("{table}\n{found}")))
+    Ok(Outcome::worded(
+        answer,
+        [table, views::view(&Json::of(&scripts), &[], &style), found]
+            .into_iter()
+            .filter(|part| !part.trim().is_empty())
+            .collect::<Vec<_>>()
+            .join("\n"),
+    ))
 }
 
 /// The commands that the user's gateway has, of these plugins. Without a gateway it is none, so that tests run offline.
@@ -204,15 +218,17 @@ async fn live(session: &Session, asked: &Call, package: &Package, manifest: &Man
         let [command, env, detail, status] = ["command", "env", "detail", "status"].map(|key| tried.get(key).text());
         Finding {
             is_warning: status != "failed",
-            ..Finding::new("live", MANIFEST_FILE, format!("`{command}` in {env}: {detail}"))
+            ..Finding::new(
+                "live",
+                MANIFEST_FILE,
+                if env.is_empty() { detail } else { format!("`{command}` in {env}: {detail}") },
+            )
         }
     };
     let idle = answer.meta.warnings.iter().map(|warning| Finding::new("live", MANIFEST_FILE, warning).warning());
-    Ok(Test::new(
-        "live",
-        format!("{} on the real system", count(passed.len(), "read")),
-        rest.into_iter().map(finding).chain(idle).collect(),
-    ))
+    let summary = format!("{} on the real system", count(passed.len(), "read"));
+    let test = Test::new("live", summary, rest.into_iter().map(finding).chain(idle).collect());
+    Ok(if passed.is_empty() && test.status == "ok" { Test { status: "skipped", ..test } } else { test })
 }
 
 /// For `plugin publish`: the report, if the package is not admitted.

@@ -118,9 +118,9 @@ async fn of_installed(session: &Session, answer: &mut Answer) -> Result<(usize, 
                     name,
                     "the project has edited what an upper layer gives; add to it in a file of the project's own",
                 )),
-                _ => kept(name, status)
+                _ => kept("it", status)
                     .filter(|_| !scope.is_project)
-                    .map(|message| Finding::new("edited", name, message).warning()),
+                    .map(|message| Finding::new("edited", &format!("your copy of {name}"), message).warning()),
             });
         }
         if scope.is_project { &mut own } else { &mut beside }.extend(foreign_skills(scope));

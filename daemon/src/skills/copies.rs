@@ -148,7 +148,10 @@ impl Scope {
         }
         if action == Action::Write && wanted.is_empty() {
             // Only a folder that is empty goes.
-            folder.ancestors().take(2).for_each(|folder| drop(std::fs::remove_dir(folder)));
+            folder
+                .ancestors()
+                .take(if self.is_project { 3 } else { 2 })
+                .for_each(|folder| drop(std::fs::remove_dir(folder)));
         }
         Ok(status)
     }

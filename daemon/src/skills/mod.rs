@@ -25,7 +25,8 @@ use self::rules::rules_of;
 pub use self::scope::{Lock, PROJECT_LOCK};
 use self::scope::{Scope, USER_LOCK, digest};
 use crate::host::{Host, unexpected};
-use crate::session::Session;
+use crate::session::{Outcome, Session};
+use crate::views::{self, Style};
 
 const SHIPPED: &str = "shipped";
 
@@ -140,7 +141,7 @@ fn kept(name: &str, status: Status) -> Option<String> {
         Status::Edited => {
             Some(format!("{name} has been edited, and the edit is kept; delete what was edited to get Enact's back"))
         }
-        Status::Yours => Some(format!("a skill named {name} is there that Enact did not install, and it is kept")),
+        Status::Yours => Some(format!("{name} is a skill that Enact did not install, and is kept")),
         _ => None,
     }
 }
@@ -149,7 +150,7 @@ fn scope_of(session: &Session, args: &Json) -> Result<Scope> {
     if args.get("project").is_true() { Scope::of_project(session.caller.cwd()) } else { Scope::of_user(&session.host) }
 }
 
-pub async fn install(session: &Session, args: &Json) -> Result<Answer> {
+pub async fn install(session: &Session, args: &Json) -> Result<Outcome> {
     let _turn = turn(&session.host).await;
     let mut scope = scope_of(session, args)?;
     scope.lock.hosts.extend(args.get("host").spread().iter().map(Json::text));
@@ -180,8 +181,12 @@ pub async fn install(session: &Session, args: &Json) -> Result<Answer> {
     };
     let mut answer = write(&mut scope, &skills, &held)?;
     let hosts = Vec::from_iter(scope.agents().map(|agent| agent.name)).join(", ");
-    answer.meta.hint = Some(format!("set up for {hosts}; an agent finds new skills in its next conversation"));
-    Ok(answer)
+    let hint = format!("Set up for {hosts}. An agent finds new skills in its next conversation.");
+    let table =
+        views::view(&answer.data.value().unwrap_or_default().get("items"), &[], &Style::of_stdout(&session.caller));
+    let text = format!("{table}\n{hint}\n");
+    answer.meta.hint = Some(hint);
+    Ok(Outcome::worded(answer, text))
 }
 
 pub async fn remove(session: &Session, args: &Json) -> Result<Answer> {

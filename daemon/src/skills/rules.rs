@@ -87,6 +87,7 @@ impl Scope {
             }
             if !matches!(status, Status::Current | Status::Edited) {
                 replace(&path, Some(with_block(&text, block.as_deref()).as_bytes()).filter(|text| !text.is_empty()))?;
+                path.parent().filter(|_| self.is_project && file.contains('/')).map(std::fs::remove_dir);
             }
             match want {
                 Some(want) => self.lock.files.insert(file.to_owned(), want),

@@ -76,10 +76,13 @@ impl Ground<'_> {
 /// The error that failures give, and a warning for each example that told nothing.
 pub fn verdict(plugin: &str, tried: &[Tried]) -> Result<Vec<String>> {
     let words = |status| {
-        tried
-            .iter()
-            .filter(move |tried| tried.status == status)
-            .map(|tried| format!("`{}` in {}: {}", tried.command, tried.env, tried.detail))
+        tried.iter().filter(move |tried| tried.status == status).map(|tried| {
+            if tried.env.is_empty() {
+                tried.detail.clone()
+            } else {
+                format!("`{}` in {}: {}", tried.command, tried.env, tried.detail)
+            }
+        })
     };
     match words(Status::Failed).collect::<Vec<_>>() {
         failures if failures.is_empty() => {
@@ -116,10 +119,10 @@ impl Gateway {
         match verdict(&name, &tried) {
             Err(error) => answer.fail(error),
             Ok(_) if tried.iter().any(|tried| tried.status == Status::Ok) => {}
-            Ok(_) => answer
-                .meta
-                .warnings
-                .push("no example could be run, so nothing was learnt; --app lets those run that need an app".into()),
+            Ok(_) => {
+                let advice = if tried.is_empty() { "; --app lets those run that need an app" } else { "" };
+                answer.meta.warnings.push(format!("no example could be run, so nothing was learnt{advice}"));
+            }
         }
         Ok(answer)
     }
@@ -201,7 +204,7 @@ impl Gateway {
         let env = match self.config.current().and_then(|settings| ground.target(&settings, command)) {
             Ok(target) => target?.env,
             Err(_) if matches!(ground, Ground::Production) => return None,
-            Err(error) => return Some(tried(Status::Skipped, "any environment", error.to_string())),
+            Err(error) => return Some(tried(Status::Skipped, "", error.to_string())),
         };
         let is_the_apps = |name: &String| {
             asked.app.is_some() && command.filled.iter().any(|filled| filled.reads_app() && filled.arg.name == *name)

@@ -86,7 +86,8 @@ impl Store {
             Some(url) => Backend::Postgres(postgres::Postgres::open(url).await.map_err(failure)?),
         });
         let shortcut = url.is_none().then(|| shortcut::Shortcut::new(data.join(SQLITE_FILE)));
-        let store = Store { journal: journal::Journal::new(backend.clone(), shortcut), backend, written: Default::default() };
+        let store =
+            Store { journal: journal::Journal::new(backend.clone(), shortcut), backend, written: Default::default() };
         store.migrate().await?;
         Ok(store)
     }

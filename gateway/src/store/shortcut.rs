@@ -47,7 +47,10 @@ impl Shortcut {
         let connection = match &mut self.connection {
             Some(connection) => connection,
             absent => {
-                let connection = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+                let connection = Connection::open_with_flags(
+                    &self.path,
+                    OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+                )?;
                 connection.busy_timeout(Duration::ZERO)?;
                 connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = on; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 32")?;
                 absent.insert(connection)

@@ -59,6 +59,9 @@ class Call:
             raise NotChecked(f"no answer within {TIMEOUT_SECONDS} seconds") from None
         envelope = json.loads(ran.stdout)
         if not envelope["ok"]:
+            # A system with a single address serves every environment, and takes no --env.
+            if env and envelope["error"].get("hint") == "leave out --env":
+                return self.enact(*words, in_env=False)
             raise NotChecked(envelope["error"]["message"])
         return Answer(shlex.join(line), envelope["data"], envelope["meta"])
 

@@ -9,6 +9,8 @@ mod desktop;
 mod gitea;
 mod identity;
 mod imported;
+mod incident;
+mod inspect;
 mod issues;
 mod nomad;
 mod npm;
