@@ -45,7 +45,13 @@ pub struct Skill {
 }
 
 impl Skill {
-    pub fn new(name: &str, layer: Layer, version: &str, files: Files) -> Self {
+    pub fn new(name: &str, layer: Layer, version: &str, mut files: Files) -> Self {
+        // A host may miss frontmatter behind a byte-order mark, or between Windows line ends.
+        if let Some(blob) = files.get_mut(SKILL_FILE)
+            && let Ok(text) = decode(SKILL_FILE, &blob.0)
+        {
+            blob.0 = text.replace("\r\n", "\n").into();
+        }
         Skill {
             name: name.to_owned(),
             layer,

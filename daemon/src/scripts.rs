@@ -127,7 +127,7 @@ pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) 
     };
     let confinement: Vec<&str> = session.caller.env(CONFINEMENT).into_iter().chain([own]).collect();
     // Its `enact` is this one, whatever else is installed.
-    let search = std::env::var_os("PATH").unwrap_or_default();
+    let search = session.host.env.get("PATH").cloned().unwrap_or_default();
     let search = crate::scratch::client()?
         .parent()
         .map(PathBuf::from)

@@ -18,6 +18,8 @@ TOKEN = "benchmark-token"
 PROJECT = "p5000"
 
 _TEMPORARY = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
+_PROCESS = "daemon off; master_process off; pid nginx.pid; events {}"
+_HTTP = f"{_TEMPORARY} access_log off; keepalive_requests 100000000;"
 
 # Anything else is refused, so a timed command that succeeds made the right request.
 ROUTES = {
@@ -75,14 +77,9 @@ def plain_proxy(folder: Path, server: Server) -> Iterator[str]:
     folder.mkdir(parents=True)
     (port,) = _free_ports(1)
     (folder / "nginx.conf").write_text(f"""
-        daemon off;
-        master_process off;
-        pid nginx.pid;
-        events {{}}
+        {_PROCESS}
         http {{
-          {_TEMPORARY}
-          access_log off;
-          keepalive_requests 100000000;
+          {_HTTP}
           upstream system {{ server {HOST}:{server.port}; keepalive 128; keepalive_requests 100000000; }}
           server {{
             listen {HOST}:{port};
@@ -155,14 +152,9 @@ def _settings(server: Server) -> str:
         for path, method in ROUTES.items()
     )
     return f"""
-        daemon off;
-        master_process off;
-        pid nginx.pid;
-        events {{}}
+        {_PROCESS}
         http {{
-          {_TEMPORARY}
-          access_log off;
-          keepalive_requests 100000000;
+          {_HTTP}
           default_type application/json;
           server {{
             listen {HOST}:{server.port};

@@ -86,29 +86,28 @@ fn each_admission_test_stops_its_kind_of_fault_and_nothing_is_published() {
         (GET.into(), "# Shop".into(), "schema/frontmatter"),
         (GET.into(), skill("Ask https://shop.corp.example."), "schema/host"),
         (GET.replace("(.items | length)", "(.items | ascii_downcase)"), skill(""), "smoke/example"),
-        (
-            GET.replace("{ reply:", "{ args: { colour: [1] }, reply:").replace("type: string", "type: integer"),
-            skill(""),
-            "mistake",
-        ),
         (GET.into(), skill("`enact shop get --color red`"), "contract/command"),
         (GET.replace("colour", "shade"), skill(""), "contract/breaking"),
         (format!("{GET}{toss}"), skill(""), "contract/same-requests"),
+        (format!("{GET}{}", toss.replace("scripts/toss", "scripts/odd")), skill(""), "contract/envelope"),
     ] {
         let folder = root.package("shop", "1.1.0", &commands);
         root.write("shop/SKILL.md", text);
+        root.script("shop/scripts/odd", r#"echo '{"ok":true,"meta":{"next":[{"command":"make","why":""}]},"data":1}'"#);
         root.write(
             "shop/scripts/toss",
             "#!/bin/sh\nif [ -e seen ]; then enact shop get --json; else touch seen; echo 1; fi\n",
         );
         let (tested, published) =
             (root.json(&format!("plugin test {folder}")), root.json(&format!("plugin publish {folder} --confirm")));
-        assert!(tested.exit != 0 && published.exit != 0, "{commands}");
-        if expected != "mistake" {
-            assert!(matches!(&faults(&tested)[..], [only] if only.starts_with(expected)), "{tested:?}");
-            assert_eq!(faults(&published), faults(&tested));
-        }
+        assert!(matches!(&faults(&tested)[..], [only] if only.starts_with(expected)), "{tested:?}");
+        assert_eq!(faults(&published), faults(&tested));
     }
+    root.package("shop", "1.1.0", &GET.replace("output:", "outptu:"));
+    assert_eq!(
+        faults(&root.json("plugin test ./shop")),
+        ["schema/manifest: commands.get.outptu: unknown key; did you mean `output`?"]
+    );
     assert_eq!(root.ok("plugin show shop")["versions"].as_array().unwrap().len(), 1);
     assert_eq!(team.system.received().len(), sent, "admission runs on the mock alone");
     root.publish("2.0.0", &GET.replace("colour", "shade")).success();

@@ -81,6 +81,16 @@ fn each_host_gets_copies_and_a_block_in_its_own_rules_file_and_removal_leaves_wh
 }
 
 #[test]
+fn a_skill_saved_on_windows_is_installed_as_every_host_reads_it() {
+    let home = Home::new();
+    let (folder, clean) = (version(&home, "1.0.0", "Body."), skill("shop", "A shop", "Body."));
+    home.write("shop/SKILL.md", format!("\u{feff}{}", clean.replace('\n', "\r\n")));
+    home.ok(&format!("plugin install {folder}"));
+    home.ok("skills install --host claude");
+    assert_eq!(home.read(".claude/skills/shop/SKILL.md"), clean);
+}
+
+#[test]
 fn the_gate_skill_is_short_and_routes_to_what_is_installed() {
     let (home, _system) = shop(GET, echo);
     home.ok("skills install --host claude");

@@ -45,7 +45,8 @@ fn differences(old: &Usage, new: &Usage) -> Vec<String> {
         (!by_position(new).starts_with(&by_position(old)), "takes its words in another order"),
     ]
     .iter()
-    .filter_map(|(holds, change)| holds.then(|| (*change).to_owned()))
+    .filter(|(holds, _)| *holds)
+    .map(|(_, change)| (*change).to_owned())
     .collect();
     for arg in &old.args {
         let change = match new.args.iter().find(|own| own.flag == arg.flag) {

@@ -59,7 +59,7 @@ impl fmt::Display for Finding {
 pub fn refusal<'a>(what: &str, findings: impl IntoIterator<Item = &'a Finding>) -> Option<Error> {
     let faults: Vec<&Finding> = findings.into_iter().filter(|finding| !finding.is_warning).collect();
     let more =
-        (faults.len() > 1).then(|| format!("; and {}", count(faults.len() - 1, "more fault"))).unwrap_or_default();
+        if faults.len() > 1 { format!("; and {}", count(faults.len() - 1, "more fault")) } else { Default::default() };
     faults.first().map(|first| Code::Conflict.error(format!("{what}: {first}{more}")))
 }
 

@@ -22,9 +22,12 @@ pub struct Team {
     connections: Connections,
     proof: Proof,
     tokens: token::Tokens,
-    /// By a command's words and the environment asked for, so that a call takes one round trip.
-    usages: Mutex<HashMap<(String, Option<String>), Arc<Usage>>>,
+    /// So that a call takes one round trip.
+    usages: Mutex<HashMap<Asked, Arc<Usage>>>,
 }
+
+/// A command's words, and the environment asked for.
+type Asked = (String, Option<String>);
 
 pub fn gateway_url(source: &str, text: &str) -> Result<Url> {
     let url = Guarded::try_from(text.to_owned()).map_err(|cause| Error::invalid(format!("{source}: {cause}")))?.0;

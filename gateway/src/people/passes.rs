@@ -115,7 +115,7 @@ impl Pass {
     /// None for a disabled user. A grant reaches the systems that its maker does, and is no admin.
     fn caller(self, person: Person) -> Option<Caller> {
         let (is_grant, caller) = (self.kind == Kind::Grant, person.caller());
-        (!person.disabled).then(|| Caller {
+        (!person.disabled).then_some(Caller {
             admin: person.admin && !is_grant,
             by_admin: person.admin,
             pass: Some(self),

@@ -80,6 +80,18 @@ fn single_sign_on_brings_groups_from_a_claim_and_takes_over_no_account() {
         browser.until(refusal);
     }
     assert_eq!(team.operate("user list"), "carol in [ops]\nroot in [], admin");
+
+    // Once the provider no longer vouches for someone, nothing that they hold here works.
+    team.operate("user set carol --password-stdin");
+    let by_password = || Browser::at(&team.url).post("/sign-in", &format!("username=carol&password={PASSWORD}"));
+    assert_eq!(by_password().status, 303);
+    team.configure(&format!("{TWO_ENVIRONMENTS}{}", oidc.replace("['ops']", "['dev']")));
+    let browser = Chromium::start(false);
+    browser.go(&team.url);
+    sign_in_as(&browser, "carol");
+    browser.until("none of the groups");
+    home.json("whoami").failure(3, "login_required");
+    assert!(by_password().text.contains("use single sign-on"));
 }
 
 #[test]
