@@ -91,7 +91,7 @@ fn single_sign_on_brings_groups_from_a_claim_and_takes_over_no_account() {
     sign_in_as(&browser, "carol");
     browser.until("none of the groups");
     home.json("whoami").failure(3, "login_required");
-    assert!(by_password().text.contains("use single sign-on"));
+    assert!(by_password().text.contains("Use single sign-on"));
 }
 
 #[test]

@@ -117,7 +117,7 @@ fn the_demo_shows_the_whole_flow_to_a_person() {
     };
     read_on("then confirm or reject it");
     let link = eventually("the browser opens", || home.opened().pop());
-    home.decide(link.rsplit('=').next().unwrap(), "confirm");
+    home.decide(link.rsplit('/').next().unwrap(), "confirm");
     let screen = read_on("[exit 0]");
     for step in ["needs --confirm", "● awaiting confirmation", "● awaiting approval", "● succeeded"] {
         assert!(screen.contains(step), "{step} is not in {screen}");

@@ -76,6 +76,7 @@ fn a_service_accounts_group_confirms_for_it_each_time_or_once_in_a_standing_gran
     team.with_plugin(&with_apps()).piped("app import - --confirm", APPS).success();
     let (lead, other) = (team.member("lead", "--group release"), team.member("other", "--group ops"));
     team.operate("user add ci --group ops --confirmers release");
+    assert!(team.try_operate("user set ci --admin").stderr.contains("cannot be an admin"));
     let job = team.sandbox(&team.operate("token create ci"));
     let ship = "shop ship --app shop --env prod --confirm";
     let run = job.json(ship).open_run("awaiting_confirmation");
