@@ -86,6 +86,7 @@ fn each_admission_test_stops_its_kind_of_fault_and_nothing_is_published() {
         (GET.into(), "# Shop".into(), "schema/frontmatter"),
         (GET.into(), skill("Ask https://shop.corp.example."), "schema/host"),
         (GET.replace("(.items | length)", "(.items | ascii_downcase)"), skill(""), "smoke/example"),
+        (GET.replace("{ reply:", "{ fails: not_found, reply:"), skill(""), "smoke/example"),
         (GET.into(), skill("`enact shop get --color red`"), "contract/command"),
         (GET.replace("colour", "shade"), skill(""), "contract/breaking"),
         (format!("{GET}{toss}"), skill(""), "contract/same-requests"),

@@ -10,6 +10,8 @@ pub struct Example {
     pub args: Json,
     /// Whether the live smoke test runs it. None leaves that to what it names.
     pub live: Option<bool>,
+    /// The error that it shows.
+    pub fails: Option<crate::Code>,
     /// For each step, its replies in turn: one a page, or one a poll.
     pub replies: Vec<Vec<ExampleReply>>,
 }
@@ -24,7 +26,7 @@ pub struct ExampleReply {
 
 impl Example {
     pub(super) fn read(node: &Node, steps: &[Step]) -> Read<Self> {
-        node.only(&["summary", "args", "live", "reply", "replies"])?;
+        node.only(&["summary", "args", "live", "fails", "reply", "replies"])?;
         let mut replies = vec![Vec::new(); steps.len()];
         match (replies.first_mut(), node.get("reply")) {
             (Some(first), _) => *first = node.each("reply", ExampleReply::read)?,
@@ -44,6 +46,7 @@ impl Example {
             summary: node.maybe("summary", Node::string)?.unwrap_or_default(),
             args: node.get("args").map(|args| Json::of(args.value)).unwrap_or_default(),
             live: node.maybe("live", Node::parse)?,
+            fails: node.maybe("fails", Node::parse)?,
             replies,
         })
     }

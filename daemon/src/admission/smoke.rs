@@ -9,7 +9,7 @@ use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Example, MANIFEST_FILE, Manifest, Package};
 use enact_contract::risk::Effect;
 use enact_contract::text::shorten;
-use enact_contract::{Code, Result, args};
+use enact_contract::{Result, args};
 
 use super::rehearsal::{APPS, Performance, Rehearsal};
 use crate::host::Host;
@@ -45,7 +45,7 @@ pub async fn run(host: &Host, package: &Package, manifest: &Manifest) -> Result<
                     continue;
                 }
             };
-            if let Some(cause) = failure(example, index == 0, &answer) {
+            if let Some(cause) = failure(example, &answer) {
                 tried.smoke.push(of_example("example", cause));
             } else if for_agent.last.0 != EXIT_OPEN && !answer.error.is_some_and(|error| error.code.blocks_repeat()) {
                 let for_person = perform(&mut rehearsal, command, example, &line.command, false).await?;
@@ -107,26 +107,22 @@ fn envelope((exit, printed): &(u8, String)) -> Result<Answer, String> {
     }
 }
 
-/// The first example shows the command working, unless one of its replies is an error. A later one may show a refusal.
-fn failure(example: &Example, is_first: bool, answer: &Answer) -> Option<String> {
-    let may_fail = !is_first || example.replies.iter().flatten().any(|reply| reply.status >= 400);
-    let Some(error) = &answer.error else {
-        let state = answer.data.value().ok()?.get("state").text();
-        let is_stuck = answer.meta.done == Some(false) && state != "awaiting_approval";
-        return is_stuck
-            .then(|| format!("its run is still `{state}` after its last reply"))
-            .or_else(|| answer.meta.warnings.iter().find(|warning| warning.contains(" failed")).cloned());
-    };
-    let is_the_plugins = matches!(
-        error.code,
-        Code::Internal
-            | Code::InvalidArgument
-            | Code::UnknownCommand
-            | Code::NotRegistered
-            | Code::StageOrder
-            | Code::AppUnknown
-    );
-    (!may_fail || is_the_plugins || error.message.contains(NO_EXAMPLE)).then(|| error.to_string())
+/// An example succeeds, unless it says how it fails or one of its replies is an HTTP error.
+fn failure(example: &Example, answer: &Answer) -> Option<String> {
+    let has_http_error = example.replies.iter().flatten().any(|reply| reply.status >= 400);
+    match (&answer.error, example.fails) {
+        (Some(error), _) if error.message.contains(NO_EXAMPLE) => Some(error.to_string()),
+        (Some(error), Some(code)) => (error.code != code).then(|| format!("it fails as {}, not as {code}: {error}", error.code)),
+        (Some(error), None) if has_http_error && error.status.is_some() => None,
+        (Some(error), None) => Some(format!("{error} (if that is meant, add `fails: {}`)", error.code)),
+        (None, Some(code)) => Some(format!("it does not fail as {code}")),
+        (None, None) => {
+            let state = answer.data.value().ok()?.get("state").text();
+            let is_stuck = answer.meta.done == Some(false) && state != "awaiting_approval";
+            let stuck = is_stuck.then(|| format!("its run is still `{state}` after its last reply"));
+            stuck.or_else(|| answer.meta.warnings.iter().find(|warning| warning.contains(" failed")).cloned())
+        }
+    }
 }
 
 fn difference(for_agent: &Performance, for_person: &Performance, reads_clock: bool) -> Option<String> {

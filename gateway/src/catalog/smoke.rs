@@ -252,7 +252,7 @@ impl Gateway {
 }
 
 fn is_success(example: &Example) -> bool {
-    example.replies.iter().flatten().all(|reply| reply.status < 400)
+    example.fails.is_none() && example.replies.iter().flatten().all(|reply| reply.status < 400)
 }
 
 /// A refusal by Enact's own rules, which says nothing of the system.
