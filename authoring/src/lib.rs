@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod import;
+pub mod lessons;
 pub mod mock;
 pub mod scaffold;
 pub mod scan;

@@ -53,3 +53,23 @@ fn rule_of(command: &Command, step: &Step) -> String {
         (Risk::High, _) => "a DELETE".to_owned(),
     }
 }
+
+/// Why an API's grade looks wrong, given the `risk` that is in force.
+pub fn doubt(command: &Command, step: &Step, risk: Risk) -> Option<&'static str> {
+    let api = step.api.identity();
+    let last = api.rsplit('/').next().unwrap_or_default().to_lowercase();
+    match risk {
+        Risk::Low if dangerous_word(&[&last]).is_some_and(|word| last == word) => {
+            Some("Its name says that it changes something.")
+        }
+        Risk::Medium
+            if step.api.method == "POST"
+                && ["search", "query", "list"]
+                    .iter()
+                    .any(|word| last.starts_with(word) || command.name.ends_with(word)) =>
+        {
+            Some("It is named as a query, and may only read.")
+        }
+        _ => (risk < step.starting.1).then_some("It is graded below what its method and name suggest."),
+    }
+}

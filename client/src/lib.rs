@@ -128,15 +128,23 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
 
 #[expect(clippy::disallowed_methods, reason = "the client is the caller's own process")]
 fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
-    let is_carried =
-        |name: &str| name.starts_with("ENACT_") || CARRIED.contains(&name) || PROXY_VARIABLES.contains(&name);
+    let is_carried = |name: &str| {
+        name.starts_with("ENACT_")
+            || CARRIED.contains(&name)
+            || PROXY_VARIABLES.contains(&name)
+            || enact_proto::HOST_VARIABLES.iter().any(|known| known.0 == name)
+    };
+    let parent = (enact_proto::PARENT_VARIABLE.to_owned(), std::os::unix::process::parent_id().to_string());
     let carried = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_carried));
     let (stdout, stderr) = (std::io::stdout(), std::io::stderr());
     let size = rustix::termios::tcgetwinsize(&stdout);
     Start {
         args: args.iter().map(|arg| arg.as_bytes().to_vec().into()).collect(),
         cwd: std::env::current_dir().unwrap_or_default().as_os_str().as_bytes().to_vec().into(),
-        env: carried.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect(),
+        env: carried
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .chain([parent])
+            .collect(),
         trace,
         build: Some(Build::of(enactd)),
         terminal: Some(Terminal {

@@ -348,6 +348,54 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(subject(text("name", "A plugin, a workflow skill, or `enact` for the one to read first")))
             .arg(positional(text("file", "A file of the skill, such as references/errors.md")))
     }),
+    row("trace list", Gateway, "List the commands that were run, newest first", |usage| {
+        usage
+            .arg(text("skill", "Only this plugin or skill"))
+            .arg(text("user", "Only this user's"))
+            .arg(text("error", "Only this error code; `any` for every failure"))
+            .arg(text("conversation", "Only this conversation"))
+            .arg(text("since", "No older than this, such as 2h"))
+            .arg(text("until", "No newer than this, such as 30m"))
+            .list(&["at", "user", "command", "outcome", "ms", "host", "id"])
+            .example("enact trace list --error any --since 1h")
+    }),
+    row("trace show", Gateway, "Show one command: what went wrong where, and where its time went", |usage| {
+        usage.arg(subject(text("id", "The trace's id, from meta.trace")))
+    }),
+    row("note add", Daemon, "Record a pitfall and its fix; it comes back when the command fails that way", |usage| {
+        let prose = |name, about| {
+            required(typed(
+                name,
+                about,
+                json!({"type": "string", "minLength": 3, "maxLength": crate::trace::LONGEST_NOTE}),
+            ))
+        };
+        usage
+            .writes(Risk::Low)
+            .arg(required(text("command", "The command that failed, such as `issue create`")))
+            .arg(required(text("error", "Its error.code")))
+            .arg(prose("problem", "What went wrong, in words that hold next time too"))
+            .arg(prose("fix", "What made it work"))
+            .about("It works offline, and what looks like a token is masked. Only you see it, and the plugin's maintainers once it becomes a proposal.")
+            .example("enact note add --command 'issue create' --error system_error --problem 'Labels must exist first' --fix 'Leave out a new label'")
+    }),
+    row("note list", Gateway, "List your notes", |usage| usage.list(&["at", "command", "error", "problem", "fix"])),
+    row("note search", Gateway, "Search your notes, and the lessons that maintainers have approved", |usage| {
+        usage.arg(required(words("words", "What it is about"))).columns(&["from", "command", "error", "text"])
+    }),
+    row("proposal list", Gateway, "List the lessons that notes propose for your plugins", |usage| {
+        usage
+            .arg(text("id", "Only this one"))
+            .columns(&["id", "state", "command", "error", "url"])
+            .about("A person reads and approves one at its url.")
+    }),
+    row("proposal pull", Locally, "Merge an approved lesson into a plugin's skill", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("id", "The proposal"))).arg(positional(typed(
+            "source",
+            "The plugin's folder",
+            json!({"type": "string", "default": "."}),
+        )))
+    }),
     row("audit list", Gateway, "List what was called, refused, confirmed and sent, newest first", |usage| {
         usage
             .arg(text("run", "Only this run"))

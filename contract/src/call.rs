@@ -38,6 +38,8 @@ pub struct Call {
     /// For each file argument, its name and the ticket that uploading the file gave.
     pub uploads: Vec<(String, String)>,
     pub folder: Folder,
+    /// Whether the answer is to say where its time went.
+    pub timed: bool,
     /// Set where the arguments were read by a remembered usage: the `package` of that usage.
     pub parsed_for: Option<String>,
     /// For a built-in command that takes files: each one's name and bytes.

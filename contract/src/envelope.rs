@@ -20,6 +20,9 @@ pub struct Answer {
     /// For an answer about a run: what the gateway is to be told once it has been printed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub receipt: Option<Receipt>,
+    /// For a call that is `timed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spent: Option<crate::trace::Spent>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -69,6 +72,8 @@ pub struct Meta {
     pub hint: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<crate::trace::Advice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub next: Vec<Next>,
 }

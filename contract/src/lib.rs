@@ -21,6 +21,7 @@ pub mod run;
 pub mod scope;
 pub mod search;
 pub mod text;
+pub mod trace;
 pub mod usage;
 pub mod yaml;
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
@@ -15,6 +16,7 @@ use tokio::sync::OnceCell;
 
 use crate::context::Folders;
 use crate::life::Life;
+use crate::reports::Reports;
 use crate::runs::Watcher;
 use crate::secrets::Keeper;
 use crate::team::{LOGIN_FILE, Login, Team};
@@ -29,6 +31,8 @@ pub struct Host {
     pub secrets: Arc<Keeper>,
     pub folders: Folders,
     pub watcher: Watcher,
+    pub reports: Reports,
+    has_asked: AtomicBool,
     standalone: OnceCell<Standalone>,
     /// A process keeps to one gateway for life. None is the embedded one.
     team: Result<Option<Team>>,
@@ -56,6 +60,15 @@ pub fn digest(bytes: &[u8]) -> String {
     enact_gateway::sha256(bytes)[..12].to_owned()
 }
 
+/// A folder for what belongs to one gateway and user, and means nothing to another.
+pub fn own_folder(home: &Home, name: &str) -> std::path::PathBuf {
+    let login = Login::read(home)
+        .ok()
+        .flatten()
+        .map(|login| format!("-{}", digest(format!("{} {}", login.gateway, login.user).as_bytes())));
+    home.join(&format!("{name}{}", login.unwrap_or_default()))
+}
+
 impl Host {
     /// `variables` are those that secrets may come from.
     pub fn new(home: Home, mode: Mode, variables: HashMap<String, String>) -> Arc<Self> {
@@ -69,6 +82,8 @@ impl Host {
             }
         };
         Arc::new(Host {
+            reports: Reports::new(own_folder(&home, "outbox")),
+            has_asked: AtomicBool::new(false),
             team,
             login,
             home,
@@ -87,6 +102,11 @@ impl Host {
 
     pub fn team(&self) -> Result<Option<&Team>> {
         self.team.as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    /// Whether this process has turned to its gateway at all.
+    pub fn has_asked(&self) -> bool {
+        self.has_asked.load(Ordering::Relaxed) || self.standalone.initialized()
     }
 
     pub fn is_remote(&self) -> bool {
@@ -128,6 +148,7 @@ impl Host {
     }
 
     pub async fn ask(&self, request: Request) -> Result<Response> {
+        self.has_asked.store(true, Ordering::Relaxed);
         let response = match self.team()? {
             Some(team) => team.ask(&request, false).await?,
             None => {

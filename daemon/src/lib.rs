@@ -11,6 +11,7 @@ mod host;
 mod jq;
 mod life;
 mod narrow;
+mod reports;
 mod runs;
 mod scratch;
 mod scripts;

@@ -16,6 +16,7 @@ use crate::caller::Caller;
 use crate::commands::{self, CatalogChange};
 use crate::host::{Host, unexpected};
 use crate::narrow::Narrowing;
+use crate::reports::{self, Tracer};
 use crate::views::{self, Printed};
 use crate::{admission, scripts, skills};
 
@@ -23,6 +24,7 @@ pub struct Session {
     pub host: Arc<Host>,
     pub caller: Caller,
     pub json: bool,
+    pub tracer: Tracer,
 }
 
 /// An answer, and what its human view needs.
@@ -64,15 +66,29 @@ impl Outcome {
 
 impl Session {
     pub async fn serve(host: Arc<Host>, caller: Caller) {
-        let session = Session { json: has_flag(&caller, "--json"), host, caller };
+        let session = Session { json: has_flag(&caller, "--json"), host, caller, tracer: Tracer::default() };
         let broken = |_| {
             Err(Error::internal("enactd failed on this call; see `enact run list` before you repeat a write")
                 .after_sending())
         };
         let ending = AssertUnwindSafe(Box::pin(session.run())).catch_unwind().await.unwrap_or_else(broken);
         match ending.unwrap_or_else(|error| Answer::from(error).into()) {
-            Ending::Print(outcome) => session.answer(*outcome).await,
-            Ending::Exit(code) => drop(session.caller.finish(String::new(), String::new(), code, false).await),
+            Ending::Print(mut outcome) => {
+                let exit = outcome.answer.exit_code();
+                let unsent = session.conclude(exit, Some(&mut outcome.answer)).await;
+                let is_away = outcome
+                    .answer
+                    .error
+                    .as_ref()
+                    .is_some_and(|error| matches!(exit, 3 | 5) && error.layer != enact_contract::Layer::System);
+                session.answer(*outcome).await;
+                session.report_now(unsent, !is_away).await;
+            }
+            Ending::Exit(code) => {
+                let unsent = session.conclude(code, None).await;
+                session.caller.finish(String::new(), String::new(), code, false).await;
+                session.report_now(unsent, true).await;
+            }
             Ending::RunLocally => session.caller.run_locally().await,
             Ending::Restart => session.caller.restart().await,
         }
@@ -85,6 +101,7 @@ impl Session {
             return Ok(commands::help::version().into());
         }
         let wants_help = has_flag(&self.caller, "--help") || line.has_short_help();
+        self.tracer.words(&words, wants_help);
         let help = async || commands::help::of_words(self, &words, wants_help).await.map(Into::into);
         match builtins::find(&words) {
             _ if wants_help => help().await,
@@ -95,6 +112,7 @@ impl Session {
             }
             Some(builtin) => {
                 let usage = builtin.usage();
+                self.tracer.command(&usage);
                 let run =
                     async { self.run_command(parse(&line, &usage, &self.caller).await?, &usage, builtin.served).await };
                 run.await.map_err(|error| usage.explain(error))?.ok_or_else(unexpected)
@@ -122,6 +140,7 @@ impl Session {
                 },
             };
             team.filter(|_| !is_remembered).inspect(|team| team.remember(&usage, env.as_deref()));
+            self.tracer.command(&usage);
             if usage.script.is_some() && self.host.life().is_some() {
                 return Ok(Some(Ending::RunLocally));
             }
@@ -143,6 +162,7 @@ impl Session {
 
     /// None if the gateway says that the usage no longer holds.
     async fn run_command(&self, mut parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
+        self.tracer.call(usage, &parsed.call);
         let narrowing = Narrowing::new(parsed.fields.take(), parsed.jq.take()).await?;
         let ending = match served {
             Served::Gateway | Served::Admitted => self.through_gateway(usage, parsed, served).await?,
@@ -171,12 +191,25 @@ impl Session {
             return Ok(Some(report.into()));
         }
         let change = CatalogChange::of(&call);
+        call.timed = true;
+        let reads_reports = matches!(usage.words().next(), Some("trace" | "note" | "proposal"));
+        if reads_reports {
+            reports::flush(host).await;
+        }
         if host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write && host.team()?.is_none() {
             // The link in the answer must be the one that is served.
             host.standalone().await?.serve_pages().await.ok();
         }
         crate::transfer::upload(self, usage, &mut call).await?;
         let Some(mut answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
+        self.tracer.answered(&mut answer);
+        let dropped = Some(reads_reports)
+            .filter(|reads| *reads)
+            .map(|_| host.reports.outbox.dropped())
+            .filter(|dropped| *dropped > 0);
+        answer.meta.warnings.extend(
+            dropped.map(|dropped| format!("this machine has dropped {dropped} traces, while its buffer was full")),
+        );
         if let Some(script) = usage.script.as_ref().filter(|_| answer.error.is_none()) {
             answer = scripts::run(self, usage, script, answer).boxed().await?;
         }

@@ -4,15 +4,17 @@
 document.querySelector("form[data-submit-at-once]")?.submit();
 
 for (const time of document.querySelectorAll("time")) {
-  time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "day" in time.dataset ? undefined : "medium" });
+  time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.lang === "en" ? [] : "zh-Hans", { dateStyle: "medium", timeStyle: "day" in time.dataset ? undefined : "medium" });
 }
+
+document.querySelector(`.sections a[href="/${CSS.escape(location.pathname.split("/")[1])}"]`)?.setAttribute("aria-current", "page");
 
 const countdown = document.querySelector("[data-seconds-left]");
 if (countdown) {
   const end = Date.now() + (Number(countdown.dataset.secondsLeft) + 1) * 1000;
   const timer = setInterval(() => {
     const left = Math.max(0, Math.floor((end - Date.now()) / 1000));
-    countdown.textContent = `expires in ${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+    countdown.textContent = `${document.documentElement.lang === "en" ? "expires in" : "剩余"} ${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
     if (Date.now() >= end) {
       clearInterval(timer);
       location.reload();

@@ -8,8 +8,9 @@ use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::manifest::Package;
 use enact_contract::run::RunView;
+use enact_contract::trace::{Advice, Record};
 use enact_contract::usage::{Entry, Usage};
-use enact_contract::{Error, Result};
+use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Gateway;
@@ -55,6 +56,13 @@ pub enum Request {
         #[serde(default)]
         catalog: Option<Arc<str>>,
     },
+    /// Traces and notes. One that is sent again is kept once.
+    Report(Vec<Record>),
+    /// The caller's notes and the approved lessons, for a command that has just failed with this error.
+    Advice {
+        command: String,
+        error: Code,
+    },
     /// Every skill, with its files.
     Skills,
     /// The files of a plugin's version in use.
@@ -71,6 +79,7 @@ pub enum Response {
     Usages(Vec<Arc<Usage>>),
     Answer(Box<Answer>),
     Changes(Changes),
+    Advice(Vec<Advice>),
     Skills(Vec<Skill>),
     Package {
         digest: String,
@@ -153,6 +162,8 @@ impl Gateway {
             Request::Usages { words } => self.usages(caller, &words).await.map(Response::Usages),
             Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call, None).await))),
             Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
+            Request::Report(records) => self.take_report(caller, records).await.map(|()| Response::Done),
+            Request::Advice { command, error } => self.advice(caller, &command, error).await.map(Response::Advice),
             Request::Skills => self.skills(caller).await.map(Response::Skills),
             Request::Package { name } => {
                 self.package(caller, &name).await.map(|(digest, package)| Response::Package { digest, package })

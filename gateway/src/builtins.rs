@@ -104,6 +104,11 @@ impl Gateway {
             "system list" => self.list_systems(caller).await,
             "system connect" => self.connect_system(asked, entry).await,
             "skills show" => self.show_skill(caller, &asked.given("name"), asked.text("file")).await,
+            "trace list" => self.list_traces(asked).await,
+            "trace show" => Ok(Answer::new(&self.show_trace(caller, &asked.given("id")).await?)),
+            "note list" => self.list_notes(asked).await,
+            "note search" => self.search_notes(asked).await,
+            "proposal list" => self.list_proposals(asked).await,
             "audit list" => self.list_audit(asked).await,
             "audit verify" => Ok(Answer::new(&self.verify_audit(asked.admin()?.text("head").as_deref()).await?)),
             name => {

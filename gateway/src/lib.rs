@@ -10,6 +10,7 @@ mod calls;
 mod catalog;
 mod clock;
 pub mod config;
+mod learning;
 mod listing;
 mod notify;
 pub mod operator;
@@ -64,6 +65,7 @@ pub struct Gateway {
     config: config::ConfigFile,
     catalog: catalog::Cache,
     runs: runs::Runs,
+    stopwatches: learning::Stopwatches,
     data: PathBuf,
     is_team: bool,
     stopping: CancellationToken,
@@ -90,6 +92,7 @@ impl Gateway {
         let gateway = Arc::new(Gateway {
             vault: if options.is_team { Vault::open_for(&store, &key).await? } else { Vault::open(&key)? },
             store,
+            stopwatches: Default::default(),
             catalog: catalog::Cache::new(bell::Bell::open(&bells, "catalog")?),
             runs: runs::Runs::new(bell::Bell::open(&bells, "runs")?, options.sole_role),
             data: options.data,

@@ -8,6 +8,8 @@ use crate::Gateway;
 use crate::clock::millis;
 use crate::store::{Batch, Sql, sql};
 
+const KEEP_TRACES_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+
 impl Gateway {
     pub(crate) async fn tidy(&self) -> Result<()> {
         let (now, settings) = (self.clock.now(), self.config.current()?);
@@ -28,9 +30,15 @@ impl Gateway {
                 .await?;
             self.prune_audit(old).await?;
         }
+        let old =
+            now - millis(settings.config.keep_records_for().map_or(KEEP_TRACES_FOR, |span| span.min(KEEP_TRACES_FOR)));
+        self.in_parts(sql!("SELECT id FROM traces WHERE at < $1 LIMIT 200000", old), "DELETE FROM traces WHERE id IN")
+            .await?;
         self.sweep_spool().await?;
         let expired = [
             sql!("DELETE FROM credentials WHERE expires_at < $1", now),
+            sql!("DELETE FROM tallies WHERE start < $1", now - millis(KEEP_TRACES_FOR)),
+            sql!("DELETE FROM note_hits WHERE at < $1", now - millis(KEEP_TRACES_FOR)),
             sql!("DELETE FROM spent_links WHERE expires_at < $1", now),
             sql!("DELETE FROM replicas WHERE alive_until < $1", now),
             sql!("DELETE FROM attempts WHERE at < $1", now - millis(Duration::from_secs(3600))),

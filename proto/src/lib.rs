@@ -18,6 +18,20 @@ mod generated {
 /// Well under gRPC's limit on a message.
 pub const CHUNK_BYTES: usize = 256 << 10;
 
+/// What agents set in their commands' environment: each variable, its host, and whether it names a conversation.
+pub const HOST_VARIABLES: [(&str, &str, bool); 9] = [
+    ("CLAUDE_CODE_SESSION_ID", "claude", true),
+    ("CODEX_THREAD_ID", "codex", true),
+    ("CURSOR_CONVERSATION_ID", "cursor", true),
+    ("CLAUDECODE", "claude", false),
+    ("CODEX_SANDBOX", "codex", false),
+    ("CURSOR_AGENT", "cursor", false),
+    ("COPILOT_CLI", "copilot", false),
+    ("GEMINI_CLI", "gemini", false),
+    ("OPENCODE", "opencode", false),
+];
+/// The client adds it to what a call carries: its parent's process id.
+pub const PARENT_VARIABLE: &str = "ENACT_PARENT";
 /// The proxy settings that the daemon keeps, and that `doctor` compares with the caller's.
 pub const PROXY_VARIABLES: [&str; 8] =
     ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"];

@@ -33,6 +33,11 @@ def resident_bytes(pid: int, at_peak: bool = False) -> int:
         raise Failure(f"process {pid} has ended") from cause
 
 
+def own_bytes(pid: int) -> int:
+    """The rest is the program's code, of which the kernel maps more or less, by how its page cache holds the file."""
+    return int(_status(Path(f"/proc/{pid}"))["RssAnon"].split()[0]) * 1024
+
+
 def switches(pid: int) -> Switches:
     found: Switches = {}
     for thread in Path(f"/proc/{pid}/task").glob("*"):

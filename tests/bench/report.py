@@ -46,8 +46,10 @@ def rated(work: str, rate: float, peer: str, peer_rate: float, least: str) -> Ro
     )
 
 
-def sized(work: str, size: float, most_mb: int) -> Row:
+def sized(work: str, size: float, most_mb: int | None = None) -> Row:
     """`size` is in bytes, and a megabyte is a million of them."""
+    if most_mb is None:
+        return Row(work, f"{size / 1e6:.2f} MB", "", "", "", "")
     return Row(work, f"{size / 1e6:.2f} MB", "", "", f"≤ {most_mb} MB", _result(size <= most_mb * 1e6))
 
 

@@ -7,6 +7,7 @@ mod emit;
 mod merge;
 mod naming;
 mod operation;
+mod picking;
 mod replies;
 mod schema;
 mod skill;
@@ -27,6 +28,7 @@ use serde_json::{Map, Value, json};
 pub use self::description::Description;
 pub use self::merge::Difference;
 use self::operation::Operation;
+pub use self::picking::{Pick, picked};
 
 /// What the last import generated, kept beside the plugin. It is hidden, so it is no part of the package.
 pub const SNAPSHOT_FILE: &str = ".import.json";

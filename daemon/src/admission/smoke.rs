@@ -112,7 +112,9 @@ fn failure(example: &Example, answer: &Answer) -> Option<String> {
     let has_http_error = example.replies.iter().flatten().any(|reply| reply.status >= 400);
     match (&answer.error, example.fails) {
         (Some(error), _) if error.message.contains(NO_EXAMPLE) => Some(error.to_string()),
-        (Some(error), Some(code)) => (error.code != code).then(|| format!("it fails as {}, not as {code}: {error}", error.code)),
+        (Some(error), Some(code)) => {
+            (error.code != code).then(|| format!("it fails as {}, not as {code}: {error}", error.code))
+        }
         (Some(error), None) if has_http_error && error.status.is_some() => None,
         (Some(error), None) => Some(format!("{error} (if that is meant, add `fails: {}`)", error.code)),
         (None, Some(code)) => Some(format!("it does not fail as {code}")),

@@ -15,6 +15,7 @@ pub fn status(session: &Session) -> Answer {
         Mode::Daemon(life) => json!({
             "running": true, "pid": std::process::id(), "version": life.build.version, "home": home,
             "uptime_seconds": life.started.elapsed().as_secs(), "idle_exit_seconds": life.idle.as_secs(), "open_runs": host.watcher.open_runs(),
+            "unsent_bytes": host.reports.outbox.unsent_bytes(), "dropped_traces": host.reports.outbox.dropped(),
         }),
         Mode::OneProcess(reason) if is_running(&host.home) => {
             json!({"running": true, "home": home, "unreachable": reason})

@@ -27,6 +27,7 @@ use futures_util::FutureExt;
 pub use self::catalog::CatalogChange;
 use crate::argv::Parsed;
 use crate::narrow::Narrowing;
+use crate::reports::notes;
 use crate::session::{Ending, Outcome, Session};
 use crate::{admission, runs, scripts, skills};
 
@@ -74,6 +75,8 @@ pub async fn run(
         "skills check" => skills::check(session, args.get("folder").some_text()).await?.into(),
         "skills new" => scaffold::company_package(args)?.into(),
         "skills remove" => skills::remove(session, args).await?.into(),
+        "note add" => notes::add(&session.host, &call).await?.into(),
+        "proposal pull" => notes::pull(session, &call).await?.into(),
         "init" => scaffold::project(session)?.into(),
         "doctor" => doctor::examine(session).await.into(),
         "daemon status" => daemon::status(session).into(),

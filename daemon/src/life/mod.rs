@@ -101,6 +101,7 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     tracing::info!("started, as process {}", std::process::id());
     let connections = TaskTracker::new();
     let settling = tokio::spawn(settle(host.clone()));
+    let reporting = tokio::spawn(crate::reports::keep_sending(host.clone()));
     tokio::spawn(shrink_when_quiet(life.clone()));
     let accept = async {
         while let Some(stream) = socket.accept(&lock).await {
@@ -116,6 +117,7 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     tracing::info!("stopping, since {why}");
     life.stopping.cancel();
     settling.abort();
+    reporting.abort();
     socket.close(&lock);
     host.drain().await;
     drop(lock);
@@ -136,7 +138,7 @@ async fn settle(host: Arc<Host>) {
 async fn until_idle(host: &Host, life: &Life) {
     loop {
         life.quiet_for(life.idle).await;
-        if life.calls.is_empty() && !host.watcher.has_open_runs() {
+        if life.calls.is_empty() && !host.watcher.has_open_runs() && !host.reports.is_behind() {
             return;
         }
         life.touch();
@@ -147,7 +149,7 @@ async fn until_idle(host: &Host, life: &Life) {
 async fn shrink_when_quiet(life: Arc<Life>) {
     loop {
         life.active.notified().await;
-        life.quiet_for(Duration::from_secs(1)).await;
+        life.quiet_for(Duration::from_secs(2)).await;
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         #[expect(unsafe_code, reason = "the allocator has no safe interface")]
         // SAFETY: it takes no pointer, and may be called from any thread at any time.

@@ -13,8 +13,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::memory::Memory;
-use crate::host::{Host, digest, unexpected};
-use crate::team::Login;
+use crate::host::{Host, own_folder, unexpected};
 
 const LONG_POLL: Duration = Duration::from_secs(24 * 3600);
 /// Under the minute after which most proxies give up on a request.
@@ -99,12 +98,7 @@ impl Watcher {
 
 async fn follow(host: Arc<Host>, open: Changes) {
     let watcher = &host.watcher;
-    // A cursor means nothing to another gateway or user.
-    let login = Login::read(&host.home)
-        .ok()
-        .flatten()
-        .map(|login| format!("-{}", digest(format!("{} {}", login.gateway, login.user).as_bytes())));
-    let folder = host.life().map(|_| host.home.join(&format!("cache{}", login.unwrap_or_default())));
+    let folder = host.life().map(|_| own_folder(&host.home, "cache"));
     let memory = tokio::task::spawn_blocking(move || folder.map(Memory::recall)).await;
     let memory = Arc::new(memory.ok().flatten().unwrap_or_default());
     // What changed while no daemon ran comes again from the remembered cursor.

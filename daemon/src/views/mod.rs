@@ -79,6 +79,7 @@ fn remarks(answer: &Answer, style: &Style) -> String {
     if let Some(env) = meta.env.as_ref().filter(|_| answer.error.is_none() && answer.shape != Shape::Run) {
         say("env:", Tone::Quiet, env);
     }
+    meta.notes.iter().for_each(|note| say(&format!("note from {}:", visible(&note.from)), Tone::Attention, &note.text));
     if meta.replayed {
         say("note:", Tone::Busy, "this is the answer of an earlier, identical call; nothing was sent again");
     }

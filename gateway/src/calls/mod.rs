@@ -26,6 +26,7 @@ impl Gateway {
     /// No answer leaves before its audit row is committed.
     pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
         let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
+        let stopwatch = call.timed.then(|| self.stopwatches.start(&call.trace));
         let grant = caller.grant_id().map(str::to_owned);
         let mut entry = Entry { user: caller.user.clone(), trace, command, grant, ..Entry::default() };
         let mut answer = match self.decide(caller, call, sink, &mut entry).await {
@@ -42,6 +43,7 @@ impl Gateway {
             self.discard(&self.uploads_of(caller, call).unwrap_or_default()).await;
         }
         let mut answer = self.on_record(answer, entry).await;
+        answer.spent = stopwatch.map(|stopwatch| stopwatch.stop());
         let problem = caller.admin.then(|| self.config.problem()).flatten();
         answer.meta.warnings.extend(problem.map(|problem| format!("{problem}; the earlier settings stay in force")));
         answer

@@ -188,6 +188,11 @@ impl Gateway {
                 if let Some(risk) = calibrations.of(step) {
                     api["declared"] = std::mem::replace(&mut api["risk"], json!(risk));
                 }
+                if let Some(doubt) =
+                    enact_authoring::scan::doubt(&command, step, calibrations.of(step).unwrap_or(step.risk.floor()))
+                {
+                    api["doubt"] = doubt.into();
+                }
                 apis.insert(api.to_string(), api);
             }
         }

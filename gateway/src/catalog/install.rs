@@ -162,6 +162,8 @@ impl Gateway {
                 }
             });
         let result = json!({"name": head.name, "version": head.version, "commands": commands.len()});
+        let lessons = crate::learning::lessons_published(&package, &head.name, &head.version, self.clock.now());
+        let batch = lessons.into_iter().fold(batch, Batch::then);
         let amended = Amended { batch, changes, result, warnings: missing.collect(), ..Amended::default() };
         Ok(Checked { manifest, package, digest, systems, amended })
     }

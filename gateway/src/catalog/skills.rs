@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use enact_authoring::skills::{Files, Skill};
+use enact_authoring::skills::{Files, Layer, Skill};
 use enact_contract::envelope::Answer;
 use enact_contract::manifest::{Blob, MANIFEST_FILE, Package, SKILL_FILE};
 use enact_contract::text::{decode, nearest};
@@ -53,6 +53,15 @@ impl Gateway {
         }
         skills.sort_by_key(|skill| skill.layer);
         Ok(skills)
+    }
+
+    pub(crate) async fn skill_names(&self) -> Result<Vec<(String, Layer)>> {
+        let own = self
+            .installed(None)
+            .await?
+            .into_iter()
+            .map(|plugin| (plugin.head.name, if plugin.commands > 0 { Layer::Plugin } else { Layer::Company }));
+        Ok(own.chain(Skill::shipped(&[]).into_iter().map(|skill| (skill.name, skill.layer))).collect())
     }
 
     /// The version in use, with its digest.

@@ -16,7 +16,7 @@ use webauthn_rs::prelude::RegisterPublicKeyCredential;
 use super::identity::for_script;
 use super::sign_in::{Fresh, to_sign_in};
 use super::text::reveal;
-use super::{Page, Viewer, page};
+use super::{Page, Viewer, page, t};
 use crate::Gateway;
 use crate::audit::Entry;
 use crate::people::{BrowserUser, Kind, Pass, Person, StoredPasskey, Terms};

@@ -16,7 +16,7 @@ use webauthn_rs::prelude::PublicKeyCredential;
 
 use super::sign_in::{Fresh, Onward};
 use super::text::sentence;
-use super::{Page, Viewer, page, status_of};
+use super::{Page, Viewer, page, status_of, t};
 use crate::Gateway;
 
 const OIDC_COOKIE: &str = "_oidc";

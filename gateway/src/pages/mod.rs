@@ -1,8 +1,10 @@
-//! The pages: signing in, the account, the list of runs, and the confirmation page. Plain forms, with no outside assets.
+//! The pages: signing in, the account, runs and their confirmation, and the console. Plain forms, with no outside assets.
 
 mod account;
+mod console;
 mod guard;
 mod identity;
+mod language;
 mod run;
 mod sign_in;
 mod text;
@@ -17,6 +19,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use enact_contract::{Code, Error};
 
+use self::language::{is_chinese, t};
 use crate::Gateway;
 use crate::people::BrowserUser;
 
@@ -24,7 +27,7 @@ pub type Routes = Vec<(&'static str, MethodRouter<Arc<Gateway>>)>;
 
 pub fn routes() -> Routes {
     let asset = |kind: &'static str, text: &'static str| get(move || async move { ([(CONTENT_TYPE, kind)], text) });
-    vec![
+    let mut routes = vec![
         ("/", get(run::list)),
         ("/confirm/{id}", get(run::show).post(run::decide)),
         ("/sign-in", get(sign_in::form).post(sign_in::by_password)),
@@ -33,7 +36,9 @@ pub fn routes() -> Routes {
         ("/assets/page.css", asset("text/css; charset=utf-8", include_str!("../../assets/page.css"))),
         ("/assets/page.js", asset("text/javascript; charset=utf-8", include_str!("../../assets/page.js"))),
         ("/assets/icon.svg", asset("image/svg+xml", include_str!("../../assets/icon.svg"))),
-    ]
+    ];
+    routes.extend(console::routes());
+    routes
 }
 
 /// Apart, so that the daemon links none of their libraries.
@@ -62,6 +67,7 @@ pub fn router(gateway: Arc<Gateway>, more: Routes) -> Router {
         .fallback(async || Problem(Code::NotFound.error("there is no such page")))
         .layer(axum::extract::DefaultBodyLimit::max(64 << 10))
         .layer(axum::middleware::from_fn_with_state(gateway.clone(), guard::guard))
+        .layer(axum::middleware::from_fn_with_state(gateway.clone(), language::choose))
         .with_state(gateway)
 }
 

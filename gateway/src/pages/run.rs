@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::sign_in::to_sign_in;
 use super::text::{Revealed, reveal, sentence, web_link};
-use super::{Page, Viewer, page};
+use super::{Page, Viewer, page, t};
 use crate::Gateway;
 use crate::access::Part;
 use crate::people::BrowserUser;

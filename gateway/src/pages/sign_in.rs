@@ -16,7 +16,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 use super::text::sentence;
-use super::{Page, Problem, Viewer, page, status_of};
+use super::{Page, Problem, Viewer, page, status_of, t};
 use crate::Gateway;
 use crate::people::BrowserUser;
 

@@ -1,6 +1,7 @@
 //! The database: one set of queries for SQLite and PostgreSQL.
 
 mod copy;
+mod filter;
 mod journal;
 mod postgres;
 mod shortcut;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use enact_contract::{Code, Error, Result};
 
 pub(crate) use self::copy::UNFINISHED;
+pub(crate) use self::filter::Filter;
 pub(crate) use self::journal::INSERT_AUDIT;
 pub(crate) use self::sql::{Batch, Param, Row, Sql, sql, word_list};
 

@@ -60,7 +60,7 @@ pub fn word_list<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
 
 impl Param {
     /// About as many bytes as it takes in memory.
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         size_of::<Self>()
             + match self {
                 Param::Text(Some(text)) => text.len(),

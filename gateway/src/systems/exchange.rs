@@ -132,8 +132,14 @@ impl Endpoint {
         let _place = self.enter().await?;
         let mut is_second = false;
         loop {
-            let (response, used) = self.open(None, sender, step, request, false).await?;
-            let reply = self.receive(response, step.reply, &used.mask(sender)).await?;
+            let started = std::time::Instant::now();
+            let exchange = async {
+                let (response, used) = self.open(None, sender, step, request, false).await?;
+                Ok::<_, Error>((self.receive(response, step.reply, &used.mask(sender)).await?, used))
+            };
+            let outcome = exchange.await;
+            sender.timed(step, outcome.as_ref().map(|(reply, _)| reply), started);
+            let (reply, used) = outcome?;
             let Err(error) = reply.judge(step, Effect::Read, scope) else { return Ok(reply) };
             let error = self.reconsider(error, sender, &used, true).await;
             if error.code != Code::LoginRequired || !used.can_lapse() || std::mem::replace(&mut is_second, true) {
@@ -219,12 +225,14 @@ impl Endpoint {
             error.code = Code::OutcomeUnknown;
             error.after_sending()
         };
-        let used = Used(ready.credential);
+        let (used, started) = (Used(ready.credential), std::time::Instant::now());
         let reply = match ready.client.execute(ready.request).await {
             Ok(response) => self.receive(response, step.reply, &used.mask(sender)).await.map_err(unknown),
             Err(cause) if cause.is_connect() => Err(self.unreachable(cause)),
             Err(cause) => Err(unknown(self.unreachable(cause))),
-        }?;
+        };
+        sender.timed(step, reply.as_ref(), started);
+        let reply = reply?;
         match reply.judge(step, Effect::Write, scope) {
             Ok(()) => Ok(reply),
             Err(error) => Err(self.reconsider(error, sender, &used, false).await),
@@ -294,5 +302,12 @@ impl Endpoint {
             Code::Unavailable,
             &format!("{what}: {}", root.replace(self.site.url.host_str().unwrap_or_default(), "its host")),
         )
+    }
+}
+
+impl Sender {
+    fn timed(&self, step: &Step, reply: Result<&Reply, &Error>, started: std::time::Instant) {
+        let status = reply.map_or_else(|error| error.status, |reply| Some(reply.status));
+        self.gateway.stopwatches.note(&self.trace, step, status, started);
     }
 }

@@ -77,6 +77,7 @@ def _idle(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:
         if woken:
             say(f"Threads that woke in the {work}: {dict(woken)}")
         yield sized(f"{work}, resident", footprint.resident_bytes(pid), 25)
+        yield sized(f"{work}, of which not mapped from files", footprint.own_bytes(pid))
         yield none_of(f"{work}, wake-ups in {bench.effort.idle_seconds} s", woken.total())
 
 

@@ -28,13 +28,13 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield _from_afar(bench)
     with ExitStack() as stack:
         proxy = stack.enter_context(nginx.plain_proxy(bench.folder / "proxy", bench.server))
-        ours = stack.enter_context(_gateway(bench))
+        ours = stack.enter_context(with_plugin(bench))
         for connections, least in ((1, "0.6"), (64, "0.3")):
             reads, proxied = _reads(ours, connections), Load(f"{proxy}/items/42", nginx.TOKEN, connections)
             took = bench.time(reads, proxied)
             work = f"gateway reads, {connections} connection{'s' * (connections > 1)}"
             yield rated(work, 1 / took[reads], "nginx as a proxy", 1 / took[proxied], least)
-    with _gateway(bench) as full:
+    with with_plugin(bench) as full:
         full.store_audit_rows(STORED_ROWS)
         reads, fresh = _reads(full, 64), _OnFreshGateway(bench)
         took = bench.time(reads, fresh)
@@ -43,7 +43,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 def _from_afar(bench: Bench) -> Row:
     with ExitStack() as stack:
-        ours = stack.enter_context(_gateway(bench, tls=True))
+        ours = stack.enter_context(with_plugin(bench, tls=True))
         port, system_port = (
             stack.enter_context(away(near, ROUND_TRIP_SECONDS))
             for near in (int(ours.url.rsplit(":", 1)[1]), bench.server.tls_port)
@@ -62,12 +62,12 @@ class _OnFreshGateway:
         self._bench = bench
 
     def turn(self, server: Server, effort: Effort) -> list[float]:
-        with _gateway(self._bench) as ours:
+        with with_plugin(self._bench) as ours:
             return _reads(ours, 64).turn(server, effort)
 
 
 @contextmanager
-def _gateway(bench: Bench, tls: bool = False) -> Iterator[Gateway]:
+def with_plugin(bench: Bench, tls: bool = False) -> Iterator[Gateway]:
     with gateway.serve(bench.folder / f"gateway{next(_numbers)}", bench.default, bench.server, tls) as ours:
         root = _signed_in(bench, ours, "root", ours.url)
         plugin.write(root.cwd / "bench", 10)

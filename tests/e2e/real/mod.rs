@@ -5,6 +5,7 @@ mod apm;
 mod chromium;
 mod clickhouse;
 mod config;
+mod console;
 mod desktop;
 mod gitea;
 mod identity;

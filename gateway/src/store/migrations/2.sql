@@ -92,3 +92,65 @@ CREATE TABLE stages (
     at BIGINT NOT NULL,
     PRIMARY KEY (command, env, case_digest)
 );
+
+CREATE TABLE traces (
+    id TEXT PRIMARY KEY,
+    caller TEXT NOT NULL,
+    skill TEXT NOT NULL,
+    command TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX traces_by_time ON traces (at);
+CREATE INDEX traces_by_caller ON traces (caller, at);
+CREATE INDEX traces_by_skill ON traces (skill, at);
+CREATE INDEX traces_by_conversation ON traces (conversation, at);
+CREATE INDEX traces_by_outcome ON traces (outcome, at);
+
+-- Sums of traces for an hour or a day: everyone's, a user's or a skill's, by one dimension at a time.
+CREATE TABLE tallies (
+    whose TEXT NOT NULL,
+    span BIGINT NOT NULL,
+    dimension TEXT NOT NULL,
+    start BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    calls BIGINT NOT NULL,
+    errors BIGINT NOT NULL,
+    micros BIGINT NOT NULL,
+    requests BIGINT NOT NULL,
+    request_errors BIGINT NOT NULL,
+    request_micros BIGINT NOT NULL,
+    shows BIGINT NOT NULL,
+    PRIMARY KEY (whose, span, dimension, start, name)
+);
+
+CREATE TABLE notes (
+    id TEXT PRIMARY KEY,
+    caller TEXT NOT NULL,
+    command TEXT NOT NULL,
+    error TEXT NOT NULL,
+    problem TEXT NOT NULL,
+    fix TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    topic TEXT NOT NULL
+);
+CREATE INDEX notes_by_failure ON notes (command, error, at);
+CREATE INDEX notes_by_caller ON notes (caller, at);
+CREATE INDEX notes_by_topic ON notes (topic);
+CREATE TABLE note_hits (topic TEXT NOT NULL, caller TEXT NOT NULL, at BIGINT NOT NULL);
+CREATE INDEX note_hits_by_topic ON note_hits (topic, caller, at);
+
+-- Its id is its notes' topic, so that a topic opens one.
+CREATE TABLE proposals (
+    id TEXT PRIMARY KEY,
+    plugin TEXT NOT NULL,
+    command TEXT NOT NULL,
+    error TEXT NOT NULL,
+    state TEXT NOT NULL,
+    lesson TEXT NOT NULL,
+    opened_at BIGINT NOT NULL,
+    version TEXT,
+    done_at BIGINT
+);

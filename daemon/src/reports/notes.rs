@@ -1,0 +1,132 @@
+//! Notes on this side: `note add`, bringing notes back with a failure, and `proposal pull`.
+
+use std::path::Path;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::{Answer, Next};
+use enact_contract::json::Json;
+use enact_contract::manifest::{SKILL_FILE, is_name};
+use enact_contract::trace::{Note, Record, Trace, without_tokens};
+use enact_contract::{Code, Error, Layer, Result};
+use enact_gateway::api::{Request, Response};
+use futures_util::FutureExt;
+use serde_json::json;
+
+use super::{PATIENCE, flush};
+use crate::commands::files::{package_at, replace};
+use crate::host::Host;
+use crate::session::Session;
+
+const REPEATED: u32 = 2;
+const MOST_STRUGGLES: usize = 1000;
+
+pub enum Struggle {
+    /// How often in a row, and how last.
+    Failing(u32, Code),
+    /// A note has been suggested, or there is one.
+    Settled,
+}
+
+/// Such a failure teaches nothing about the command.
+fn is_passing(error: &Error) -> bool {
+    matches!(error.code, Code::LoginRequired | Code::ConfirmationRequired | Code::Rejected | Code::Cancelled)
+        || (error.code.exit() == 5 && error.layer != Layer::System)
+}
+
+pub async fn advise(host: &Host, trace: &Trace, answer: &mut Answer) {
+    if trace.version.is_empty() || answer.meta.dry_run || answer.error.as_ref().is_some_and(is_passing) {
+        return;
+    }
+    if let Some(error) = &answer.error {
+        let asked = host.ask(Request::Advice { command: trace.command.clone(), error: error.code }).boxed();
+        if let Ok(Ok(Response::Advice(advice))) = tokio::time::timeout(PATIENCE, asked).await {
+            answer.meta.notes = advice;
+        }
+    }
+    let mut struggles = host.reports.struggles.lock().expect("no holder panics");
+    if struggles.is_empty() && answer.error.is_none() {
+        return;
+    }
+    if struggles.len() > MOST_STRUGGLES {
+        struggles.clear();
+    }
+    let key = (trace.conversation.clone(), trace.command.clone());
+    let now = match (struggles.remove(&key), &answer.error) {
+        (Some(Struggle::Settled), _) => Struggle::Settled,
+        _ if !answer.meta.notes.is_empty() => Struggle::Settled,
+        (Some(Struggle::Failing(times, _)), Some(error)) => Struggle::Failing(times + 1, error.code),
+        (None, Some(error)) => Struggle::Failing(1, error.code),
+        (Some(Struggle::Failing(times, code)), None) if times >= REPEATED => {
+            let words = ["note", "add", "--command", &trace.command, "--error", &code.to_string(), "--help"];
+            answer.meta.next.push(Next::new(words, format!("It failed {times} times before it worked. If there is a lesson, add --problem and --fix in place of --help.")));
+            Struggle::Settled
+        }
+        _ => return,
+    };
+    struggles.insert(key, now);
+}
+
+pub async fn add(host: &Host, call: &Call) -> Result<Answer> {
+    let text = |flag| call.args.get(flag).text();
+    let command = text("command").trim().trim_start_matches("enact ").split_whitespace().collect::<Vec<_>>().join(" ");
+    if !command.contains(' ') || !command.split(' ').all(is_name) {
+        return Err(Error::invalid("--command takes a command's words alone, such as `issue create`"));
+    }
+    let error = serde_json::from_value(text("error").into())
+        .map_err(|_| Error::invalid("--error takes the `error.code` of the failure, such as not_found"))?;
+    // A note on a misspelt command would never come back. Offline, it is taken on trust.
+    let words: Vec<String> = command.split(' ').map(str::to_owned).collect();
+    match tokio::time::timeout(PATIENCE, host.ask(Request::Lookup { words, env: None })).await {
+        Ok(Err(error)) if matches!(error.code, Code::UnknownCommand | Code::Forbidden) => return Err(error),
+        Ok(Ok(found)) if !matches!(&found, Response::Command(usage) if usage.name == command) => {
+            return Err(Error::invalid(format!("`{command}` is not the whole name of a plugin's command")));
+        }
+        _ => {}
+    }
+    let [problem, fix] = ["problem", "fix"].map(|flag| without_tokens(text(flag).trim()));
+    let note = Note { id: format!("n_{}", &call.trace[..call.trace.len().min(16)]), command, error, problem, fix };
+    let unkept = |cause| {
+        Code::Unavailable.error(format!("the note cannot be kept on this machine: {cause}")).in_layer(Layer::Cli)
+    };
+    host.reports.add(&Record::Note(note.clone())).map_err(unkept)?;
+    let mut answer = Answer::new(&note);
+    answer.meta.warnings.extend(
+        (!flush(host).await).then(|| "the gateway was not reached; the note is kept here, and sent later".to_owned()),
+    );
+    Ok(answer)
+}
+
+pub async fn pull(session: &Session, call: &Call) -> Result<Answer> {
+    let id = call.args.get("id").text();
+    let list = Call {
+        trace: call.trace.clone(),
+        command: "proposal list".into(),
+        args: Json::object([("id", id.as_str().into())]),
+        ..Call::default()
+    };
+    let listed = session.host.call(list).await?;
+    let proposal = listed.error.map_or(Ok(listed.data), Err)?.value().map_err(Error::internal)?.at(["items", "0"]);
+    let [command, error, state, url] = ["command", "error", "state", "url"].map(|key| proposal.get(key).text());
+    let unapproved =
+        || Code::Conflict.error(format!("the proposal is {state}")).hint(format!("a maintainer approves it at {url}"));
+    let lesson = proposal.get("lesson").some_text().ok_or_else(unapproved)?;
+
+    let folder = call.args.get("source").text();
+    if is_name(&folder) {
+        return Err(Error::invalid("give the plugin's folder").hint(format!("write ./{folder}")));
+    }
+    let package = package_at(&session.caller, &folder).await?;
+    let plugin = package.manifest(&folder)?.head.name;
+    if command.split(' ').next() != Some(&plugin) {
+        return Err(Error::invalid(format!("the lesson is for `{command}`, and {folder} is the plugin `{plugin}`")));
+    }
+    let item = format!("- When `{command}` fails with `{error}`: {lesson}");
+    let (file, text) = enact_authoring::lessons::merged(&package.files, &id, &item)
+        .ok_or_else(|| Error::invalid(format!("{folder}/{SKILL_FILE} is not UTF-8 text")))?;
+    replace(&Path::new(&folder).join(&file), Some(text.as_bytes()))?;
+    let next = Next::new(
+        ["plugin", "test", &folder],
+        "Then raise `version` in plugin.yaml and publish it, which marks the proposal done.",
+    );
+    Ok(Answer::new(&json!({"file": format!("{}/{file}", folder.trim_end_matches('/')), "added": item})).then(next))
+}
