@@ -179,3 +179,52 @@ fn a_gateway_moves_to_postgresql_with_its_waiting_runs_and_is_backed_up_from_the
     team.configure(TWO_ENVIRONMENTS);
     assert!(team.try_operate("serve --listen 127.0.0.1:0").stderr.contains("moved to PostgreSQL"));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn traces_notes_and_the_console_hold_on_postgresql_and_a_report_to_both_replicas_counts_once() {
+    let postgres = Postgres::start();
+    let team = Team::start(
+        &format!("database = '{}'\n{TWO_ENVIRONMENTS}", postgres.database("enact")),
+        crate::notes::missing_nine,
+    );
+    let (_replica, other) = second(&team);
+    let (root, mia) = (team.with_plugin(SHOP), team.member("mia", "--group platform"));
+    let (token, trace) = (
+        team.operate("token create mia"),
+        |id: u32| json!({"trace": {"id": format!("{id:032}"), "at": i64::MAX, "command": "shop get", "skill": "shop"}}),
+    );
+    let report = json!({"report": (0..100).map(trace).collect::<Vec<_>>()}).to_string();
+    std::thread::scope(|scope| {
+        for url in [&other, &team.url, &other, &team.url] {
+            let request = Browser::at(url).request("POST", "/api/v1").bearer_auth(&token).body(report.clone());
+            scope.spawn(|| assert_eq!(Browser::send(request).text, r#""done""#));
+        }
+    });
+    let browser = team.browser("mia");
+    assert!(browser.get("/dashboard").text.contains("<strong>100</strong>"));
+    let first = mia.json("trace list --skill shop --since 1h --limit 60");
+    assert_eq!(mia.ok(&first.next(0))["items"].as_array().unwrap().len(), 40);
+
+    for home in [&root, &mia] {
+        home.ok(&format!("{} --problem 'It is archived' --fix 'Restore it'", crate::notes::NOTE));
+        assert_eq!(home.json("shop get 9").envelope()["meta"]["notes"][0]["from"], "you");
+        assert_eq!(
+            [&home.ok("note list")["items"][0]["fix"], &home.ok("note search archived")["items"][0]["from"]],
+            ["Restore it", "you"]
+        );
+    }
+    let id = mia.ok("proposal list")["items"][0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(browser.post(&format!("/proposals/{id}"), "do=approve&lesson=Restore+it").status, 303);
+    mia.package("shop", "1.1.0", SHOP);
+    mia.ok(&format!("proposal pull {id} ./shop"));
+    mia.ok("plugin publish ./shop --confirm");
+    assert!(browser.get(&format!("/proposals/{id}")).text.contains("Before: 2/102"));
+    for path in crate::console::PAGES.into_iter().chain([
+        "/catalog/shop?period=month",
+        &format!("/traces/{:032}", 1),
+        "/traces?error=any",
+    ]) {
+        assert_eq!(browser.get(path).status, 200, "{path}");
+    }
+}
