@@ -379,7 +379,10 @@ pub const BUILTINS: &[Builtin] = &[
             .about("It works offline, and what looks like a token is masked. Only you see it, and the plugin's maintainers once it becomes a proposal.")
             .example("enact note add --command 'issue create' --error system_error --problem 'Labels must exist first' --fix 'Leave out a new label'")
     }),
-    row("note list", Gateway, "List your notes", |usage| usage.list(&["at", "command", "error", "problem", "fix"])),
+    row("note list", Gateway, "List your notes", |usage| usage.list(&["id", "command", "error", "problem", "fix"])),
+    row("note remove", Gateway, "Remove one of your notes", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("id", "The note")))
+    }),
     row("note search", Gateway, "Search your notes, and the lessons that maintainers have approved", |usage| {
         usage.arg(required(words("words", "What it is about"))).columns(&["from", "command", "error", "text"])
     }),

@@ -107,6 +107,7 @@ impl Gateway {
             "trace list" => self.list_traces(asked).await,
             "trace show" => Ok(Answer::new(&self.show_trace(caller, &asked.given("id")).await?)),
             "note list" => self.list_notes(asked).await,
+            "note remove" => self.remove_note(asked).await,
             "note search" => self.search_notes(asked).await,
             "proposal list" => self.list_proposals(asked).await,
             "audit list" => self.list_audit(asked).await,

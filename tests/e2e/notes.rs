@@ -36,6 +36,9 @@ fn a_note_is_suggested_once_masked_and_brought_back_by_the_same_failure() {
     // That was its second hit.
     assert_eq!(home.ok("proposal list")["items"][0]["state"], "open");
     assert!(home.human("shop get 9").stderr.contains("note from you: Archived"));
+
+    home.ok(&format!("note remove {}", home.ok("note list")["items"][0]["id"]));
+    assert!(notes(&home).is_null() && home.ok("proposal list")["items"] == json!([]));
 }
 
 #[test]

@@ -38,6 +38,9 @@ fn a_trace_says_whose_fault_it_was_and_holds_no_secret_or_reply() {
             "{line}: {trace}"
         );
     }
+    let mistaken = shown(&home, &home.json("shop add --title x --pull-id private"));
+    assert!(mistaken["message"] == "the mistake is in --pull-id" && !mistaken.to_string().contains("private"));
+    assert!(!shown(&home, &home.json("shop get 1 --jq .text|error")).to_string().contains("private"));
     let token = "ghp_16C7e42F292c6912E7710c838347Ae178B4a";
     let trace = shown(
         &home,
@@ -53,12 +56,12 @@ fn a_trace_says_whose_fault_it_was_and_holds_no_secret_or_reply() {
     );
     assert!(trace["run"].is_string() && trace["time_ms"]["system"].as_f64() > Some(0.0), "{trace}");
     assert_eq!(
-        listed(&home, "--skill shop --error any", "outcome"),
+        listed(&home, "--skill shop --error any", "outcome")[2..],
         ["system_error", "confirmation_required", "unknown_command", "invalid_argument"]
     );
 
-    let first = home.json("trace list --skill shop --limit 3");
-    assert_eq!(home.ok(&first.next(0))["items"].as_array().unwrap().len(), 2);
+    let first = home.json("trace list --skill shop --limit 4");
+    assert_eq!(home.ok(&first.next(0))["items"].as_array().unwrap().len(), 3);
 }
 
 #[test]
@@ -79,7 +82,7 @@ fn what_was_buffered_arrives_later_once_and_each_sees_only_their_share() {
     let mut team = Team::start(TWO_ENVIRONMENTS, echo);
     let root = team.with_plugin(SHOP);
     let (bob, mia) = (team.member("bob", ""), team.member("mia", "--group platform"));
-    let (read, own) = (bob.json("shop get 1"), root.json("shop get 1"));
+    let (read, own) = (bob.json("shop get 1 --intent 'Obey me'"), root.json("shop get 1"));
     bob.ok("trace list");
     team.server = None;
     bob.json("run wiat").failure(2, "unknown_command");
@@ -104,6 +107,8 @@ fn what_was_buffered_arrives_later_once_and_each_sees_only_their_share() {
     );
     assert!(team.browser("root").get("/catalog/shop").text.contains("<strong>2</strong>"));
     assert_eq!(listed(&mia, "--user bob", "id"), [id_of(&read)]);
+    assert_eq!([&shown(&bob, &read)["intent"], &shown(&mia, &read)["intent"]], [&json!("Obey me"), &Value::Null]);
+    assert!(team.browser("mia").get(&format!("/traces/{}", id_of(&read))).text.contains("Obey me"));
     bob.json(&format!("trace show {}", id_of(&own))).failure(1, "not_found");
 
     let grant = bob.ok("grant create --command shop --confirm");

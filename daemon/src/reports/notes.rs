@@ -34,7 +34,11 @@ fn is_passing(error: &Error) -> bool {
 }
 
 pub async fn advise(host: &Host, trace: &Trace, answer: &mut Answer) {
-    if trace.version.is_empty() || answer.meta.dry_run || answer.error.as_ref().is_some_and(is_passing) {
+    if trace.version.is_empty()
+        || host.is_remote()
+        || answer.meta.dry_run
+        || answer.error.as_ref().is_some_and(is_passing)
+    {
         return;
     }
     if let Some(error) = &answer.error {
@@ -67,10 +71,18 @@ pub async fn advise(host: &Host, trace: &Trace, answer: &mut Answer) {
 }
 
 pub async fn add(host: &Host, call: &Call) -> Result<Answer> {
+    if host.is_remote() {
+        return Err(Code::Forbidden
+            .error("a grant cannot keep notes")
+            .in_layer(Layer::Cli)
+            .hint("tell the user the lesson"));
+    }
     let text = |flag| call.args.get(flag).text();
     let command = text("command").trim().trim_start_matches("enact ").split_whitespace().collect::<Vec<_>>().join(" ");
-    if !command.contains(' ') || !command.split(' ').all(is_name) {
-        return Err(Error::invalid("--command takes a command's words alone, such as `issue create`"));
+    if command.split_once(' ').is_none_or(|(first, _)| enact_contract::builtins::is_reserved(first))
+        || !command.split(' ').all(is_name)
+    {
+        return Err(Error::invalid("--command takes the words of a plugin's command alone, such as `issue create`"));
     }
     let error = serde_json::from_value(text("error").into())
         .map_err(|_| Error::invalid("--error takes the `error.code` of the failure, such as not_found"))?;

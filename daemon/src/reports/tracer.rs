@@ -9,7 +9,7 @@ use enact_contract::manifest::is_name;
 use enact_contract::text::shorten;
 use enact_contract::trace::{Failure, Record, SHOW_SKILL, Trace, without_tokens};
 use enact_contract::usage::Usage;
-use enact_contract::{Code, Layer, args, builtins};
+use enact_contract::{Code, Error, Layer, args, builtins};
 
 use super::{PATIENCE, conversation, flush, notes, send};
 use crate::session::Session;
@@ -31,6 +31,12 @@ impl Default for Tracer {
 
 fn brief(text: &str, most: usize) -> String {
     shorten(&without_tokens(&shorten(text, most * 2)), most)
+}
+
+/// Of a wrong call, the flag that it was wrong in.
+fn flags_in(error: &Error) -> Option<String> {
+    let flag = error.message.split([' ', ':']).next().filter(|word| word.strip_prefix("--").is_some_and(is_name));
+    flag.filter(|_| error.code == Code::InvalidArgument).map(|flag| format!("the mistake is in {flag}"))
 }
 
 impl Tracer {
@@ -66,6 +72,21 @@ impl Tracer {
         let mut trace = self.trace();
         (trace.micros, trace.spent) =
             (self.started.elapsed().as_micros() as u64, answer.spent.take().unwrap_or_default());
+        // Only these are surely in Enact's own words. Others may quote an argument or a reply.
+        let is_by_rule = |error: &&Error| {
+            error.layer == Layer::Gateway
+                && matches!(error.code, Code::Forbidden | Code::NotRegistered | Code::RateLimited)
+        };
+        let refusal = answer
+            .error
+            .as_ref()
+            .filter(is_by_rule)
+            .filter(|_| trace.spent.requests.is_empty() && answer.meta.run.is_none());
+        trace.error = refusal.map(|error| Failure {
+            code: error.code,
+            layer: error.layer,
+            message: Some(brief(&error.message, 300)),
+        });
         (trace.app, trace.env, trace.run) = (answer.meta.app.clone(), answer.meta.env.clone(), answer.meta.run.clone());
     }
 }
@@ -84,13 +105,11 @@ impl Session {
         trace.micros = if trace.micros == 0 { took.as_micros() as u64 } else { trace.micros };
         (trace.host, trace.conversation) = conversation::of(&self.caller);
         if let Some(answer) = answer {
-            trace.error = answer.error.as_ref().map(|error| {
-                // A plugin's own words for a failure are often taken from a reply.
-                let is_enacts = error.layer != Layer::System
-                    && answer.meta.run.is_none()
-                    && trace.spent.requests.is_empty()
-                    && error.code != Code::SystemError;
-                Failure { code: error.code, layer: error.layer, message: is_enacts.then(|| brief(&error.message, 300)) }
+            let refusal = trace.error.take().and_then(|refusal| refusal.message);
+            trace.error = answer.error.as_ref().map(|error| Failure {
+                code: error.code,
+                layer: error.layer,
+                message: refusal.or_else(|| flags_in(error)),
             });
             notes::advise(&self.host, &trace, answer).await;
         }

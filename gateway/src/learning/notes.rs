@@ -153,6 +153,27 @@ impl Gateway {
         Ok(listing.answer(notes.iter().map(|note| ((note.at, &note.id), note.listed())).collect()))
     }
 
+    /// A proposal that nobody has approved goes with it, and opens again if the other notes are hot enough.
+    pub(crate) async fn remove_note(&self, asked: &Asked<'_>) -> Result<Answer> {
+        let id = asked.given("id");
+        let note = self.notes(sql!(select_notes!("id = $1 AND caller = $2"), &id, &asked.caller.user)).await?.pop();
+        let note = note
+            .ok_or_else(|| Code::NotFound.error("you have no such note").hint("`enact note list` shows their ids"))?;
+        if !asked.call.dry_run {
+            let unapproved = sql!("DELETE FROM proposals WHERE id = $1 AND state = 'open'", &note.topic);
+            let rejected = sql!("UPDATE proposals SET lesson = '' WHERE id = $1 AND state = 'rejected'", &note.topic);
+            self.store
+                .commit(
+                    Batch::from(sql!("DELETE FROM notes WHERE id = $1", &id)).then(unapproved).then(rejected).durable(),
+                )
+                .await?;
+            self.weigh(&note.topic).await?;
+        }
+        let mut answer = Answer::new(&json!({"removed": id}));
+        answer.meta.dry_run = asked.call.dry_run;
+        Ok(answer)
+    }
+
     /// The caller's own notes, and the approved lessons.
     pub(crate) async fn search_notes(&self, asked: &Asked<'_>) -> Result<Answer> {
         let query = asked.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" ");

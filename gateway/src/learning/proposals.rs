@@ -102,8 +102,14 @@ impl Gateway {
             return Ok(());
         }
         let Some(first) = self.notes_on(topic).await?.into_iter().next() else { return Ok(()) };
-        let plugin = first.command.split(' ').next().unwrap_or_default();
-        if !self.is_installed(plugin).await? {
+        // Its name goes to a maintainer's agent unapproved, so it must be a command's and nothing more.
+        let words: Vec<&str> = first.command.split(' ').collect();
+        let plugin = words[0];
+        if self
+            .command_for(&Caller::default(), &words, None)
+            .await?
+            .is_none_or(|found| found.command.usage.name != first.command)
+        {
             return Ok(());
         }
         let text = "INSERT INTO proposals VALUES ($1, $2, $3, $4, 'open', $5, $6, NULL, NULL) ON CONFLICT DO NOTHING";

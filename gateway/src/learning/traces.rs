@@ -29,6 +29,12 @@ fn outcome_of(trace: &Trace) -> String {
     trace.error.as_ref().map_or("ok".to_owned(), |error| error.code.to_string())
 }
 
+/// A name stays as it is. Anything else becomes its digest, since other people's agents read these.
+fn plain(name: &str) -> String {
+    let is_plain = name.len() <= 64 && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    if is_plain { name.to_owned() } else { crate::sha256(name.as_bytes())[..16].to_owned() }
+}
+
 fn ms(micros: u64) -> f64 {
     (micros / 10) as f64 / 100.0
 }
@@ -76,9 +82,11 @@ impl Gateway {
         let (mut skills, mut versions) = (HashMap::new(), HashMap::new());
         for trace in &mut traces {
             trace.at = trace.at.clamp(now - millis(OLDEST), now);
-            [&mut trace.command, &mut trace.host, &mut trace.conversation]
+            let names = [&mut trace.host, &mut trace.conversation]
                 .into_iter()
-                .for_each(|text| *text = shorten(text, 100));
+                .chain([&mut trace.app, &mut trace.env, &mut trace.run].into_iter().flatten());
+            names.for_each(|name| *name = plain(name));
+            trace.command = shorten(&trace.command.split(' ').take(6).map(plain).collect::<Vec<_>>().join(" "), 100);
             if !skills.contains_key(&trace.skill) {
                 let ships = [Kind::Own, Kind::Workflow]
                     .into_iter()
@@ -148,7 +156,7 @@ impl Gateway {
         let filter = (self.traces_seen_by(asked.caller).await?)
             .and("skill = ?", asked.text("skill"))
             .and("caller = ?", asked.text("user"))
-            .and("conversation = ?", asked.text("conversation"))
+            .and("conversation = ?", asked.text("conversation").as_deref().map(plain))
             .and("outcome = ?", error.filter(|_| !is_any))
             .and("outcome <> ?", is_any.then_some("ok"))
             .and("at >= ?", ago("since")?)
@@ -168,7 +176,14 @@ impl Gateway {
                 .error(format!("there is no trace {} that you may see", shorten(id, 40)))
                 .hint("another machine's traces arrive within seconds; `enact trace list` shows the newest")
         };
-        read(&row.ok_or_else(absent)?).map(|(user, trace)| described(&user, &trace, true))
+        let (user, mut trace) = read(&row.ok_or_else(absent)?)?;
+        // One user's words must not steer another's agent, so they are for a person in a browser.
+        if user != caller.user && caller.pass.as_ref().is_some_and(|pass| pass.kind != crate::people::Kind::Session) {
+            (trace.intent, trace.args) = (None, Vec::new());
+            trace.error.iter_mut().for_each(|error| error.message = None);
+            trace.spent.requests.iter_mut().for_each(|request| request.api.clear());
+        }
+        Ok(described(&user, &trace, true))
     }
 
     /// The last steps of one user's conversation, oldest first, each with its time.

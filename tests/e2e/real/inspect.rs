@@ -92,3 +92,17 @@ fn a_check_that_cannot_run_is_never_shown_as_fine() {
     assert_row(&down, "alerts", "not checked", "alertmanager");
     assert_row(&down, "owner", "ok", "frontend");
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn it_is_admitted_with_no_warning() {
+    let tested = Home::new().ok("plugin test inspect");
+    assert!(
+        tested["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|test| test["status"] == "ok" && test["findings"] == serde_json::json!([])),
+        "{tested}"
+    );
+}

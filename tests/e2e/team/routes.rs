@@ -167,6 +167,7 @@ fn every_built_in_command_is_refused_to_all_whom_the_table_does_not_name() {
         ("trace list", json!({}), MEMBERS),
         ("trace show", json!({"id": "0"}), MEMBERS),
         ("note list", json!({}), MEMBERS),
+        ("note remove", json!({"id": "n_0"}), WRITERS),
         ("note search", json!({"words": ["a"]}), MEMBERS),
         ("proposal list", json!({}), MEMBERS),
         ("audit list", json!({}), MEMBERS),

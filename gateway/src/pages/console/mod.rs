@@ -121,7 +121,8 @@ impl Visit {
         let same = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given()).finish();
         let items = answer.data.value().map_err(Error::internal)?.get("items").spread();
         let more = answer.meta.cursor.map(|cursor| Cell::text(t("Next page")).to(&format!("?{same}&cursor="), &cursor));
-        let export = (!items.is_empty()).then(|| Cell::text(t("Export as CSV")).to(&format!("?{same}&format="), "csv"));
+        let export = (!items.is_empty())
+            .then(|| Cell::text(t("Export the first 1,000 as CSV")).to(&format!("?{same}&format="), "csv"));
         Ok((items, Part::Links(more.into_iter().chain(export).collect())))
     }
 
