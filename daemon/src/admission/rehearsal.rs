@@ -43,6 +43,10 @@ pub struct Performance {
     pub requests: Vec<Received>,
 }
 
+fn is_at_approval(printed: &str) -> bool {
+    serde_json::from_str::<Value>(printed).is_ok_and(|envelope| envelope["data"]["state"] == "awaiting_approval")
+}
+
 /// With no pause between polls, and for any type of app.
 fn hurried(package: &Package, manifest: &Manifest) -> Package {
     fn hurry(step: &mut Value) {
@@ -147,11 +151,13 @@ impl Rehearsal {
                 self.confirm(&run).await?;
             }
             for _ in 0..MOST_WAITS {
+                let started = std::time::Instant::now();
                 last = self
                     .scratch
                     .capture(self.scratch.command(&["run", "wait", &run, "--timeout", "500ms", "--json"]))
                     .await?;
-                if last.0 != EXIT_OPEN {
+                // An example may end at an approval, which the mock never gives.
+                if last.0 != EXIT_OPEN || (started.elapsed().as_millis() >= 500 && is_at_approval(&last.1)) {
                     break;
                 }
             }
