@@ -81,7 +81,7 @@ def _fill(gateway: Gateway, calls: int) -> str:
             if (said := connection.getresponse().read()) != b'"done"':
                 raise Failure(f"a report was refused: {said!r}")
         gateway.store_audit_rows(calls)
-        argv = [gateway.program, "user", "set", "root", "--password-stdin", "--data", gateway.folder]
+        argv = [str(gateway.program), "user", "set", "root", "--password-stdin", "--data", str(gateway.folder)]
         run(argv, gateway.env, stdin=PASSWORD)
         form = {"Content-Type": "application/x-www-form-urlencoded"}
         connection.request("POST", "/sign-in", f"username=root&password={PASSWORD}", form)
