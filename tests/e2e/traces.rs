@@ -105,7 +105,7 @@ fn what_was_buffered_arrives_later_once_and_each_sees_only_their_share() {
         [1, 1, 1],
         "{commands:?}"
     );
-    assert!(team.browser("root").get("/catalog/shop").text.contains("<strong>2</strong>"));
+    assert!(team.browser("root").get("/catalog/shop").text.contains("Calls</span><strong>2</strong>"));
     assert_eq!(listed(&mia, "--user bob", "id"), [id_of(&read)]);
     assert_eq!([&shown(&bob, &read)["intent"], &shown(&mia, &read)["intent"]], [&json!("Obey me"), &Value::Null]);
     assert!(team.browser("mia").get(&format!("/traces/{}", id_of(&read))).text.contains("Obey me"));
@@ -121,8 +121,9 @@ fn a_full_buffer_drops_traces_and_says_so() {
     let (home, _system) = shop(SHOP, echo);
     home.ok("trace list");
     // Another process's, which it has not let go of.
-    let held = std::fs::File::open(home.write("enact/outbox/held.jsonl", vec![b'\n'; 9 << 20])).unwrap();
+    let held = std::fs::File::open(home.write("held", vec![b'\n'; 9 << 20])).unwrap();
     held.lock().unwrap();
+    std::fs::rename(home.path("held"), home.path("enact/outbox/held.jsonl")).unwrap();
     home.ok("trace list");
     let dropped = home.json("shop get 1");
     assert_eq!(home.ok("daemon status")["dropped_traces"], 2);
