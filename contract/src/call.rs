@@ -138,6 +138,11 @@ impl Call {
         Some(Next::new(words, why)).filter(|next| next.command.len() <= LONGEST && !next.command.contains('\0'))
     }
 
+    /// Its files, as the package that they are.
+    pub fn package(&self) -> crate::manifest::Package {
+        crate::manifest::Package { files: self.files.iter().cloned().collect() }
+    }
+
     /// Medium risk needs `--confirm`. High risk ignores it, since a person confirms on the page.
     pub fn check_confirmed(&self, risk: crate::risk::Risk, usage: &Usage) -> Result<()> {
         if risk != crate::risk::Risk::Medium || self.confirm || self.dry_run {

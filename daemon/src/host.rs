@@ -32,6 +32,8 @@ pub struct Host {
     pub folders: Folders,
     pub watcher: Watcher,
     pub reports: Reports,
+    /// Ends the name of a folder that belongs to one gateway and user, and means nothing to another.
+    pub folder_suffix: String,
     has_asked: AtomicBool,
     standalone: OnceCell<Standalone>,
     /// A process keeps to one gateway for life. None is the embedded one.
@@ -60,29 +62,22 @@ pub fn digest(bytes: &[u8]) -> String {
     enact_gateway::sha256(bytes)[..12].to_owned()
 }
 
-/// A folder for what belongs to one gateway and user, and means nothing to another.
-pub fn own_folder(home: &Home, name: &str) -> std::path::PathBuf {
-    let login = Login::read(home)
-        .ok()
-        .flatten()
-        .map(|login| format!("-{}", digest(format!("{} {}", login.gateway, login.user).as_bytes())));
-    home.join(&format!("{name}{}", login.unwrap_or_default()))
-}
-
 impl Host {
     /// `variables` are those that secrets may come from.
     pub fn new(home: Home, mode: Mode, variables: HashMap<String, String>) -> Arc<Self> {
         let env = own_environment();
         let secrets = Arc::new(Keeper::new(&home, &env, variables));
         let (login, swaps) = (Stamp::of(&home.join(LOGIN_FILE)), matches!(mode, Mode::Daemon(_)));
+        let signed_in = Login::read(&home);
+        let owner = |login: &Login| format!("-{}", digest(format!("{} {}", login.gateway, login.user).as_bytes()));
+        let folder_suffix = signed_in.iter().flatten().map(owner).collect::<String>();
         let team = match remote_mode(&env) {
             Some(mode) => Team::of_sandbox(mode, &env).map(Some),
-            None => {
-                Login::read(&home).map(|login| login.map(|login| login.team(&home, login.kept(secrets.clone(), swaps))))
-            }
+            None => signed_in.map(|login| login.map(|login| login.team(&home, login.kept(secrets.clone(), swaps)))),
         };
         Arc::new(Host {
-            reports: Reports::new(own_folder(&home, "outbox")),
+            reports: Reports::new(home.join(&format!("outbox{folder_suffix}"))),
+            folder_suffix,
             has_asked: AtomicBool::new(false),
             team,
             login,

@@ -66,7 +66,7 @@ impl Scratch {
             .current_dir(self.path("shop"))
             .env("ENACT_HOME", self.path(HOME))
             .env("ENACT_KEYRING", "file");
-        for name in ["ENACT_MODE", "ENACT_LOG", "ENACT_APP", "ENACT_ENV", crate::scripts::CONFINEMENT] {
+        for name in ["ENACT_MODE", "ENACT_LOG", crate::scripts::CONFINEMENT] {
             command.env_remove(name);
         }
         if !self.has_person {

@@ -203,13 +203,9 @@ impl Session {
         crate::transfer::upload(self, usage, &mut call).await?;
         let Some(mut answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
         self.tracer.answered(&mut answer);
-        let dropped = Some(reads_reports)
-            .filter(|reads| *reads)
-            .map(|_| host.reports.outbox.dropped())
-            .filter(|dropped| *dropped > 0);
-        answer.meta.warnings.extend(
-            dropped.map(|dropped| format!("this machine has dropped {dropped} traces, while its buffer was full")),
-        );
+        if reads_reports && let dropped @ 1.. = host.reports.outbox.dropped() {
+            answer.meta.warnings.push(format!("this machine has dropped {dropped} traces, while its buffer was full"));
+        }
         if let Some(script) = usage.script.as_ref().filter(|_| answer.error.is_none()) {
             answer = scripts::run(self, usage, script, answer).boxed().await?;
         }

@@ -40,6 +40,11 @@ impl Asked<'_> {
         self.args.get(name).text()
     }
 
+    /// What a search is for.
+    pub fn words(&self) -> String {
+        self.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" ")
+    }
+
     pub fn admin(&self) -> Result<&Self> {
         self.caller
             .admin
@@ -73,13 +78,7 @@ impl Gateway {
                 Ok(Answer::list(&self.grants_of(caller).await?.iter().map(Pass::described).collect::<Vec<_>>()))
             }
             "grant revoke" => self.revoke_grant(asked, entry).await,
-            "search" => {
-                self.search(
-                    caller,
-                    &asked.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" "),
-                )
-                .await
-            }
+            "search" => self.search(caller, &asked.words()).await,
             "context" => self.context(asked, entry).await,
             "app list" | "app find" => self.find_apps(asked).await,
             "app show" => Ok(Answer::new(&*self.app_named(&asked.given("name")).await?)),

@@ -8,7 +8,7 @@ use crate::Gateway;
 use crate::clock::millis;
 use crate::store::{Batch, Sql, sql};
 
-const KEEP_TRACES_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+pub const KEEP_TRACES_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
 
 impl Gateway {
     pub(crate) async fn tidy(&self) -> Result<()> {

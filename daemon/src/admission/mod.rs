@@ -238,7 +238,7 @@ pub async fn refusal(session: &Session, usage: &Usage, call: &Call) -> Result<Op
     if call.files.is_empty() {
         return Ok(None);
     }
-    let package = Package { files: call.files.iter().cloned().collect() };
+    let package = call.package();
     package.manifest(&source)?;
     let outcome = report(session, &source, &admission(&session.host, &source, &package).await?);
     Ok(outcome.answer.error.is_some().then_some(outcome))

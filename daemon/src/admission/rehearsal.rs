@@ -88,7 +88,7 @@ impl Rehearsal {
             let package = needed(host, name).await?;
             let manifest = package.manifest(name)?;
             packages.push((name.clone(), hurried(&package, &manifest)));
-            commands.extend(manifest.commands.into_iter().map(|(command, _)| command));
+            commands.extend(mock::commands_of(manifest));
         }
         let systems: BTreeSet<String> =
             commands.iter().flat_map(|command| &command.steps).map(|step| step.system.clone()).collect();

@@ -20,9 +20,7 @@ impl CatalogChange {
             "plugin install" | "plugin publish" if call.files.is_empty() => {
                 super::files::shipped(&call.args.get("source").text()).ok().map(Self::Added)
             }
-            "plugin install" | "plugin publish" => {
-                Some(Self::Added(Package { files: call.files.iter().cloned().collect() }))
-            }
+            "plugin install" | "plugin publish" => Some(Self::Added(call.package())),
             "plugin remove" => Some(Self::Removed(call.args.get("name").text())),
             _ => None,
         }

@@ -70,7 +70,7 @@ async fn send_all(host: &Host) -> Result<()> {
 
 /// Whether the gateway has all that this process reported.
 pub async fn flush(host: &Host) -> bool {
-    host.is_remote() || matches!(timeout(PATIENCE, send_all(host)).await, Ok(Ok(())))
+    matches!(timeout(PATIENCE, send_all(host)).await, Ok(Ok(())))
 }
 
 /// For the daemon's life. It starts with what an earlier process left.

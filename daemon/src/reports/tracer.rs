@@ -58,13 +58,13 @@ impl Tracer {
     }
 
     pub fn call(&self, usage: &Usage, call: &Call) {
-        let mask = args::mask_of(&usage.args, &call.args);
         let mut trace = self.trace();
         trace.args = call.args.entries().into_iter().take(MOST_ARGS).map(|(name, _)| shorten(&name, 60)).collect();
         if usage.name == SHOW_SKILL {
             trace.skill = shorten(&call.args.get("name").text(), 100);
         }
-        trace.intent = call.intent.as_ref().map(|intent| brief(&mask.text(intent), 500));
+        trace.intent =
+            call.intent.as_ref().map(|intent| brief(&args::mask_of(&usage.args, &call.args).text(intent), 500));
     }
 
     /// The gateway's first answer. A wait for its run is not the command's time.

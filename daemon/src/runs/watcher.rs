@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::memory::Memory;
-use crate::host::{Host, own_folder, unexpected};
+use crate::host::{Host, unexpected};
 
 const LONG_POLL: Duration = Duration::from_secs(24 * 3600);
 /// Under the minute after which most proxies give up on a request.
@@ -98,7 +98,7 @@ impl Watcher {
 
 async fn follow(host: Arc<Host>, open: Changes) {
     let watcher = &host.watcher;
-    let folder = host.life().map(|_| own_folder(&host.home, "cache"));
+    let folder = host.life().map(|_| host.home.join(&format!("cache{}", host.folder_suffix)));
     let memory = tokio::task::spawn_blocking(move || folder.map(Memory::recall)).await;
     let memory = Arc::new(memory.ok().flatten().unwrap_or_default());
     // What changed while no daemon ran comes again from the remembered cursor.

@@ -70,7 +70,7 @@ impl Gateway {
                 )
             })?
         } else {
-            Package { files: asked.call.files.iter().cloned().collect() }
+            asked.call.package()
         };
         Ok(Installation { source, package })
     }

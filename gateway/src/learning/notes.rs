@@ -1,7 +1,6 @@
 //! Notes. One comes back to its own author alone: nobody's text reaches another's agent until a maintainer approves it.
 
 use enact_contract::envelope::Answer;
-use enact_contract::json::Json;
 use enact_contract::search::terms_of;
 use enact_contract::text::{shorten, timestamp};
 use enact_contract::trace::{Advice, LONGEST_NOTE, Note, without_tokens};
@@ -58,12 +57,15 @@ impl Kept {
     }
 }
 
-/// The share of the shorter text's words that the other has too.
-fn likeness(one: &str, other: &str) -> f64 {
+/// For each other text, the share of the shorter one's words that both have.
+fn likeness_to(text: &str) -> impl Fn(&str) -> f64 + use<> {
     let idle =
         terms_of("a an the is are was be it its to of in on for with and or not no use when that this must need");
-    let (one, other) = (&terms_of(one) - &idle, &terms_of(other) - &idle);
-    one.intersection(&other).count() as f64 / one.len().min(other.len()).max(1) as f64
+    let own = &terms_of(text) - &idle;
+    move |other| {
+        let other = &terms_of(other) - &idle;
+        own.intersection(&other).count() as f64 / own.len().min(other.len()).max(1) as f64
+    }
 }
 
 impl Gateway {
@@ -87,10 +89,9 @@ impl Gateway {
                 MOST_READ
             ))
             .await?;
-        let scored = others
-            .into_iter()
-            .map(|other| (likeness(&text, &other.text()), other.topic))
-            .filter(|(score, _)| *score >= ALIKE);
+        let likeness = likeness_to(&text);
+        let scored =
+            others.into_iter().map(|other| (likeness(&other.text()), other.topic)).filter(|(score, _)| *score >= ALIKE);
         let topic = scored
             .max_by(|a, b| a.0.total_cmp(&b.0))
             .map_or_else(|| format!("p_{}", hex::encode(crate::vault::random::<5>())), |(_, topic)| topic);
@@ -176,8 +177,8 @@ impl Gateway {
 
     /// The caller's own notes, and the approved lessons.
     pub(crate) async fn search_notes(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let query = asked.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" ");
-        let fits = |parts: [&str; 3]| likeness(&query, &parts.join(" ")) >= 0.5;
+        let likeness = likeness_to(&asked.words());
+        let fits = |parts: [&str; 3]| likeness(&parts.join(" ")) >= 0.5;
         let mut own = self
             .notes(sql!(select_notes!("caller = $1 ORDER BY at DESC LIMIT $2"), &asked.caller.user, MOST_READ))
             .await?;

@@ -1,7 +1,6 @@
 //! Traces: kept once each, listed, and shown. Users see their own, maintainers their plugins', admins all.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
@@ -17,10 +16,10 @@ use crate::Gateway;
 use crate::api::Caller;
 use crate::builtins::Asked;
 use crate::clock::millis;
+use crate::retention::KEEP_TRACES_FOR;
 use crate::store::{Batch, Filter, Param, Row, Sql, sql};
 
 const LARGEST_RECORD: usize = 16 << 10;
-const OLDEST: Duration = Duration::from_secs(90 * 24 * 3600);
 /// A conversation that has been quiet for this long has ended a turn.
 const TURN_GAP_MS: i64 = 2 * 60 * 1000;
 const SELECT: &str = "SELECT caller, record FROM traces";
@@ -81,7 +80,7 @@ impl Gateway {
         });
         let (mut skills, mut versions) = (HashMap::new(), HashMap::new());
         for trace in &mut traces {
-            trace.at = trace.at.clamp(now - millis(OLDEST), now);
+            trace.at = trace.at.clamp(now - millis(KEEP_TRACES_FOR), now);
             let names = [&mut trace.host, &mut trace.conversation]
                 .into_iter()
                 .chain([&mut trace.app, &mut trace.env, &mut trace.run].into_iter().flatten());
