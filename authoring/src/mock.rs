@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, Method, Response, Uri};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, ExampleReply, Style};
 use enact_contract::paging::next_link_query;
+use enact_contract::request::Api;
 use serde::Serialize;
 
 /// A request as the mock received it. Headers are left out, since they may hold credentials.
@@ -27,11 +28,10 @@ pub struct Received {
     pub trace: Option<String>,
 }
 
-struct Mock {
+pub struct Mock {
     commands: Vec<Command>,
     /// By trace.
     plays: Mutex<HashMap<Option<String>, Play>>,
-    observe: Box<dyn Fn(&Received) + Send + Sync>,
 }
 
 /// A command, one of its examples, and one of its steps, by index.
@@ -47,33 +47,49 @@ struct Play {
 pub const NO_EXAMPLE: &str = "the plugin has no example for";
 const MOST_PLAYS: usize = 10_000;
 
-pub fn router(commands: Vec<Command>, observe: impl Fn(&Received) + Send + Sync + 'static) -> Router {
-    let mock = Mock { commands, plays: Mutex::default(), observe: Box::new(observe) };
-    Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(Arc::new(mock))
+/// Serves every path with what `answer` gives.
+pub fn router<F: Future<Output = ExampleReply> + Send>(
+    answer: impl Fn(Received) -> F + Clone + Send + Sync + 'static,
+) -> Router {
+    let handle = move |method, uri, headers, body| {
+        let answer = answer.clone();
+        async move { response(answer(Received::new(method, uri, headers, body)).await) }
+    };
+    Router::new().fallback(handle).layer(DefaultBodyLimit::disable())
 }
 
-async fn answer(
-    State(mock): State<Arc<Mock>>,
-    method: Method,
-    uri: Uri,
-    headers: HeaderMap,
-    body: Bytes,
-) -> Response<String> {
-    let text = || Json::from(String::from_utf8_lossy(&body).into_owned());
-    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    let received = Received {
-        command: header("x-enact-command").map(str::to_owned),
-        trace: header("traceparent").and_then(|parent| parent.split('-').nth(1)).map(str::to_owned),
-        method: method.to_string(),
-        path: uri.path().to_owned(),
-        query: form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
-        body: if body.is_empty() { Json::NULL } else { Json::parse(&body).unwrap_or_else(|_| text()) },
-    };
-    (mock.observe)(&received);
-    let reply = mock.reply(&received).unwrap_or_else(|| {
-        let message = format!("{NO_EXAMPLE} {method} {}", received.path);
-        ExampleReply { status: 404, headers: Vec::new(), body: Json::object([("message", message.into())]) }
-    });
+impl Received {
+    /// The path's parameters, if this is a request to that API.
+    pub fn values_for<'a>(&self, api: &'a Api) -> Option<Vec<(&'a str, String)>> {
+        let is_its = api.method == self.method && api.fixed_query.iter().all(|pair| self.query.contains(pair));
+        api.values_in(&self.path).filter(|_| is_its)
+    }
+
+    fn new(method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Self {
+        let text = || Json::from(String::from_utf8_lossy(&body).into_owned());
+        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+        Received {
+            command: header("x-enact-command").map(str::to_owned),
+            trace: header("traceparent").and_then(|parent| parent.split('-').nth(1)).map(str::to_owned),
+            method: method.to_string(),
+            path: uri.path().to_owned(),
+            query: form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
+            body: if body.is_empty() { Json::NULL } else { Json::parse(&body).unwrap_or_else(|_| text()) },
+        }
+    }
+}
+
+impl std::fmt::Display for Received {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.method, self.path)?;
+        for (at, (name, value)) in self.query.iter().enumerate() {
+            write!(f, "{}{name}={value}", if at == 0 { '?' } else { '&' })?;
+        }
+        self.body.some_text().map_or(Ok(()), |body| write!(f, " {body}"))
+    }
+}
+
+fn response(reply: ExampleReply) -> Response<String> {
     let mut response = Response::builder().status(reply.status);
     if !reply.body.is_null() && !reply.headers.iter().any(|(name, _)| name == "content-type") {
         response = response.header(
@@ -86,7 +102,18 @@ async fn answer(
 }
 
 impl Mock {
-    fn reply(&self, received: &Received) -> Option<ExampleReply> {
+    pub fn new(commands: Vec<Command>) -> Self {
+        Mock { commands, plays: Mutex::default() }
+    }
+
+    pub fn reply(&self, received: &Received) -> ExampleReply {
+        self.example(received).unwrap_or_else(|| {
+            let message = format!("{NO_EXAMPLE} {} {}", received.method, received.path);
+            ExampleReply { status: 404, headers: Vec::new(), body: Json::object([("message", message.into())]) }
+        })
+    }
+
+    fn example(&self, received: &Received) -> Option<ExampleReply> {
         let mut plays = self.plays.lock().expect("no holder panics");
         if plays.len() > MOST_PLAYS {
             plays.clear();
@@ -126,13 +153,7 @@ impl Mock {
     fn fit(&self, cue: Cue, received: &Received, play: Option<Play>) -> Option<(bool, usize, u8, usize)> {
         let command = &self.commands[cue.0];
         let api = &command.steps[cue.2].api;
-        if api.method != received.method
-            || self.replies(cue).is_empty()
-            || !api.fixed_query.iter().all(|pair| received.query.contains(pair))
-        {
-            return None;
-        }
-        let in_path = api.values_in(&received.path)?;
+        let in_path = received.values_for(api).filter(|_| !self.replies(cue).is_empty())?;
         let carries_on = match play.filter(|play| (play.cue.0, play.cue.1) == (cue.0, cue.1)) {
             Some(play) if play.cue == cue && play.given < self.replies(cue).len() => 3,
             Some(play) if play.cue.2 < cue.2 => 2,

@@ -70,7 +70,9 @@ pub fn in_one_process(
     let (replies, to_host) = mpsc::channel(2);
     let mut from_host = ReceiverStream::new(host(start.clone(), handover.reason, to_host)).map(Ok::<_, String>);
     let ending = block_on(async {
-        let ending = Attendant::new(&handover.args, &enactd).attend(&mut from_host, replies).await;
+        // A command that runs here may take the caller's folder as its default.
+        let given = [&handover.args[..], &[".".into()]].concat();
+        let ending = Attendant::new(&given, &enactd).attend(&mut from_host, replies).await;
         // The host closes its end once its writes in flight have ended.
         while from_host.next().await.is_some() {}
         ending

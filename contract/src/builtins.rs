@@ -399,6 +399,32 @@ pub const BUILTINS: &[Builtin] = &[
             json!({"type": "string", "default": "."}),
         )))
     }),
+    row("eval run", Locally, "Give a plugin's tasks to an agent, on mock systems, and grade what it does", |usage| {
+        let number = |name, about, default, most| {
+            typed(name, about, json!({"type": "integer", "minimum": 1, "maximum": most, "default": default}))
+        };
+        usage
+            .arg(words("sources", "Plugins' folders, or shipped plugins' names; this folder by default"))
+            .arg(text("agent", "The agent's shell command. It gets the task as $ENACT_TASK, and on standard input"))
+            .arg(switch("solutions", "Run each task's scripted solution, in place of an agent"))
+            .arg(repeated("task", "Only this task"))
+            .arg(number("trials", "How often each task is tried", 3, 1000))
+            .arg(number("jobs", "How many trials run at once", 4, 64))
+            .arg(typed("timeout", "For one trial", json!({"type": "string", "default": "5m"})))
+            .arg(text("baseline", "The file of earlier results; evals/baseline.json in a lone folder by default"))
+            .arg(switch("save", "Store these results as the baseline"))
+            .arg(text("junit", "Write JUnit XML to this file"))
+            .about("It exits 1 on a regression from the baseline, or on any failure of a task that has none. It needs git.")
+            .example(r#"enact eval run ./release --agent 'claude -p "$ENACT_TASK" --allowedTools "Bash(enact:*)"'"#)
+    }),
+    row("eval add", Locally, "Turn a real failure into a task", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(positional(typed("source", "The plugin's folder", json!({"type": "string", "default": "."}))))
+            .arg(required(text("from-trace", "The trace's id, from meta.trace")))
+            .arg(text("prompt", "The task, in plain words; the trace's intent by default"))
+            .arg(text("name", "The task's name, and its file's"))
+    }),
     row("audit list", Gateway, "List what was called, refused, confirmed and sent, newest first", |usage| {
         usage
             .arg(text("run", "Only this run"))

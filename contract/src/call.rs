@@ -82,6 +82,10 @@ pub struct Head {
 }
 
 impl Call {
+    pub fn of(trace: &str, command: &str, args: Json) -> Self {
+        Call { trace: trace.to_owned(), command: command.to_owned(), args, ..Call::default() }
+    }
+
     pub fn check_bounds(&self, usage: &Usage) -> Result<()> {
         for (flag, value, most) in [("limit", self.limit, MAX_ITEMS), ("max-pages", self.max_pages, MAX_PAGES)] {
             if value.is_some_and(|value| value == 0 || value > most) {

@@ -145,6 +145,10 @@ impl Answer {
         self.meta.next.retain(|next| !mask.appears_in(&next.command) && !mask.appears_in(&next.why));
     }
 
+    pub fn into_data(self) -> crate::Result<crate::json::Json> {
+        self.error.map_or_else(|| self.data.value().map_err(Error::internal), Err)
+    }
+
     pub fn exit_code(&self) -> u8 {
         match &self.error {
             Some(error) => error.code.exit(),

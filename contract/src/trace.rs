@@ -37,7 +37,13 @@ pub struct Trace {
     pub app: Option<String>,
     pub env: Option<String>,
     pub run: Option<String>,
+    /// How often its run had needed a person when it answered.
+    pub need: u32,
     pub exit: u8,
+    /// All that it printed.
+    pub bytes: u64,
+    /// Whether a plugin's script ran it.
+    pub by_script: bool,
     pub error: Option<Failure>,
     /// Until the first answer, so without any wait for a run.
     pub micros: u64,
@@ -84,6 +90,10 @@ pub struct Advice {
     /// `you`, or `maintainer` for a lesson that one has approved.
     pub from: String,
     pub text: String,
+}
+
+pub fn is_trace_id(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Stands after a lesson in a skill's source, so that publishing it is noticed.

@@ -18,6 +18,10 @@ fn options() -> Options {
 }
 
 pub fn parse(file: &str, text: &str) -> Result<Value> {
+    read(file, text)
+}
+
+pub fn read<T: de::DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     serde_saphyr::from_str_with_options(text, options()).map_err(|error| mistake(file, text, &error))
 }
 

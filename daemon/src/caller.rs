@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use enact_contract::{Code, Error, Layer, Result};
@@ -26,11 +27,12 @@ pub struct Caller {
     pub start: Start,
     outgoing: mpsc::Sender<FromDaemon>,
     incoming: Mutex<BoxStream<'static, FromClient>>,
+    printed: AtomicUsize,
 }
 
 impl Caller {
     pub fn new(start: Start, outgoing: mpsc::Sender<FromDaemon>, incoming: BoxStream<'static, FromClient>) -> Self {
-        Caller { start, outgoing, incoming: Mutex::new(incoming) }
+        Caller { start, outgoing, incoming: Mutex::new(incoming), printed: AtomicUsize::new(0) }
     }
 
     pub fn cwd(&self) -> &Path {
@@ -64,7 +66,13 @@ impl Caller {
 
     /// Prints something before the answer.
     pub async fn print(&self, stdout: String, stderr: String) {
+        self.printed.fetch_add(stdout.len() + stderr.len(), Ordering::Relaxed);
         self.send(Message::Output(Output { stdout: stdout.into(), stderr: stderr.into(), ..Output::default() })).await;
+    }
+
+    /// How many bytes came before the answer.
+    pub fn printed(&self) -> usize {
+        self.printed.load(Ordering::Relaxed)
     }
 
     /// Prints the answer. With `acknowledge`, says whether the client has printed it.

@@ -44,11 +44,12 @@ pub async fn tour(session: &Session) -> Result<Ending> {
 
 impl Tour<'_> {
     async fn set_up(&self) -> Result<()> {
+        self.scratch.clone_of("shop")?;
         self.scratch.write("apps.json", APPS)?;
         for plugin in ["issue", "server"] {
             let manifest = files::shipped(plugin)?.manifest(plugin)?;
             let system = manifest.head.system.clone().unwrap_or_default();
-            let url = format!("http://{}", mock::start(mock::commands_of(manifest), 0, |_| {}).await?);
+            let url = mock::start(mock::commands_of(manifest), 0, |_| {}).await?;
             self.scratch
                 .quietly(&["system", "add", &system, "--url", &url, "--auth", "none", "--non-production"])
                 .await?;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
+use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Request, Response};
 use enact_gateway::config::Stamp;
@@ -163,6 +164,11 @@ impl Host {
             Response::Answer(answer) => Ok(*answer),
             _ => Err(unexpected()),
         }
+    }
+
+    /// The data of a built-in read.
+    pub async fn read(&self, trace: &str, command: &str, args: Json) -> Result<Json> {
+        self.call(Call::of(trace, command, args)).await?.into_data()
     }
 
     /// Lets the writes in flight end, and hands over the open runs.

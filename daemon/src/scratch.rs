@@ -1,5 +1,6 @@
 //! A throwaway home, and the real client to run in it.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -8,6 +9,8 @@ use enact_contract::json::Json;
 use enact_contract::{Error, Result};
 
 pub const HOME: &str = "home";
+/// Tells the commands that Enact itself runs there from an agent's.
+pub const CONVERSATION: &str = "enact-itself";
 const COMMIT: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904\n";
 
 pub struct Scratch {
@@ -18,9 +21,16 @@ pub struct Scratch {
 }
 
 /// The `enact` beside this program; or this program, which does the same.
-pub fn client() -> Result<PathBuf> {
+fn client() -> Result<PathBuf> {
     let enactd = std::env::current_exe().map_err(Error::internal)?;
     Ok(Some(enactd.with_file_name("enact")).filter(|client| client.exists()).unwrap_or(enactd))
+}
+
+/// A `PATH` whose `enact` is this one, whatever else is installed.
+pub fn search_path(usual: Option<&String>) -> Result<OsString> {
+    let own = client()?.parent().map(PathBuf::from);
+    std::env::join_paths(own.into_iter().chain(usual.into_iter().flat_map(std::env::split_paths)))
+        .map_err(Error::internal)
 }
 
 pub fn remote_of(app: &str) -> String {
@@ -28,14 +38,14 @@ pub fn remote_of(app: &str) -> String {
 }
 
 impl Scratch {
-    /// It starts with a clone of the app `shop`, where commands run.
     pub fn new(purpose: &str, has_person: bool) -> Result<Self> {
         let folder =
             tempfile::Builder::new().prefix(&format!("enact-{purpose}-")).tempdir().map_err(Error::internal)?;
         let scratch = Scratch { client: client()?, folder, has_person };
-        scratch.clone_of("shop").map(|()| scratch)
+        std::fs::create_dir(scratch.path("shop")).map_err(Error::internal).map(|()| scratch)
     }
 
+    /// As much of a clone as finding its app takes, with no need of git. Commands run in that of `shop`.
     pub fn clone_of(&self, app: &str) -> Result<()> {
         let config = format!("[remote \"origin\"]\n\turl = {}\n", remote_of(app));
         [
@@ -60,13 +70,16 @@ impl Scratch {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(&self.client);
+        let mut command = self.program(&self.client);
+        command.args(args).env("ENACT_CONVERSATION", CONVERSATION);
         command
-            .args(args)
-            .current_dir(self.path("shop"))
-            .env("ENACT_HOME", self.path(HOME))
-            .env("ENACT_KEYRING", "file");
-        for name in ["ENACT_MODE", "ENACT_LOG", crate::scripts::CONFINEMENT] {
+    }
+
+    /// Any program, whose `enact` commands go to this home.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path("shop")).env("ENACT_HOME", self.path(HOME)).env("ENACT_KEYRING", "file");
+        for name in ["ENACT_MODE", "ENACT_GATEWAY", "ENACT_TOKEN_FILE", "ENACT_LOG", crate::scripts::CONFINEMENT] {
             command.env_remove(name);
         }
         if !self.has_person {

@@ -126,16 +126,9 @@ pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) 
         "write"
     };
     let confinement: Vec<&str> = session.caller.env(CONFINEMENT).into_iter().chain([own]).collect();
-    // Its `enact` is this one, whatever else is installed.
-    let search = session.host.env.get("PATH").cloned().unwrap_or_default();
-    let search = crate::scratch::client()?
-        .parent()
-        .map(PathBuf::from)
-        .into_iter()
-        .chain(std::env::split_paths(&search))
-        .collect::<Vec<_>>();
+    let search = crate::scratch::search_path(session.host.env.get("PATH"))?;
     let mut command = tokio::process::Command::new(program);
-    command.env(CONFINEMENT, confinement.join(",")).env("PATH", std::env::join_paths(search).map_err(Error::internal)?);
+    command.env(CONFINEMENT, confinement.join(",")).env("PATH", search);
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn();
     let child = child.map_err(|cause| {
         Code::SystemError

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use enact_contract::argv::Line;
 use enact_contract::builtins::{self, Served};
 use enact_contract::envelope::Answer;
+use enact_contract::trace::{Record, Trace};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
 use enact_gateway::api::{Request, Response};
@@ -75,17 +76,17 @@ impl Session {
         match ending.unwrap_or_else(|error| Answer::from(error).into()) {
             Ending::Print(mut outcome) => {
                 let exit = outcome.answer.exit_code();
-                let unsent = session.conclude(exit, Some(&mut outcome.answer)).await;
+                let trace = session.conclude(exit, Some(&mut outcome.answer)).await;
                 let is_away = outcome
                     .answer
                     .error
                     .as_ref()
                     .is_some_and(|error| matches!(exit, 3 | 5) && error.layer != enact_contract::Layer::System);
-                session.answer(*outcome).await;
+                let unsent = session.answer(*outcome, trace).await;
                 session.report_now(unsent, !is_away).await;
             }
             Ending::Exit(code) => {
-                let unsent = session.conclude(code, None).await;
+                let unsent = session.keep(session.conclude(code, None).await, 0);
                 session.caller.finish(String::new(), String::new(), code, false).await;
                 session.report_now(unsent, true).await;
             }
@@ -228,9 +229,11 @@ impl Session {
         views::render(outcome, self.json, &self.caller)
     }
 
-    async fn answer(&self, outcome: Outcome) {
+    /// Gives back the trace, if it is left to send.
+    async fn answer(&self, outcome: Outcome, trace: Option<Trace>) -> Option<Record> {
         let receipt = outcome.answer.meta.run.clone().zip(outcome.answer.receipt);
         let Printed { stdout, stderr, exit } = self.render(outcome);
+        let unsent = self.keep(trace, stdout.len() + stderr.len());
         // The client waits for this to be recorded, so that its caller's next write is a new one.
         if self.caller.finish(stdout, stderr, exit, receipt.is_some()).await
             && let Some((run, receipt)) = receipt
@@ -238,5 +241,6 @@ impl Session {
         {
             tracing::warn!("an answer's delivery was not recorded: {error}");
         }
+        unsent
     }
 }

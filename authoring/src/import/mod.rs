@@ -3,7 +3,7 @@
 mod arguments;
 mod body;
 mod description;
-mod emit;
+pub(crate) mod emit;
 mod merge;
 mod naming;
 mod operation;

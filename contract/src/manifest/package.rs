@@ -12,6 +12,8 @@ use crate::{Code, Error, Result};
 
 pub const MANIFEST_FILE: &str = "plugin.yaml";
 pub const SKILL_FILE: &str = "SKILL.md";
+/// No part of the package: its tasks change without a new version, and an agent must not read their answers.
+pub const EVALS_FOLDER: &str = "evals/";
 pub const MAX_PACKAGE_BYTES: usize = 48 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +27,8 @@ pub struct Blob(pub Vec<u8>);
 
 impl Package {
     pub fn new(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Self {
-        Package { files: files.into_iter().map(|(path, bytes)| (path, Blob(bytes))).collect() }
+        let own = files.into_iter().filter(|(path, _)| !path.starts_with(EVALS_FOLDER));
+        Package { files: own.map(|(path, bytes)| (path, Blob(bytes))).collect() }
     }
 
     /// Checks the package and reads its manifest. `folder` is its name in messages.

@@ -1,6 +1,6 @@
 //! `plugin scan` and `plugin test`, which run in the caller's own process.
 
-mod rehearsal;
+mod playback;
 mod smoke;
 
 use enact_authoring::check::{self, Commands, Finding};

@@ -11,7 +11,7 @@ use enact_contract::risk::Effect;
 use enact_contract::text::shorten;
 use enact_contract::{Result, args};
 
-use super::rehearsal::{APPS, Performance, Rehearsal};
+use super::playback::{APPS, Performance, Playback};
 use crate::host::Host;
 
 #[derive(Default)]
@@ -26,18 +26,18 @@ pub async fn run(host: &Host, package: &Package, manifest: &Manifest) -> Result<
     if manifest.commands.is_empty() {
         return Ok(tried);
     }
-    let mut rehearsal = Rehearsal::new(host, package, manifest).await?;
+    let mut playback = Playback::new(host, package, manifest).await?;
     for (command, source) in &manifest.commands {
         let fault =
             |check, message: String| Finding::new(check, MANIFEST_FILE, format!("`{}`{message}", command.usage.name));
         let help: Vec<&str> = command.usage.words().chain(["--help"]).collect();
-        let (exit, printed) = rehearsal.perform(APPS[0], &help).await?.first;
+        let (exit, printed) = playback.perform(APPS[0], &help).await?.first;
         tried.smoke.extend((exit != 0).then(|| fault("help", format!(" has no help: {}", printed.trim()))));
 
         for (index, (example, line)) in command.examples.iter().zip(&command.usage.examples).enumerate() {
             let of_example = |check, cause: String| fault(check, format!(", example {}: {cause}", index + 1));
             tried.examples += 1;
-            let for_agent = perform(&mut rehearsal, command, example, &line.command, true).await?;
+            let for_agent = perform(&mut playback, command, example, &line.command, true).await?;
             let answer = match envelope(&for_agent.first).and_then(|_| envelope(&for_agent.last)) {
                 Ok(answer) => answer,
                 Err(cause) => {
@@ -48,7 +48,7 @@ pub async fn run(host: &Host, package: &Package, manifest: &Manifest) -> Result<
             if let Some(cause) = failure(example, &answer) {
                 tried.smoke.push(of_example("example", cause));
             } else if for_agent.last.0 != EXIT_OPEN && !answer.error.is_some_and(|error| error.code.blocks_repeat()) {
-                let for_person = perform(&mut rehearsal, command, example, &line.command, false).await?;
+                let for_person = perform(&mut playback, command, example, &line.command, false).await?;
                 let reads_clock = command.steps.is_empty() || source.to_string().contains("now");
                 tried.contract.extend(
                     difference(&for_agent, &for_person, reads_clock).map(|cause| of_example("same-requests", cause)),
@@ -61,7 +61,7 @@ pub async fn run(host: &Host, package: &Package, manifest: &Manifest) -> Result<
 
 /// Runs an example as its help prints it, with the files that it names.
 async fn perform(
-    rehearsal: &mut Rehearsal,
+    playback: &mut Playback,
     command: &Command,
     example: &Example,
     line: &str,
@@ -75,15 +75,15 @@ async fn perform(
         usage.args.iter().filter(|arg| arg.file).flat_map(|arg| given.get(&arg.name).spread()).map(|path| path.text())
     {
         if Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            rehearsal.scratch.write(Path::new(app).join(path), "an example's file\n")?;
+            playback.scratch().write(Path::new(app).join(path), "an example's file\n")?;
         }
     }
-    std::fs::remove_file(rehearsal.scratch.path(app).join("download")).ok();
+    std::fs::remove_file(playback.scratch().path(app).join("download")).ok();
     let words = shlex::split(line).unwrap_or_default();
     let flags =
         [(usage.effect == Effect::Write, "--confirm"), (usage.downloads, "--output=download"), (as_json, "--json")];
     let flags = flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag));
-    rehearsal.perform(app, &words.iter().skip(1).map(String::as_str).chain(flags).collect::<Vec<_>>()).await
+    playback.perform(app, &words.iter().skip(1).map(String::as_str).chain(flags).collect::<Vec<_>>()).await
 }
 
 /// One line, whose `ok`, `error` and exit code agree, and whose suggestions are commands.

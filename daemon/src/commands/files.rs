@@ -14,8 +14,10 @@ const MAX_CATALOG_BYTES: usize = 32 << 20;
 pub async fn attach(caller: &Caller, call: &mut Call) -> Result<()> {
     let files = match call.command.as_str() {
         "plugin install" | "plugin publish" => match call.args.get("source").some_text() {
-            Some(source) => package(caller, &source).await?.unwrap_or_default(),
-            None => Vec::new(),
+            Some(source) if !is_name(&source) => {
+                package_at(caller, &source).await?.files.into_iter().map(|(path, blob)| (path, blob.0)).collect()
+            }
+            _ => Vec::new(),
         },
         "app import" => catalogs(caller, call).await?,
         "system connect" if call.args.get("secret-stdin").is_true() => {
@@ -29,17 +31,29 @@ pub async fn attach(caller: &Caller, call: &mut Call) -> Result<()> {
 }
 
 pub fn shipped(name: &str) -> Result<Package> {
+    shipped_files(name).map(Package::new)
+}
+
+fn shipped_files(name: &str) -> Result<Files> {
     let absent = || {
         Code::NotFound
             .error(format!("no plugin named `{name}` ships with Enact"))
             .in_layer(Layer::Cli)
             .hint(format!("for a folder, write ./{name}"))
     };
-    enact_skills::files(name).map(Package::new).ok_or_else(absent)
+    enact_skills::files(name).ok_or_else(absent)
 }
 
 pub async fn package_at(caller: &Caller, source: &str) -> Result<Package> {
-    package(caller, source).await?.map_or_else(|| shipped(source), |files| Ok(Package::new(files)))
+    files_at(caller, source).await.map(Package::new)
+}
+
+/// For a command that writes into the folder.
+pub async fn own_package(caller: &Caller, folder: &str) -> Result<Package> {
+    if is_name(folder) {
+        return Err(Error::invalid("give the plugin's folder").hint(format!("write ./{folder}")));
+    }
+    package_at(caller, folder).await
 }
 
 /// Whole or not at all, and with the permissions that it had, since the file may hold a person's edits. None removes it.
@@ -58,17 +72,17 @@ pub fn replace(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
     replace().map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))
 }
 
-/// The folder's files. None for a bare name, which means a shipped plugin whatever folders are near.
-async fn package(caller: &Caller, source: &str) -> Result<Option<Files>> {
+/// A plugin's folder. A bare name means a shipped plugin, whatever folders are near.
+pub async fn files_at(caller: &Caller, source: &str) -> Result<Files> {
     if is_name(source) {
-        return Ok(None);
+        return shipped_files(source);
     }
     match caller.read_tree(source, MAX_PACKAGE_BYTES, &[]).await? {
         files if files.is_empty() => Err(Error::invalid(format!("{source} has no {MANIFEST_FILE}"))),
         files if files[0].0.is_empty() => {
             Err(Error::invalid(format!("{source} is a file")).hint("give the plugin's folder"))
         }
-        files => Ok(Some(files)),
+        files => Ok(files),
     }
 }
 

@@ -1,9 +1,10 @@
 //! `plugin mock`: serves a plugin's system from its examples, in the caller's own process.
 
 use std::io::Write;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
+use std::sync::Arc;
 
-use enact_authoring::mock::{Received, router};
+use enact_authoring::mock::{Mock, Received, router};
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Manifest};
@@ -17,17 +18,27 @@ pub fn commands_of(manifest: Manifest) -> Vec<Command> {
     manifest.commands.into_iter().map(|(command, _)| command).collect()
 }
 
+/// Gives its address.
 pub async fn start(
     commands: Vec<Command>,
     port: u16,
     observe: impl Fn(&Received) + Send + Sync + 'static,
-) -> Result<SocketAddr> {
+) -> Result<String> {
+    let mock = Arc::new((Mock::new(commands), observe));
+    let answer = move |received| {
+        mock.1(&received);
+        std::future::ready(mock.0.reply(&received))
+    };
+    listen(router(answer), port).await
+}
+
+pub async fn listen(router: axum::Router, port: u16) -> Result<String> {
     let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
     let listener = listener
         .map_err(|cause| Code::Unavailable.error(format!("the mock cannot listen: {cause}")).in_layer(Layer::Cli))?;
     let address = listener.local_addr().map_err(Error::internal)?;
-    tokio::spawn(async move { axum::serve(listener, router(commands, observe)).await });
-    Ok(address)
+    tokio::spawn(async move { axum::serve(listener, router).await });
+    Ok(format!("http://{address}"))
 }
 
 pub async fn serve(session: &Session, args: &Json) -> Result<Ending> {
@@ -54,7 +65,7 @@ pub async fn serve(session: &Session, args: &Json) -> Result<Ending> {
             writeln!(std::io::stderr(), "{} {}", received.method, received.path).ok();
         }
     };
-    let url = format!("http://{}", start(commands, args.get("port").as_count().unwrap_or(0) as u16, observe).await?);
+    let url = start(commands, args.get("port").as_count().unwrap_or(0) as u16, observe).await?;
     let mut outcome = Outcome::worded(Answer::new(&json!({"url": url, "system": system})), format!("{url}\n"));
     let point = |system| {
         Next::new(

@@ -29,7 +29,7 @@ use crate::argv::Parsed;
 use crate::narrow::Narrowing;
 use crate::reports::notes;
 use crate::session::{Ending, Outcome, Session};
-use crate::{admission, runs, scripts, skills};
+use crate::{admission, evals, runs, scripts, skills};
 
 pub async fn run(
     session: &Session,
@@ -77,6 +77,8 @@ pub async fn run(
         "skills remove" => skills::remove(session, args).await?.into(),
         "note add" => notes::add(&session.host, &call).await?.into(),
         "proposal pull" => notes::pull(session, &call).await?.into(),
+        "eval run" => evals::run(session, args).boxed().await?.into(),
+        "eval add" => evals::add(session, &call).await?.into(),
         "init" => scaffold::project(session)?.into(),
         "doctor" => doctor::examine(session).await.into(),
         "daemon status" => daemon::status(session).into(),

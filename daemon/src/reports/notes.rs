@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 use serde_json::json;
 
 use super::{PATIENCE, flush};
-use crate::commands::files::{package_at, replace};
+use crate::commands::files::{own_package, replace};
 use crate::host::Host;
 use crate::session::Session;
 
@@ -110,24 +110,15 @@ pub async fn add(host: &Host, call: &Call) -> Result<Answer> {
 
 pub async fn pull(session: &Session, call: &Call) -> Result<Answer> {
     let id = call.args.get("id").text();
-    let list = Call {
-        trace: call.trace.clone(),
-        command: "proposal list".into(),
-        args: Json::object([("id", id.as_str().into())]),
-        ..Call::default()
-    };
-    let listed = session.host.call(list).await?;
-    let proposal = listed.error.map_or(Ok(listed.data), Err)?.value().map_err(Error::internal)?.at(["items", "0"]);
+    let listed = session.host.read(&call.trace, "proposal list", Json::object([("id", id.as_str().into())])).await?;
+    let proposal = listed.at(["items", "0"]);
     let [command, error, state, url] = ["command", "error", "state", "url"].map(|key| proposal.get(key).text());
     let unapproved =
         || Code::Conflict.error(format!("the proposal is {state}")).hint(format!("a maintainer approves it at {url}"));
     let lesson = proposal.get("lesson").some_text().ok_or_else(unapproved)?;
 
     let folder = call.args.get("source").text();
-    if is_name(&folder) {
-        return Err(Error::invalid("give the plugin's folder").hint(format!("write ./{folder}")));
-    }
-    let package = package_at(&session.caller, &folder).await?;
+    let package = own_package(&session.caller, &folder).await?;
     let plugin = package.manifest(&folder)?.head.name;
     if command.split(' ').next() != Some(&plugin) {
         return Err(Error::invalid(format!("the lesson is for `{command}`, and {folder} is the plugin `{plugin}`")));

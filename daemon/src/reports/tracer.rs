@@ -87,14 +87,13 @@ impl Tracer {
             layer: error.layer,
             message: Some(brief(&error.message, 300)),
         });
-        (trace.app, trace.env, trace.run) = (answer.meta.app.clone(), answer.meta.env.clone(), answer.meta.run.clone());
+        (trace.app, trace.env) = (answer.meta.app.clone(), answer.meta.env.clone());
     }
 }
 
 impl Session {
-    /// Before the answer is printed: adds advice to it, and puts the trace in the outbox. A sandbox has none, and gets
-    /// the trace back to send.
-    pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Record> {
+    /// Completes the trace, and adds advice to the answer.
+    pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
         let mut trace = std::mem::take(&mut *self.tracer.trace());
         if trace.command.is_empty() || UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
             return None;
@@ -104,7 +103,9 @@ impl Session {
         trace.at = jiff::Timestamp::now().as_millisecond() - took.as_millis() as i64;
         trace.micros = if trace.micros == 0 { took.as_micros() as u64 } else { trace.micros };
         (trace.host, trace.conversation) = conversation::of(&self.caller);
+        trace.by_script = self.caller.env(crate::scripts::CONFINEMENT).is_some();
         if let Some(answer) = answer {
+            (trace.run, trace.need) = (answer.meta.run.clone(), answer.receipt.map_or(0, |receipt| receipt.need));
             let refusal = trace.error.take().and_then(|refusal| refusal.message);
             trace.error = answer.error.as_ref().map(|error| Failure {
                 code: error.code,
@@ -113,7 +114,12 @@ impl Session {
             });
             notes::advise(&self.host, &trace, answer).await;
         }
-        let record = Record::Trace(Box::new(trace));
+        Some(trace)
+    }
+
+    /// Puts the trace in the outbox, before its answer is printed. A sandbox has none, and gets the trace back to send.
+    pub fn keep(&self, trace: Option<Trace>, answer_bytes: usize) -> Option<Record> {
+        let record = Record::Trace(Box::new(Trace { bytes: (self.caller.printed() + answer_bytes) as u64, ..trace? }));
         if self.host.is_remote() {
             return Some(record);
         }

@@ -8,4 +8,4 @@ mod watcher;
 
 pub use self::wait::wait;
 pub use self::watch::watch;
-pub use self::watcher::Watcher;
+pub use self::watcher::{Watcher, changes};

@@ -30,14 +30,7 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
     }
     let deadline = Instant::now().checked_add(if let Wait::For(span) = wait { span } else { Duration::MAX });
     let status = async || {
-        let args = Json::object([("run", run.into())]);
-        host.call(Call {
-            trace: session.caller.start.trace.clone(),
-            command: "run status".into(),
-            args,
-            ..Call::default()
-        })
-        .await
+        host.call(Call::of(&session.caller.start.trace, "run status", Json::object([("run", run.into())]))).await
     };
     // A failure to wait must not hide the run that was just made.
     let begun = async { Ok::<_, enact_contract::Error>((host.watcher.subscribe(host).await?, status().await?)) };

@@ -40,7 +40,7 @@ impl Default for Watcher {
     }
 }
 
-async fn changes(host: &Host, after: Option<i64>, catalog: Option<Arc<str>>) -> Result<Changes> {
+pub async fn changes(host: &Host, after: Option<i64>, catalog: Option<Arc<str>>) -> Result<Changes> {
     let wait = if host.team()?.is_some() { TEAM_POLL } else { LONG_POLL };
     match host.ask(Request::Changes { after, wait_ms: wait.as_millis() as u64, catalog }).await? {
         Response::Changes(changes) => Ok(changes),

@@ -37,8 +37,8 @@ impl Tone {
     pub fn of_word(word: &str) -> Self {
         match word {
             "ok" => Tone::Good,
-            "high" => Tone::Bad,
-            "medium" | "warning" => Tone::Attention,
+            "high" | "regressed" => Tone::Bad,
+            "medium" | "warning" | "unsteady" => Tone::Attention,
             _ => word.parse().map_or(Tone::Plain, Tone::of_state),
         }
     }

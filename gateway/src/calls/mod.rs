@@ -83,7 +83,7 @@ impl Gateway {
         sink: Option<&Sink>,
         entry: &mut Entry,
     ) -> Result<Answer> {
-        if call.trace.len() != 32 || !call.trace.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+        if !enact_contract::trace::is_trace_id(&call.trace) {
             return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
         }
         let call = &*caller.grant().map_or(Ok(std::borrow::Cow::Borrowed(call)), |grant| grant.bind(call))?;

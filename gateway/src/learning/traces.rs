@@ -6,7 +6,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::Head;
 use enact_contract::text::{duration, shorten, timestamp};
-use enact_contract::trace::Trace;
+use enact_contract::trace::{Trace, is_trace_id};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_skills::Kind;
 use serde_json::{Value, json};
@@ -54,6 +54,7 @@ fn described(user: &str, trace: &Trace, in_full: bool) -> Value {
     let more = json!({
         "fault": fault, "message": trace.error.as_ref().and_then(|error| error.message.as_ref()), "exit": trace.exit,
         "skill": trace.skill, "version": trace.version, "args": trace.args, "intent": trace.intent, "app": trace.app, "env": trace.env, "run": trace.run,
+        "need": Some(trace.need).filter(|need| *need > 0), "bytes": trace.bytes, "by_script": trace.by_script.then_some(true),
         "time_ms": {"cli": ms(trace.micros.saturating_sub(trace.spent.micros)), "gateway": ms(trace.spent.micros.saturating_sub(in_systems)), "system": ms(in_systems)},
         "requests": trace.spent.requests.iter().map(request).collect::<Vec<_>>(),
     });
@@ -74,9 +75,8 @@ fn read(row: &Row) -> Result<(String, Trace)> {
 impl Gateway {
     pub(super) async fn keep_traces(&self, caller: &Caller, mut traces: Vec<Trace>) -> Result<()> {
         let (now, mut ids) = (self.clock.now(), HashSet::new());
-        let is_id = |id: &str| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         traces.retain(|trace| {
-            is_id(&trace.id) && Param::json(trace).size() < LARGEST_RECORD && ids.insert(trace.id.clone())
+            is_trace_id(&trace.id) && Param::json(trace).size() < LARGEST_RECORD && ids.insert(trace.id.clone())
         });
         let (mut skills, mut versions) = (HashMap::new(), HashMap::new());
         for trace in &mut traces {

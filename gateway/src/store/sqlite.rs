@@ -30,6 +30,8 @@ impl Sqlite {
             .filename(path)
             .busy_timeout(Duration::from_secs(10))
             .foreign_keys(false)
+            // A connection drops its cache whenever another one commits, so a large one only holds memory.
+            .pragma("cache_size", "-192")
             .disable_statement_logging();
         let writing = options
             .clone()

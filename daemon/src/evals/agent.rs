@@ -1,0 +1,98 @@
+//! The agent's process, and the repository that it starts in.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use enact_authoring::evals::Task;
+use enact_contract::{Code, Error, Layer, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::host::own_environment;
+use crate::scratch::{self, Scratch};
+
+/// The repository's folder.
+pub const FOLDER: &str = "shop";
+const TRANSCRIPT_BYTES: usize = 8 << 10;
+/// What a shell exits with when it cannot run a command.
+const NOT_RUN: [i32; 2] = [126, 127];
+
+/// All that an agent has started. It ends with the trial, however that ends.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+    }
+}
+
+/// With a `HOME` of its own, so that the user's skills and settings neither help an agent nor are changed by it.
+fn program(scratch: &Scratch, name: &str) -> Result<Command> {
+    let (mut command, env) = (scratch.program(name), own_environment());
+    let is_inherited = |name: &&String| {
+        name.starts_with("XDG_")
+            || name.starts_with("GIT_")
+            || enact_proto::HOST_VARIABLES.iter().any(|host| host.0 == *name)
+    };
+    for name in env.keys().filter(is_inherited) {
+        command.env_remove(name);
+    }
+    command.env("HOME", scratch.path("user")).env("PATH", scratch::search_path(env.get("PATH"))?);
+    command.env("ENACT_CONVERSATION", "eval");
+    Ok(command)
+}
+
+pub async fn make_repository(scratch: &Scratch, task: &Task) -> Result<()> {
+    let (repository, name) = (&task.repository, task.app.as_ref().map_or("unregistered", |app| &app.name));
+    scratch.write("user/.gitconfig", "[user]\nname = alice\nemail = alice@example.com\n")?;
+    scratch.write(format!("{FOLDER}/README.md"), format!("# {name}\n"))?;
+    repository.files.iter().try_for_each(|(path, text)| scratch.write(format!("{FOLDER}/{path}"), text))?;
+    let git = async |args: &[&str]| {
+        let mut git = program(scratch, "git")?;
+        git.args(args).env("GIT_CONFIG_NOSYSTEM", "1");
+        let absent = |_| Code::Unavailable.error("an eval needs git, which cannot be run").in_layer(Layer::Cli);
+        match scratch.capture(git).await.map_err(absent)? {
+            (0, _) => Ok(()),
+            (_, printed) => {
+                Err(Error::invalid(format!("the repository of {} cannot be made: {}", task.name, printed.trim())))
+            }
+        }
+    };
+    git(&["init", &format!("--initial-branch={}", repository.branch)]).await?;
+    git(&["remote", "add", "origin", &scratch::remote_of(name)]).await?;
+    let hosts = enact_contract::builtins::AGENT_HOSTS.into_iter().flat_map(|host| ["--host", host]);
+    scratch.quietly(&["skills", "install", "--project"].into_iter().chain(hosts).collect::<Vec<_>>()).await?;
+    git(&["add", "--all"]).await?;
+    git(&["commit", "--message", "Start"]).await?;
+    if repository.pushed {
+        git(&["update-ref", &format!("refs/remotes/origin/{}", repository.branch), "HEAD"]).await?;
+    }
+    Ok(())
+}
+
+/// Whether it ended in time, and the end of what it printed.
+pub async fn run(scratch: &Scratch, line: &str, prompt: &str, timeout: Duration) -> Result<(bool, String)> {
+    scratch.write("task", prompt)?;
+    // Files, since what the agent leaves running would hold a pipe open.
+    let open = || {
+        let transcript = std::fs::File::create(scratch.path("transcript"))?;
+        std::io::Result::Ok(
+            [std::fs::File::open(scratch.path("task"))?, transcript.try_clone()?, transcript].map(Stdio::from),
+        )
+    };
+    let [stdin, stdout, stderr] = open().map_err(Error::internal)?;
+    let mut shell = program(scratch, "sh")?;
+    shell.args(["-c", line]).env("ENACT_TASK", prompt).stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
+    let mut agent = tokio::process::Command::from(shell).spawn().map_err(Error::internal)?;
+    let group = Group(agent.id().and_then(|id| Pid::from_raw(id as i32)));
+    let status = tokio::time::timeout(timeout, agent.wait()).await;
+    drop(group);
+    let printed = std::fs::read(scratch.path("transcript")).unwrap_or_default();
+    let printed = String::from_utf8_lossy(&printed[printed.len().saturating_sub(TRANSCRIPT_BYTES)..]).into_owned();
+    match status {
+        Ok(Ok(status)) if status.code().is_some_and(|code| NOT_RUN.contains(&code)) => {
+            Err(Error::invalid(format!("the agent cannot be run: {}", printed.trim().lines().last().unwrap_or(line))))
+        }
+        status => Ok((status.is_ok(), printed)),
+    }
+}

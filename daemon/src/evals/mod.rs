@@ -1,0 +1,145 @@
+//! `eval run`, which runs in the caller's own process.
+
+mod add;
+mod agent;
+mod trial;
+mod view;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use enact_authoring::evals::{Baseline, Report, Trial, read_suites};
+use enact_contract::envelope::Answer;
+use enact_contract::json::Json;
+use enact_contract::manifest::{EVALS_FOLDER, Package, is_name};
+use enact_contract::text::{count, decode, duration, nearest};
+use enact_contract::{Code, Error, Layer, Result};
+use futures_util::StreamExt;
+use tokio_util::sync::CancellationToken;
+
+pub use self::add::add;
+use self::trial::Assignment;
+use crate::commands::files::{files_at, replace};
+use crate::rehearsal::{AppTypes, Cast};
+use crate::session::{Outcome, Session};
+use crate::views::{CLEAR_LINE, Style};
+
+pub async fn run(session: &Session, args: &Json) -> Result<Outcome> {
+    let mut sources: Vec<String> = args.get("sources").spread().iter().map(Json::text).collect();
+    sources.extend(sources.is_empty().then(|| ".".to_owned()));
+    let (named, saves) = (args.get("baseline").some_text().map(PathBuf::from), args.get("save").is_true());
+    let usual = match &sources[..] {
+        [folder] if !is_name(folder) => Some(Path::new(folder).join(EVALS_FOLDER).join("baseline.json")),
+        _ => None,
+    };
+    let must_exist = named.is_some() && !saves;
+    let file = named.or(usual);
+    if saves && file.is_none() {
+        return Err(Error::invalid("--save needs --baseline FILE, where there is no lone folder to keep it in"));
+    }
+    let baseline = file.as_deref().filter(|file| must_exist || file.exists()).map(read_baseline).transpose()?;
+
+    let assignments = assignments(session, &sources, args).await?;
+    let trials = try_all(session, &assignments, args).await?;
+    let names = assignments.iter().map(|assignment| assignment.task.name.clone());
+    let report = Report::new(names.zip(trials), baseline.as_ref());
+
+    let mut answer = Answer::new(&report);
+    answer.error = report.verdict().filter(|_| !saves).map(|cause| Code::RunFailed.error(cause).in_layer(Layer::Cli));
+    let junit = args.get("junit").some_text().map(|file| (PathBuf::from(file), report.junit()));
+    let saved = file.filter(|_| saves).map(|file| (file, Json::of(&report.over(baseline)).pretty() + "\n"));
+    // The results took long to get, so they are shown even if a file cannot be written.
+    for (file, text) in junit.into_iter().chain(saved) {
+        answer.error = replace(&file, Some(text.as_bytes())).err().or(answer.error);
+    }
+    Ok(Outcome::worded(answer, view::worded(&report, &Style::of_stdout(&session.caller))))
+}
+
+fn read_baseline(file: &Path) -> Result<Baseline> {
+    let name = file.display().to_string();
+    let unread = |cause: &dyn std::fmt::Display| Error::invalid(format!("the baseline {name} cannot be read: {cause}"));
+    let bytes = std::fs::read(file).map_err(|cause| unread(&cause))?;
+    Baseline::parse(&decode(&name, &bytes)?).map_err(|cause| unread(&cause))
+}
+
+/// Everything that can be refused is, before any agent starts.
+async fn assignments(session: &Session, sources: &[String], args: &Json) -> Result<Vec<Arc<Assignment>>> {
+    let timeout =
+        duration(&args.get("timeout").text()).map_err(|cause| Error::invalid(format!("--timeout: {cause}")))?;
+    let agent = args.get("agent").some_text();
+    if agent.is_some() == args.get("solutions").is_true() {
+        return Err(Error::invalid("give either --agent or --solutions"));
+    }
+    let chosen: Vec<String> = args.get("task").spread().iter().map(Json::text).collect();
+    let is_named = |task: &str, name: &String| task == name || task.split_once('/').is_some_and(|(_, own)| own == name);
+    let (mut assignments, mut known) = (Vec::new(), Vec::new());
+    for source in sources {
+        let files = files_at(&session.caller, source).await?;
+        let package = Package::new(files.clone());
+        let manifest = package.manifest(source)?;
+        let tasks = read_suites(&manifest.head.name, source, &files)?;
+        if tasks.is_empty() {
+            return Err(
+                Error::invalid(format!("{source} has no tasks")).hint(format!("they go in {EVALS_FOLDER}tasks.yaml"))
+            );
+        }
+        known.extend(tasks.iter().map(|task| task.name.clone()));
+        for task in tasks {
+            if !chosen.is_empty() && !chosen.iter().any(|name| is_named(&task.name, name)) {
+                continue;
+            }
+            let cast = Cast::of(&session.host, &package, &manifest, &task.plugins, AppTypes::AsDeclared).await?;
+            task.check_commands(&cast.commands.iter().map(|command| command.usage.name.as_str()).collect::<Vec<_>>())?;
+            let unsolved = || Error::invalid(format!("the task {} has no `solution`", task.name));
+            let agent = agent.clone().or(task.solution.clone()).ok_or_else(unsolved)?;
+            assignments.push(Arc::new(Assignment { task, cast, agent, timeout }));
+        }
+    }
+    match chosen.iter().find(|name| !known.iter().any(|task| is_named(task, name))) {
+        Some(name) => {
+            let near = nearest(name, known.iter().filter_map(|task| task.split('/').nth(1)));
+            Err(Error::invalid(format!("there is no task `{name}`"))
+                .suggest(near, format!("there are {}", known.join(", "))))
+        }
+        None => Ok(assignments),
+    }
+}
+
+/// Each task's trials.
+async fn try_all(session: &Session, assignments: &[Arc<Assignment>], args: &Json) -> Result<Vec<Vec<Trial>>> {
+    let [each, jobs] = ["trials", "jobs"].map(|flag| args.get(flag).as_count().unwrap_or(1) as usize);
+    let stop = CancellationToken::new();
+    let _on_interrupt = stop.clone().drop_guard();
+    // A runtime for each trial, so that its mock, pages and database end with it.
+    let start = |at: usize| {
+        let (assignment, stop) = (assignments[at / each].clone(), stop.clone());
+        tokio::task::spawn_blocking(move || {
+            let trial = stop.run_until_cancelled(Box::pin(trial::run(assignment)));
+            (at / each, crate::life::runtime().map_err(Error::internal).and_then(|own| own.block_on(trial).transpose()))
+        })
+    };
+    let total = assignments.len() * each;
+    let mut ending = futures_util::stream::iter(0..total).map(start).buffer_unordered(jobs);
+    let mut trials: Vec<Vec<Trial>> = assignments.iter().map(|_| Vec::new()).collect();
+    let show = async |text: String| {
+        if !session.json && session.caller.terminal().stderr {
+            session.caller.print(String::new(), format!("{CLEAR_LINE}{text}")).await;
+        }
+    };
+    let mut failure = None;
+    loop {
+        let failed = trials.iter().flatten().filter(|trial| !trial.reasons.is_empty()).count();
+        show(format!("{} of {}, {failed} failed", trials.iter().flatten().count(), count(total, "trial"))).await;
+        match ending.next().await.transpose().map_err(Error::internal)? {
+            None => break,
+            Some((task, Ok(trial))) => trials[task].extend(trial),
+            // The others are waited for, so that their homes are cleared away.
+            Some((_, Err(error))) => {
+                stop.cancel();
+                failure.get_or_insert(error);
+            }
+        }
+    }
+    show(String::new()).await;
+    failure.map_or(Ok(trials), Err)
+}

@@ -1,0 +1,51 @@
+//! An eval's report, for a person.
+
+use enact_authoring::evals::{Report, Score};
+use enact_contract::json::Json;
+use enact_contract::text::{count, shorten, visible};
+use serde_json::json;
+
+use crate::views::{self, Style, Tone};
+
+fn row(task: &str, score: &Score) -> serde_json::Value {
+    let (now, percent) = (&score.tally, |share: f64| (share * 100.0).round());
+    let status = match now.passed {
+        _ if score.regressed => "regressed",
+        0 => "failed",
+        passed if passed < now.trials => "unsteady",
+        _ => "ok",
+    };
+    let change = score.baseline.map(|earlier| {
+        let points = percent(now.rate()) - percent(earlier.rate());
+        format!(
+            "{points:+} points, {:+.1} calls, {:+} bytes",
+            now.calls - earlier.calls,
+            now.bytes as i64 - earlier.bytes as i64
+        )
+    });
+    let [low, high] = score.interval.map(percent);
+    json!({
+        "task": task, "status": status, "passed": format!("{}/{}", now.passed, now.trials),
+        "rate": format!("{}% ({low}–{high})", percent(now.rate())), "calls": format!("{:.1}", now.calls), "bytes": now.bytes,
+        "change": change,
+    })
+}
+
+pub fn worded(report: &Report, style: &Style) -> String {
+    let mut rows: Vec<_> = report.tasks.iter().map(|task| row(&task.task, &task.score)).collect();
+    rows.extend((rows.len() > 1).then(|| row("all", &report.overall)));
+    let has_baseline = report.tasks.iter().any(|task| task.score.baseline.is_some());
+    let columns = ["task", "status", "passed", "rate", "calls", "bytes", "change"].map(str::to_owned);
+    let mut text = views::view(&Json::of(&rows), &columns[..columns.len() - usize::from(!has_baseline)], style);
+    text += &(style.paint(Tone::Quiet, "In brackets, the rate's 95% interval. Calls and bytes are means.") + "\n");
+    for task in report.tasks.iter().filter(|task| !task.reasons.is_empty()) {
+        text += &format!("\n{}\n", style.paint(Tone::Strong, &task.task));
+        for (reason, trials) in &task.reasons {
+            text += &format!("  {}  {}\n", style.paint(Tone::Bad, &count(*trials, "trial")), visible(reason));
+        }
+        let ran = if task.commands.is_empty() { "no `enact` command".into() } else { task.commands.join(", ") };
+        text +=
+            &format!("  {}\n", style.paint(Tone::Quiet, &format!("the first ran {}", visible(&shorten(&ran, 600)))));
+    }
+    text
+}
