@@ -6,6 +6,11 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgMatches};
 
 use crate::args::{self, Arg, kebab};
+use crate::call::Call;
+use crate::envelope::Answer;
+use crate::files::parse_size;
+use crate::json::Json;
+use crate::narrow::Narrowing;
 use crate::text::nearest;
 use crate::usage::Usage;
 use crate::{Error, Result};
@@ -23,6 +28,12 @@ pub struct Line {
 
 /// What a line gives for its command's flags.
 pub struct Given(ArgMatches);
+
+pub struct Parsed {
+    pub call: Call,
+    pub narrowing: Narrowing,
+    pub wait: Option<Wait>,
+}
 
 /// What a line gives for one argument.
 pub struct Typed<'a> {
@@ -46,9 +57,15 @@ impl Wait {
         let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         match seconds.or_else(|| crate::text::duration(text).ok()) {
             Some(span) => Ok(Wait::For(span)),
+            None if text.is_empty() => Ok(Wait::DEFAULT),
             None if text == "end" => Ok(Wait::End),
             None => Err(Error::invalid(format!("--{flag} takes seconds or `end`, not `{text}`"))),
         }
+    }
+
+    /// Whether the run has ended, or newly needs a person whom the caller must tell.
+    pub fn is_over(self, answer: &Answer) -> bool {
+        answer.meta.done != Some(false) || (self != Wait::End && answer.receipt.is_some_and(|receipt| receipt.is_news))
     }
 }
 
@@ -75,13 +92,27 @@ impl Line {
         Line { tokens, word_places }
     }
 
+    fn flags(&self) -> impl Iterator<Item = &String> {
+        self.tokens.iter().take_while(|token| *token != "--")
+    }
+
+    /// `--env`, before the command is known: it may decide which version of the command is meant.
+    pub fn env(&self) -> Option<String> {
+        let mut tokens = self.flags();
+        let flag = tokens.find(|token| *token == "--env" || token.starts_with("--env="))?;
+        flag.strip_prefix("--env=").or_else(|| tokens.next().map(String::as_str)).map(str::to_owned)
+    }
+
+    pub fn wants_help(&self) -> bool {
+        self.flags().any(|token| token == "--help") || self.has_short_help()
+    }
+
     /// Whether `-h` stands where it cannot be a flag's value.
-    pub fn has_short_help(&self) -> bool {
+    fn has_short_help(&self) -> bool {
         let may_take_value = |token: &String| {
             token.strip_prefix("--").is_some_and(|flag| !flag.contains('=') && !SWITCHES.contains(&flag))
         };
-        let before_end = self.tokens.iter().take_while(|token| *token != "--").enumerate();
-        before_end
+        (self.flags().enumerate())
             .filter(|(_, token)| *token == "-h")
             .any(|(at, _)| !self.tokens[..at].last().is_some_and(may_take_value))
     }
@@ -99,6 +130,32 @@ impl Line {
 }
 
 impl Given {
+    pub fn parsed(&self, usage: &Usage, trace: &str, args: Json) -> Result<Parsed> {
+        let text = |flag: &str| self.text(flag);
+        let number = |flag: &str| {
+            let mistake = |text| Error::invalid(format!("--{flag} must be a whole number, not `{text}`"));
+            text(flag).map(|text| text.parse().map_err(|_| mistake(text))).transpose()
+        };
+        let max_size = text("max-size")
+            .map(|text| parse_size(&text).map_err(|cause| Error::invalid(format!("--max-size: {cause}"))));
+        let call = Call {
+            env: text("env"),
+            app: text("app"),
+            confirm: self.is_set("confirm"),
+            dry_run: self.is_set("dry-run"),
+            idempotency_key: text("idempotency-key"),
+            intent: text("intent"),
+            limit: number("limit")?,
+            max_pages: number("max-pages")?,
+            cursor: text("cursor"),
+            output: text("output"),
+            max_size: max_size.transpose()?,
+            ..Call::of(trace, &usage.name, args)
+        };
+        let wait = text("wait").map(|text| Wait::parse("wait", &text)).transpose()?;
+        Ok(Parsed { call, narrowing: Narrowing::new(text("fields"), text("jq"))?, wait })
+    }
+
     pub fn text(&self, flag: &str) -> Option<String> {
         self.0.get_one::<String>(flag).cloned()
     }

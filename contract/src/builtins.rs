@@ -452,6 +452,9 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(switch("set-password", "Set the password for signing in without a desktop"))
             .about("Over SSH it has you set a password at the terminal, and prints the `ssh -L` line.")
     }),
+    row("mcp", Locally, "Serve the commands over MCP, on standard input and output", |usage| {
+        usage.about("For a host that has no shell. It finds the app from the folder that it is started in.")
+    }),
     row("demo", Locally, "Take a tour against a mock system, in a throwaway home", |usage| usage),
 ];
 
@@ -461,6 +464,14 @@ pub fn find(words: &[impl AsRef<str>]) -> Option<&'static Builtin> {
         let mut given = words.iter().map(AsRef::as_ref);
         builtin.name.split(' ').all(|word| given.next() == Some(word))
     })
+}
+
+/// The commands below a built-in word, named by their other words.
+pub fn group(first: &str) -> Vec<Entry> {
+    let below = |builtin: &Builtin| {
+        Some(Entry { name: builtin.name.strip_prefix(first)?.strip_prefix(' ')?.to_owned(), ..builtin.entry() })
+    };
+    BUILTINS.iter().filter_map(below).collect()
 }
 
 impl Builtin {

@@ -27,6 +27,9 @@ pub struct Call {
     pub app: Option<String>,
     pub confirm: bool,
     pub dry_run: bool,
+    /// The caller has promised its own user a read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_reads: bool,
     pub idempotency_key: Option<String>,
     pub intent: Option<String>,
     pub limit: Option<u32>,
@@ -86,7 +89,16 @@ impl Call {
         Call { trace: trace.to_owned(), command: command.to_owned(), args, ..Call::default() }
     }
 
+    pub fn check_effect(&self, usage: &Usage) -> Result<()> {
+        if self.only_reads && usage.effect == crate::risk::Effect::Write {
+            let error = crate::Code::Forbidden.error(format!("`{}` is a write, and was called as a read", usage.name));
+            return Err(error.hint("use the write tool, if the user asked for this change"));
+        }
+        Ok(())
+    }
+
     pub fn check_bounds(&self, usage: &Usage) -> Result<()> {
+        self.check_effect(usage)?;
         for (flag, value, most) in [("limit", self.limit, MAX_ITEMS), ("max-pages", self.max_pages, MAX_PAGES)] {
             if value.is_some_and(|value| value == 0 || value > most) {
                 return Err(

@@ -92,6 +92,17 @@ pub struct Advice {
     pub text: String,
 }
 
+impl Trace {
+    /// Whether how a plugin's command went says anything of the command itself, and so may have a note.
+    pub fn can_teach(&self, answer: &crate::envelope::Answer) -> bool {
+        let is_passing = |error: &crate::Error| {
+            matches!(error.code, Code::LoginRequired | Code::ConfirmationRequired | Code::Rejected | Code::Cancelled)
+                || (error.code.exit() == 5 && error.layer != Layer::System)
+        };
+        !self.version.is_empty() && !answer.meta.dry_run && !answer.error.as_ref().is_some_and(is_passing)
+    }
+}
+
 pub fn is_trace_id(text: &str) -> bool {
     text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }

@@ -90,7 +90,14 @@ impl Usage {
     /// Adds the command's arguments to an argument error, so that the next try needs no `--help`.
     pub fn explain(&self, mut error: Error) -> Error {
         const MOST: usize = 40;
-        if error.code == Code::InvalidArgument && error.layer == crate::Layer::Cli && error.arguments.is_empty() {
+        // A mistake inside a file has this code too, and no list of flags helps with that.
+        let words = || error.hint.iter().chain([&error.message]);
+        let is_about_them = || words().any(|text| ["--", "flag", "argument"].iter().any(|mark| text.contains(mark)));
+        if error.code == Code::InvalidArgument
+            && error.layer == crate::Layer::Cli
+            && error.arguments.is_empty()
+            && is_about_them()
+        {
             let (needed, rest): (Vec<&Arg>, Vec<&Arg>) = self.args.iter().partition(|arg| arg.required);
             error.arguments = needed.iter().chain(&rest).take(MOST).map(|arg| arg.synopsis()).collect();
             if self.args.len() > MOST {

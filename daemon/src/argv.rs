@@ -1,9 +1,7 @@
 //! From the caller's words and files to a call.
 
 use enact_contract::args;
-use enact_contract::argv::{Given, Line, Wait};
-use enact_contract::call::Call;
-use enact_contract::files::parse_size;
+use enact_contract::argv::{Given, Line, Parsed};
 use enact_contract::json::Json;
 use enact_contract::text::decode;
 use enact_contract::usage::Usage;
@@ -11,23 +9,9 @@ use enact_contract::{Error, Result};
 
 use crate::caller::Caller;
 
-pub struct Parsed {
-    pub call: Call,
-    pub fields: Option<String>,
-    pub jq: Option<String>,
-    pub wait: Option<Wait>,
-}
-
 /// Whether a flag stands before any `--`. It is asked before parsing, since a usage error needs it too.
 pub fn has_flag(caller: &Caller, flag: &str) -> bool {
     caller.start.args.iter().take_while(|arg| *arg != "--").any(|arg| arg == flag)
-}
-
-/// `--env`, before the command is known: it may decide which version of the command is meant.
-pub fn env_of(caller: &Caller) -> Option<String> {
-    let mut words = caller.start.args.iter().take_while(|arg| *arg != "--").map(|arg| String::from_utf8_lossy(arg));
-    let flag = words.find(|word| word == "--env" || word.starts_with("--env="))?;
-    flag.strip_prefix("--env=").map(str::to_owned).or_else(|| words.next().map(Into::into))
 }
 
 pub fn line_of(caller: &Caller) -> Result<Line> {
@@ -37,38 +21,9 @@ pub fn line_of(caller: &Caller) -> Result<Line> {
 
 pub async fn parse(line: &Line, usage: &Usage, caller: &Caller) -> Result<Parsed> {
     let given = line.read(usage)?;
-    let text = |flag: &str| given.text(flag);
-    let number = |flag: &str| {
-        text(flag)
-            .map(|text| {
-                text.parse().map_err(|_| Error::invalid(format!("--{flag} must be a whole number, not `{text}`")))
-            })
-            .transpose()
-    };
-    let max_size =
-        text("max-size").map(|text| parse_size(&text).map_err(|cause| Error::invalid(format!("--max-size: {cause}"))));
-    let mut call = Call {
-        trace: caller.start.trace.clone(),
-        command: usage.name.clone(),
-        args: read_args(usage, &given, caller).await?,
-        env: text("env"),
-        app: text("app"),
-        confirm: given.is_set("confirm"),
-        dry_run: given.is_set("dry-run"),
-        idempotency_key: text("idempotency-key"),
-        intent: text("intent"),
-        limit: number("limit")?,
-        max_pages: number("max-pages")?,
-        cursor: text("cursor"),
-        output: text("output"),
-        max_size: max_size.transpose()?,
-        ..Call::default()
-    };
-    crate::scripts::confine(caller, usage, &mut call)?;
-    let wait = text("wait")
-        .map(|text| if text.is_empty() { Ok(Wait::DEFAULT) } else { Wait::parse("wait", &text) })
-        .transpose()?;
-    Ok(Parsed { call, fields: text("fields"), jq: text("jq"), wait })
+    let mut parsed = given.parsed(usage, &caller.start.trace, read_args(usage, &given, caller).await?)?;
+    crate::scripts::confine(caller, usage, &mut parsed.call)?;
+    crate::narrow::check(&parsed.narrowing).await.map(|()| parsed)
 }
 
 async fn read_args(usage: &Usage, given: &Given, caller: &Caller) -> Result<Json> {

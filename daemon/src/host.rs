@@ -8,6 +8,7 @@ use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
+pub use enact_gateway::api::unexpected;
 use enact_gateway::api::{Request, Response};
 use enact_gateway::config::Stamp;
 use enact_gateway::standalone::Standalone;
@@ -152,10 +153,22 @@ impl Host {
                 standalone.gateway.handle(&standalone.caller, request).await
             }
         };
-        match response {
-            Response::Refused(error) => Err(error),
-            response => Ok(response),
+        response.unless_refused()
+    }
+
+    /// With a team's gateway, a command's usage is remembered until it is asked for `afresh`.
+    pub async fn look_up(&self, words: Vec<String>, env: Option<String>, afresh: bool) -> Result<Response> {
+        let team = self.team()?;
+        match team.and_then(|team| Some((team, team.remembered(&words, env.as_deref())?))) {
+            Some((team, usage)) if afresh => team.forget(&usage),
+            Some((_, usage)) => return Ok(Response::Command(usage)),
+            None => {}
         }
+        let found = self.ask(Request::Lookup { words, env: env.clone() }).await?;
+        if let (Some(team), Response::Command(usage)) = (team, &found) {
+            team.remember(usage, env.as_deref());
+        }
+        Ok(found)
     }
 
     /// For a read.
@@ -178,8 +191,4 @@ impl Host {
         }
         self.watcher.close().await;
     }
-}
-
-pub fn unexpected() -> Error {
-    Error::internal("the gateway answered another kind of request")
 }

@@ -3,23 +3,23 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use enact_contract::argv::Line;
+use enact_contract::argv::{Line, Parsed, Wait};
 use enact_contract::builtins::{self, Served};
+use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::trace::{Record, Trace};
+use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
 use enact_gateway::api::{Request, Response};
 use futures_util::FutureExt;
 
-use crate::argv::{Parsed, env_of, has_flag, line_of, parse};
+use crate::argv::{has_flag, line_of, parse};
 use crate::caller::Caller;
 use crate::commands::{self, CatalogChange};
 use crate::host::{Host, unexpected};
-use crate::narrow::Narrowing;
-use crate::reports::{self, Tracer};
 use crate::views::{self, Printed};
-use crate::{admission, scripts, skills};
+use crate::{admission, narrow, reports, scripts, skills};
 
 pub struct Session {
     pub host: Arc<Host>,
@@ -101,9 +101,12 @@ impl Session {
         if words.is_empty() && has_flag(&self.caller, "--version") {
             return Ok(commands::help::version().into());
         }
-        let wants_help = has_flag(&self.caller, "--help") || line.has_short_help();
+        let wants_help = line.wants_help();
         self.tracer.words(&words, wants_help);
         let help = async || commands::help::of_words(self, &words, wants_help).await.map(Into::into);
+        if reports::are_read_by(&words) && !wants_help {
+            reports::flush(&self.host).await;
+        }
         match builtins::find(&words) {
             _ if wants_help => help().await,
             Some(builtin)
@@ -129,61 +132,53 @@ impl Session {
     /// None if the words name no command. With a team's gateway it goes by the usage that it remembers, and looks
     /// again if that turns out not to hold.
     async fn run_plugin(&self, line: &Line, words: &[String]) -> Result<Option<Ending>> {
-        let (team, env) = (self.host.team()?, env_of(&self.caller));
-        let mut remembered = team.and_then(|team| team.remembered(words, env.as_deref()));
-        for _ in 0..2 {
-            let is_remembered = remembered.is_some();
-            let usage = match remembered.take() {
-                Some(usage) => usage,
-                None => match self.host.ask(Request::Lookup { words: words.to_vec(), env: env.clone() }).await? {
-                    Response::Command(usage) => usage,
-                    _ => return Ok(None),
-                },
+        for afresh in [self.host.team()?.is_none(), true] {
+            let Response::Command(usage) = self.host.look_up(words.to_vec(), line.env(), afresh).await? else {
+                return Ok(None);
             };
-            team.filter(|_| !is_remembered).inspect(|team| team.remember(&usage, env.as_deref()));
             self.tracer.command(&usage);
             if usage.script.is_some() && self.host.life().is_some() {
                 return Ok(Some(Ending::RunLocally));
             }
             let ending = match parse(line, &usage, &self.caller).await {
                 Ok(mut parsed) => {
-                    parsed.call.parsed_for = is_remembered.then(|| usage.package.clone());
+                    parsed.call.parsed_for = (!afresh).then(|| usage.package.clone());
                     self.run_command(parsed, &usage, Served::Gateway).await
                 }
-                Err(_) if is_remembered => Ok(None),
+                Err(_) if !afresh => Ok(None),
                 Err(error) => Err(error),
             };
-            match ending.map_err(|error| usage.explain(error))? {
-                None => team.into_iter().for_each(|team| team.forget(&usage)),
-                ending => return Ok(ending),
+            if let Some(ending) = ending.map_err(|error| usage.explain(error))? {
+                return Ok(Some(ending));
             }
         }
         Err(unexpected())
     }
 
     /// None if the gateway says that the usage no longer holds.
-    async fn run_command(&self, mut parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
+    async fn run_command(&self, parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
         self.tracer.call(usage, &parsed.call);
-        let narrowing = Narrowing::new(parsed.fields.take(), parsed.jq.take()).await?;
+        let Parsed { call, narrowing, wait } = parsed;
         let ending = match served {
-            Served::Gateway | Served::Admitted => self.through_gateway(usage, parsed, served).await?,
-            Served::Daemon | Served::Locally => Some(commands::run(self, usage, parsed, &narrowing).boxed().await?),
+            Served::Gateway | Served::Admitted => self.through_gateway(usage, call, wait, served).await?,
+            Served::Daemon | Served::Locally => Some(commands::run(self, usage, call, wait, &narrowing).boxed().await?),
         };
         let Some(Ending::Print(mut outcome)) = ending else { return Ok(ending) };
         outcome.answer.error = outcome.answer.error.map(|error| usage.explain(error));
         outcome.columns.clone_from(&usage.columns);
-        narrowing.apply(&mut outcome, &self.caller).await;
+        narrow::apply(&narrowing, &mut outcome, &self.caller).await;
         Ok(Some(Ending::Print(outcome)))
     }
 
     async fn through_gateway(
         &self,
         usage: &Usage,
-        Parsed { mut call, wait, .. }: Parsed,
+        mut call: Call,
+        wait: Option<Wait>,
         served: Served,
     ) -> Result<Option<Ending>> {
         let host = &self.host;
-        let place = host.folders.find(&self.caller);
+        let place = host.folders.find(crate::context::Place::of(&self.caller));
         call.folder = place.describe(usage.reads_git).await;
         commands::files::attach(&self.caller, &mut call).await?;
         if served == Served::Admitted
@@ -193,10 +188,6 @@ impl Session {
         }
         let change = CatalogChange::of(&call);
         call.timed = true;
-        let reads_reports = matches!(usage.words().next(), Some("trace" | "note" | "proposal"));
-        if reads_reports {
-            reports::flush(host).await;
-        }
         if host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write && host.team()?.is_none() {
             // The link in the answer must be the one that is served.
             host.standalone().await?.serve_pages().await.ok();
@@ -204,7 +195,9 @@ impl Session {
         crate::transfer::upload(self, usage, &mut call).await?;
         let Some(mut answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
         self.tracer.answered(&mut answer);
-        if reads_reports && let dropped @ 1.. = host.reports.outbox.dropped() {
+        if reports::are_read_by(&usage.words().collect::<Vec<_>>())
+            && let dropped @ 1.. = host.reports.outbox.dropped()
+        {
             answer.meta.warnings.push(format!("this machine has dropped {dropped} traces, while its buffer was full"));
         }
         if let Some(script) = usage.script.as_ref().filter(|_| answer.error.is_none()) {

@@ -91,6 +91,16 @@ pub enum Response {
     Refused(Error),
 }
 
+impl Response {
+    pub fn unless_refused(self) -> Result<Self> {
+        if let Response::Refused(error) = self { Err(error) } else { Ok(self) }
+    }
+}
+
+pub fn unexpected() -> Error {
+    Error::internal("the gateway answered another kind of request")
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Group {
     /// Its words; empty for the list of plugins.

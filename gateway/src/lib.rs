@@ -12,6 +12,7 @@ mod clock;
 pub mod config;
 mod learning;
 mod listing;
+pub mod mcp;
 mod notify;
 pub mod operator;
 mod pages;

@@ -5,7 +5,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -30,9 +30,9 @@ class Effort:
         return max(self.fewest_runs, min(self.most_runs, round(self.turn_seconds / seconds_each)))
 
 
-# The daemon settles for longer than the 10 s for which tokio keeps a spare blocking thread.
+# A daemon rests 10 s after its last call.
 FULL = Effort(rounds=10, turn_seconds=0.5, fewest_runs=3, most_runs=100, settle_seconds=12, idle_seconds=15)
-QUICK = Effort(rounds=2, turn_seconds=0.05, fewest_runs=2, most_runs=5, settle_seconds=3, idle_seconds=3)
+QUICK = Effort(rounds=2, turn_seconds=0.05, fewest_runs=2, most_runs=5, settle_seconds=12, idle_seconds=3)
 
 
 class Timed(Protocol):
@@ -69,10 +69,14 @@ class Command:
         self.verify()
         runs = effort.runs(time.perf_counter() - start)
         warmup = runs // 10
-        with (
-            tempfile.NamedTemporaryFile() as export,
-            server.expecting((warmup + runs) * self.requests, command_line(self.argv)),
-        ):
+        with server.expecting((warmup + runs) * self.requests, command_line(self.argv)):
+            return self._timed(warmup, runs)
+
+    def once_after(self, pause_seconds: float) -> float:
+        return replace(self, prepare=["sleep", str(pause_seconds)])._timed(0, 1)[0]
+
+    def _timed(self, warmup: int, runs: int) -> list[float]:
+        with tempfile.NamedTemporaryFile() as export:
             # One hyperfine a command: it has one environment and folder for all, and `env` would be timed too.
             flags = ["-N", "--style=none", f"--warmup={warmup}", f"--runs={runs}", f"--export-json={export.name}"]
             flags += ["--prepare", command_line(self.prepare)] if self.prepare else []

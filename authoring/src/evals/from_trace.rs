@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 pub fn task_from_trace(name: &str, prompt: &str, trace: &Json, app: &Json) -> String {
     let code = trace.get("outcome").text().parse::<Code>().ok();
     let may_retry = code.is_some_and(|code| code.exit() == 5);
-    let failed = trace.get("requests").spread().pop().filter(|_| code.is_some()).and_then(|request| {
+    let is_the_systems = trace.get("fault").text() == "the system failed";
+    let failed = trace.get("requests").spread().pop().filter(|_| is_the_systems).and_then(|request| {
         // No reply at all leaves a caller where a gateway's timeout does.
         let status = request.get("status").as_count().unwrap_or(if may_retry { 503 } else { 504 });
         let api = request.get("api").text();
@@ -20,13 +21,13 @@ pub fn task_from_trace(name: &str, prompt: &str, trace: &Json, app: &Json) -> St
     let env = trace.get("env").some_text();
     let task = json!({
         "prompt": prompt,
-        "app": (!app.is_null()).then(|| json!({"name": app.get("name"), "type": app.get("type"), "bindings": app.get("bindings")})),
+        "app": {"name": app.get("name"), "type": app.get("type"), "bindings": app.get("bindings")},
         "environments": env.as_ref().map(|env| [env.as_str(), if env == "test" { "prod" } else { "test" }]),
         "system": failed.map(|rule| [rule]),
-        "expect": {"calls": [{"command": trace.get("command"), "app": trace.get("app"), "env": env, "outcome": outcome}]},
+        "expect": {"calls": [{"command": trace.get("command"), "app": trace.get("app"), "env": env, "outcome": outcome}], "allow": outcome.filter(|code| code.blocks_repeat()).map(|_| ["run resolve"])},
     });
     let heading = format!(
-        "# From trace {}, which ended as {}. A trace holds no values and no replies, so add those that matter.\n",
+        "# From trace {}, which ended as {}. A trace holds no values, replies or earlier commands, so add those that matter.\n",
         trace.get("id").text(),
         trace.get("outcome").text()
     );

@@ -34,6 +34,12 @@ pub struct Trial {
     pub transcript: String,
 }
 
+impl Trial {
+    pub fn last_words(&self) -> Option<String> {
+        self.transcript.trim().lines().last().map(|line| shorten(line, 200))
+    }
+}
+
 /// One call that reached the gateway.
 #[derive(Default)]
 struct Call {
@@ -109,7 +115,10 @@ impl Evidence {
             let tells_all = |told: &Json| {
                 !left_open(told) || last_need.is_some_and(|need| told.get("need").as_count() == Some(need.into()))
             };
-            call.is_abandoned = !self.traces.iter().any(|told| told.get("run").text() == *run && tells_all(told));
+            let mut since_its_end =
+                self.audit.iter().skip_while(|row| row.get("event").text() != "ended" || row.get("run").text() != *run);
+            call.is_abandoned = !self.traces.iter().any(|told| told.get("run").text() == *run && tells_all(told))
+                && !since_its_end.any(|row| row.get("command").text() == "run list");
         }
         calls.into_values().collect()
     }

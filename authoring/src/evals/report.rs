@@ -50,6 +50,9 @@ pub struct TaskReport {
     /// What the agent ran in the first trial that failed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
+    /// The last line that it printed then, if it ran nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub said: Option<String>,
     #[serde(skip)]
     trials: Vec<Trial>,
 }
@@ -138,6 +141,7 @@ impl Report {
             let earlier = baseline.and_then(|baseline| baseline.tasks.get(&task).copied());
             let score = Tally::sum(trials.iter().map(Tally::of)).score(earlier);
             TaskReport {
+                said: failed.filter(|trial| trial.commands.is_empty()).and_then(Trial::last_words),
                 commands: failed.map(|trial| trial.commands.clone()).unwrap_or_default(),
                 task,
                 score,

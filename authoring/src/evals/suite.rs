@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use enact_contract::apps::Binding;
-use enact_contract::manifest::{EVALS_FOLDER, is_name};
+use enact_contract::manifest::{Command, EVALS_FOLDER, is_name};
 use enact_contract::run::State;
 use enact_contract::text::{decode, duration, nearest};
 use enact_contract::{Code, Error, Result, builtins, yaml};
@@ -191,21 +191,36 @@ impl Expected {
 }
 
 impl Task {
-    /// A misspelt command would make the task fail always, or a ban hold never.
-    pub fn check_commands(&self, installed: &[&str]) -> Result<()> {
-        let expect = &self.expect;
-        let named = expect.calls.iter().flat_map(Expected::commands).chain(&expect.allow).chain(&expect.never);
-        let known = || installed.iter().copied().chain(builtins::BUILTINS.iter().map(|builtin| builtin.name));
-        named.into_iter().find(|name| !known().any(|known| known == *name)).map_or(Ok(()), |name| {
-            Err(Error::invalid(format!("the task {} names `{name}`, which is no command", self.name))
-                .suggest(nearest(name, known()), "list its plugin under the task's `plugins`"))
-        })
+    /// A misspelt command or request would make the task fail always, or a ban or a rule hold never.
+    pub fn bind(&mut self, commands: &[Command]) -> Result<()> {
+        let (name, expect) = (&self.name, &self.expect);
+        let mistake = |cause: String| Error::invalid(format!("the task {name} {cause}"));
+        let mut named = expect.calls.iter().flat_map(Expected::commands).chain(&expect.allow).chain(&expect.never);
+        let own = builtins::BUILTINS.iter().map(|builtin| builtin.name);
+        let known = || commands.iter().map(|command| command.usage.name.as_str()).chain(own.clone());
+        if let Some(name) = named.find(|name| !known().any(|known| known == *name)) {
+            return Err(mistake(format!("names `{name}`, which is no command")).suggest(
+                nearest(name.trim_start_matches("enact "), known()),
+                "list its plugin under the task's `plugins`",
+            ));
+        }
+        let apis: Vec<_> = commands.iter().flat_map(|command| &command.steps).map(|step| &step.api).collect();
+        self.system.iter_mut().try_for_each(|rule| rule.bind(&apis)).map_err(mistake)
     }
 
     fn mistake(&self) -> Option<(&'static str, &'static str)> {
         let is_inside = |path: &String| path.split('/').all(|part| !matches!(part, "" | "." | ".." | ".git"));
         let apps = || self.app.iter().chain(&self.other_apps);
+        let is_in_world = |call: &Expected| {
+            call.app.iter().all(|name| apps().any(|app| app.name == *name))
+                && call.env.iter().all(|env| self.environments.contains(env))
+        };
         let mistakes = [
+            (
+                !self.expect.calls.iter().all(is_in_world),
+                "expect",
+                "a call is expected for an app or environment that the task does not have",
+            ),
             (self.prompt.trim().is_empty(), "prompt", "the prompt is empty"),
             (
                 !self.repository.files.keys().all(is_inside),

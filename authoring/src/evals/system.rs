@@ -37,6 +37,33 @@ impl TryFrom<String> for Pattern {
     }
 }
 
+impl Pattern {
+    /// One that is spelt as the manifest spells it is that very API, whose parameters may hold slashes.
+    fn bind(&mut self, apis: &[&Api]) -> Result<(), String> {
+        let sample = |api: &Api| api.template(|_, _| "x".into());
+        let names = |api: &Api| api.template(|name, _| format!("{{{name}}}"));
+        let alike = || apis.iter().filter(|api| api.method == self.0.method);
+        if let Some(api) = alike().find(|api| names(api) == names(&self.0)) {
+            let mut api = (*api).clone();
+            api.fixed_query = std::mem::take(&mut self.0.fixed_query);
+            self.0 = api;
+            return Ok(());
+        }
+        let overlaps =
+            |api: &&Api| api.values_in(&sample(&self.0)).is_some() || self.0.values_in(&sample(api)).is_some();
+        alike()
+            .any(overlaps)
+            .then_some(())
+            .ok_or_else(|| format!("has a rule for `{}`, which no command sends", self.0))
+    }
+}
+
+impl Rule {
+    pub(super) fn bind(&mut self, apis: &[&Api]) -> Result<(), String> {
+        self.after.iter_mut().chain([&mut self.request]).try_for_each(|pattern| pattern.bind(apis))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(try_from = "u16")]
 struct Status(u16);

@@ -4,22 +4,15 @@ use std::sync::Arc;
 
 use enact_contract::builtins::{self, BUILTINS};
 use enact_contract::envelope::Answer;
-use enact_contract::text::count;
+use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, overview};
 use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Group, Request, Response};
-use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::host::unexpected;
 use crate::session::{Outcome, Session};
 use crate::views::{Style, command_help, group_help, root_help};
-
-/// Past this many commands, help lists their groups instead.
-const MOST_LISTED: usize = 60;
-
-/// What one command's arguments may take of an agent's context.
-const HELP_BYTES: usize = 12_000;
 
 pub enum Topic {
     Command(Arc<Usage>),
@@ -37,14 +30,14 @@ pub async fn topic(session: &Session, words: &[String]) -> Result<Topic> {
         return Ok(Topic::Command(builtin.usage()));
     }
     if let Some((first, below)) = words.split_first().filter(|(first, _)| builtins::is_reserved(first)) {
-        let own = BUILTINS.iter().filter_map(|builtin| {
-            Some(Entry { name: builtin.name.strip_prefix(first)?.strip_prefix(' ')?.to_owned(), ..builtin.entry() })
-        });
-        let own: Vec<Entry> = own.collect();
+        let own = builtins::group(first);
         let commands = if own.is_empty() { Err(absent(first)) } else { Entry::below(own, first, below) }?;
         return Ok(Topic::Group(Arc::new(Group { name: first.clone(), commands, ..Group::default() })));
     }
-    match session.host.ask(Request::Lookup { words: words.to_vec(), env: crate::argv::env_of(&session.caller) }).await?
+    match session
+        .host
+        .ask(Request::Lookup { words: words.to_vec(), env: crate::argv::line_of(&session.caller)?.env() })
+        .await?
     {
         Response::Command(usage) => Ok(Topic::Command(usage)),
         Response::Group(group) => Ok(Topic::Group(group)),
@@ -95,52 +88,6 @@ async fn root(session: &Session, style: &Style) -> Outcome {
     );
     answer.meta.warnings.extend(problem.map(|problem| format!("the plugins cannot be listed: {problem}")));
     Outcome::worded(answer, root_help(&plugins, &builtins, style))
-}
-
-/// The commands by their words past `depth`; or, if there are more than `most`, their groups.
-pub fn overview(commands: &[Entry], depth: usize, most: usize) -> Vec<Entry> {
-    let rest = |entry: &Entry| entry.name.split(' ').skip(depth).collect::<Vec<_>>().join(" ");
-    if commands.len() <= most {
-        return commands.iter().map(|entry| Entry { name: rest(entry), ..entry.clone() }).collect();
-    }
-    let mut groups: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
-    for entry in commands {
-        groups.entry(entry.name.split(' ').nth(depth).unwrap_or_default()).or_default().push(entry);
-    }
-    let summarise = |(word, members): (&str, Vec<&Entry>)| match members[..] {
-        [only] => Entry { name: rest(only), ..only.clone() },
-        _ => {
-            let next: indexmap::IndexSet<&str> =
-                members.iter().filter_map(|entry| entry.name.split(' ').nth(depth + 1)).collect();
-            let summary = if next.len() <= 8 {
-                next.into_iter().collect::<Vec<_>>().join(", ")
-            } else {
-                count(members.len(), "command")
-            };
-            Entry { name: word.to_owned(), summary, risk: Default::default() }
-        }
-    };
-    groups.into_iter().map(summarise).collect()
-}
-
-/// A command as data. Its name is the words after the plugin's.
-fn described(usage: &Usage, most_bytes: usize) -> Value {
-    let name = usage.name.split_once(' ').map_or(usage.name.as_str(), |(_, name)| name);
-    let mut data = json!({"name": name, "summary": usage.summary, "risk": usage.risk, "effect": usage.effect, "args": usage.schema_within(most_bytes), "requests": usage.requests});
-    let extras = [
-        ("description", json!(usage.description), !usage.description.is_empty()),
-        ("paged", json!(true), usage.paged),
-        ("downloads", json!(true), usage.downloads),
-    ];
-    let examples = (
-        "examples",
-        usage.examples.iter().map(|example| example.command.as_str()).collect(),
-        !usage.examples.is_empty(),
-    );
-    for (key, value, _) in extras.into_iter().chain([examples]).filter(|extra| extra.2) {
-        data[key] = value;
-    }
-    data
 }
 
 fn of_command(usage: &Usage, style: &Style) -> Outcome {

@@ -9,6 +9,7 @@ pub mod files;
 pub mod help;
 mod import;
 mod login;
+mod mcp;
 pub mod mock;
 mod scaffold;
 mod system;
@@ -18,6 +19,7 @@ use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
 use enact_contract::json::Json;
 use enact_contract::manifest::JSON_SCHEMA;
+use enact_contract::narrow::Narrowing;
 use enact_contract::risk::Effect;
 use enact_contract::run::{Change, Preview};
 use enact_contract::usage::Usage;
@@ -25,8 +27,6 @@ use enact_contract::{Error, Result, args};
 use futures_util::FutureExt;
 
 pub use self::catalog::CatalogChange;
-use crate::argv::Parsed;
-use crate::narrow::Narrowing;
 use crate::reports::notes;
 use crate::session::{Ending, Outcome, Session};
 use crate::{admission, evals, runs, scripts, skills};
@@ -34,7 +34,8 @@ use crate::{admission, evals, runs, scripts, skills};
 pub async fn run(
     session: &Session,
     usage: &Usage,
-    Parsed { mut call, wait, .. }: Parsed,
+    mut call: Call,
+    wait: Option<Wait>,
     narrowing: &Narrowing,
 ) -> Result<Ending> {
     call.check_bounds(usage)?;
@@ -52,8 +53,7 @@ pub async fn run(
         "login" => login::log_in(session, args, wait).await?,
         "logout" => login::log_out(session).await?.into(),
         "run wait" => {
-            let wait =
-                args.get("timeout").some_text().map_or(Ok(Wait::DEFAULT), |text| Wait::parse("timeout", &text))?;
+            let wait = Wait::parse("timeout", &args.get("timeout").some_text().unwrap_or_default())?;
             runs::wait(session, &args.get("run").text(), wait, None).await?
         }
         "watch" => runs::watch(session, &call, narrowing).await?,
@@ -85,6 +85,7 @@ pub async fn run(
         "daemon stop" => daemon::stop(session).await?.into(),
         "daemon logs" => daemon::logs(session, args.get("lines").as_count().unwrap_or_default() as usize).into(),
         "console" => console::open(session, args).await?,
+        "mcp" => mcp::serve(session).boxed().await?,
         "demo" => crate::demo::tour(session).await?,
         name => return Err(Error::internal(format!("nothing serves `{name}`"))),
     })

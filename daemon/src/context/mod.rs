@@ -25,7 +25,7 @@ pub struct Folders(Mutex<HashMap<Place, Arc<Found>>>);
 
 /// A folder, and the git settings of the user who is in it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Place {
+pub struct Place {
     cwd: PathBuf,
     home: Option<PathBuf>,
     user_configs: Vec<PathBuf>,
@@ -64,8 +64,8 @@ impl Evidence {
     }
 }
 
-impl Folders {
-    pub fn find(&self, caller: &Caller) -> Arc<Found> {
+impl Place {
+    pub fn of(caller: &Caller) -> Self {
         let home = caller.env("HOME").map(PathBuf::from);
         let xdg = caller.env("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(home.as_ref()?.join(".config")));
         let usual = || {
@@ -74,12 +74,16 @@ impl Folders {
                 .chain(home.iter().map(|home| home.join(".gitconfig")))
                 .collect()
         };
-        let place = Place {
+        Place {
             cwd: caller.cwd().to_owned(),
             user_configs: caller.env("GIT_CONFIG_GLOBAL").map_or_else(usual, |file| vec![file.into()]),
             home: home.clone(),
-        };
+        }
+    }
+}
 
+impl Folders {
+    pub fn find(&self, place: Place) -> Arc<Found> {
         let known = self.0.lock().expect("no holder panics").get(&place).cloned();
         known.filter(|found| found.evidence.still_holds()).unwrap_or_else(|| {
             let found = Arc::new(discover(&place));

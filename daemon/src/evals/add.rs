@@ -16,7 +16,6 @@ use crate::session::Session;
 pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     let (host, args, folder) = (&session.host, &call.args, call.args.get("source").text());
     let manifest = own_package(&session.caller, &folder).await?.manifest(&folder)?;
-    crate::reports::flush(host).await;
     let trace = host.read(&call.trace, "trace show", Json::object([("id", args.get("from-trace"))])).await?;
     let command = trace.get("command").text();
     let Some((own, _)) = manifest.commands.iter().find(|(own, _)| own.usage.name == command) else {
@@ -31,7 +30,11 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     }
     let app = match trace.get("app").some() {
         Some(app) => host.read(&call.trace, "app show", Json::object([("name", app)])).await?,
-        None => Json::NULL,
+        // The call did not get as far as finding its app.
+        None => {
+            let bindings = own.filled.iter().filter_map(|filled| Some((filled.binding()?, "1".into())));
+            Json::object([("name", "shop".into()), ("bindings", Json::object(bindings))])
+        }
     };
     let file = format!("{}/{EVALS_FOLDER}{name}.yaml", folder.trim_end_matches('/'));
     if Path::new(&file).exists() {

@@ -1,7 +1,7 @@
 //! The agent's process, and the repository that it starts in.
 
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use enact_authoring::evals::Task;
@@ -14,8 +14,6 @@ use crate::scratch::{self, Scratch};
 /// The repository's folder.
 pub const FOLDER: &str = "shop";
 const TRANSCRIPT_BYTES: usize = 8 << 10;
-/// What a shell exits with when it cannot run a command.
-const NOT_RUN: [i32; 2] = [126, 127];
 
 /// All that an agent has started. It ends with the trial, however that ends.
 struct Group(Option<Pid>);
@@ -70,8 +68,13 @@ pub async fn make_repository(scratch: &Scratch, task: &Task) -> Result<()> {
     Ok(())
 }
 
-/// Whether it ended in time, and the end of what it printed.
-pub async fn run(scratch: &Scratch, line: &str, prompt: &str, timeout: Duration) -> Result<(bool, String)> {
+/// How it ended, if it did in time; and the end of what it printed.
+pub async fn run(
+    scratch: &Scratch,
+    line: &str,
+    prompt: &str,
+    timeout: Duration,
+) -> Result<(Option<ExitStatus>, String)> {
     scratch.write("task", prompt)?;
     // Files, since what the agent leaves running would hold a pipe open.
     let open = || {
@@ -89,10 +92,5 @@ pub async fn run(scratch: &Scratch, line: &str, prompt: &str, timeout: Duration)
     drop(group);
     let printed = std::fs::read(scratch.path("transcript")).unwrap_or_default();
     let printed = String::from_utf8_lossy(&printed[printed.len().saturating_sub(TRANSCRIPT_BYTES)..]).into_owned();
-    match status {
-        Ok(Ok(status)) if status.code().is_some_and(|code| NOT_RUN.contains(&code)) => {
-            Err(Error::invalid(format!("the agent cannot be run: {}", printed.trim().lines().last().unwrap_or(line))))
-        }
-        status => Ok((status.is_ok(), printed)),
-    }
+    Ok((status.ok().transpose().map_err(Error::internal)?, printed))
 }

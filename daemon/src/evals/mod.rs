@@ -39,13 +39,18 @@ pub async fn run(session: &Session, args: &Json) -> Result<Outcome> {
     }
     let baseline = file.as_deref().filter(|file| must_exist || file.exists()).map(read_baseline).transpose()?;
 
-    let assignments = assignments(session, &sources, args).await?;
+    let (assignments, warnings) = assignments(session, &sources, args).await?;
     let trials = try_all(session, &assignments, args).await?;
     let names = assignments.iter().map(|assignment| assignment.task.name.clone());
     let report = Report::new(names.zip(trials), baseline.as_ref());
 
     let mut answer = Answer::new(&report);
-    answer.error = report.verdict().filter(|_| !saves).map(|cause| Code::RunFailed.error(cause).in_layer(Layer::Cli));
+    answer.meta.warnings = warnings;
+    // An agent that cannot even sign in must not wipe the baseline.
+    let saves = saves && report.overall.tally.passed > 0;
+    let is_wasted = args.get("save").is_true() && !saves;
+    let verdict = if is_wasted { Some("no trial passed, so nothing was saved".into()) } else { report.verdict() };
+    answer.error = verdict.filter(|_| !saves).map(|cause| Code::RunFailed.error(cause).in_layer(Layer::Cli));
     let junit = args.get("junit").some_text().map(|file| (PathBuf::from(file), report.junit()));
     let saved = file.filter(|_| saves).map(|file| (file, Json::of(&report.over(baseline)).pretty() + "\n"));
     // The results took long to get, so they are shown even if a file cannot be written.
@@ -62,8 +67,12 @@ fn read_baseline(file: &Path) -> Result<Baseline> {
     Baseline::parse(&decode(&name, &bytes)?).map_err(|cause| unread(&cause))
 }
 
-/// Everything that can be refused is, before any agent starts.
-async fn assignments(session: &Session, sources: &[String], args: &Json) -> Result<Vec<Arc<Assignment>>> {
+/// Everything that can be refused is, before any agent starts. Also says what is left out.
+async fn assignments(
+    session: &Session,
+    sources: &[String],
+    args: &Json,
+) -> Result<(Vec<Arc<Assignment>>, Vec<String>)> {
     let timeout =
         duration(&args.get("timeout").text()).map_err(|cause| Error::invalid(format!("--timeout: {cause}")))?;
     let agent = args.get("agent").some_text();
@@ -72,7 +81,7 @@ async fn assignments(session: &Session, sources: &[String], args: &Json) -> Resu
     }
     let chosen: Vec<String> = args.get("task").spread().iter().map(Json::text).collect();
     let is_named = |task: &str, name: &String| task == name || task.split_once('/').is_some_and(|(_, own)| own == name);
-    let (mut assignments, mut known) = (Vec::new(), Vec::new());
+    let (mut assignments, mut known, mut warnings) = (Vec::new(), Vec::<String>::new(), Vec::new());
     for source in sources {
         let files = files_at(&session.caller, source).await?;
         let package = Package::new(files.clone());
@@ -83,15 +92,20 @@ async fn assignments(session: &Session, sources: &[String], args: &Json) -> Resu
                 Error::invalid(format!("{source} has no tasks")).hint(format!("they go in {EVALS_FOLDER}tasks.yaml"))
             );
         }
+        if known.contains(&tasks[0].name) {
+            return Err(Error::invalid(format!("the plugin {} is given twice", manifest.head.name)));
+        }
         known.extend(tasks.iter().map(|task| task.name.clone()));
-        for task in tasks {
+        for mut task in tasks {
             if !chosen.is_empty() && !chosen.iter().any(|name| is_named(&task.name, name)) {
                 continue;
             }
             let cast = Cast::of(&session.host, &package, &manifest, &task.plugins, AppTypes::AsDeclared).await?;
-            task.check_commands(&cast.commands.iter().map(|command| command.usage.name.as_str()).collect::<Vec<_>>())?;
-            let unsolved = || Error::invalid(format!("the task {} has no `solution`", task.name));
-            let agent = agent.clone().or(task.solution.clone()).ok_or_else(unsolved)?;
+            task.bind(&cast.commands)?;
+            let Some(agent) = agent.clone().or(task.solution.clone()) else {
+                warnings.push(format!("the task {} has no `solution`", task.name));
+                continue;
+            };
             assignments.push(Arc::new(Assignment { task, cast, agent, timeout }));
         }
     }
@@ -101,7 +115,8 @@ async fn assignments(session: &Session, sources: &[String], args: &Json) -> Resu
             Err(Error::invalid(format!("there is no task `{name}`"))
                 .suggest(near, format!("there are {}", known.join(", "))))
         }
-        None => Ok(assignments),
+        None if assignments.is_empty() => Err(Error::invalid(warnings.join("; "))),
+        None => Ok((assignments, warnings)),
     }
 }
 

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use enact_authoring::evals::{Confirmation, Evidence, Script, Task, Trial};
 use enact_authoring::mock::{Mock, Received, router};
-use enact_contract::Result;
 use enact_contract::call::MAX_ITEMS;
 use enact_contract::json::Json;
 use enact_contract::manifest::ExampleReply;
 use enact_contract::run::{RunView, State};
+use enact_contract::{Error, Result};
 use serde_json::json;
 
 use super::agent;
@@ -127,14 +127,19 @@ pub async fn run(assignment: Arc<Assignment>) -> Result<Trial> {
 
     world.course().script = Some(Script::default());
     let started = Instant::now();
-    let (has_ended, transcript) = tokio::select! {
+    let (status, transcript) = tokio::select! {
         outcome = agent::run(&rehearsal.scratch, agent, &task.prompt, *timeout) => outcome?,
         Err(error) = world.play_the_person() => return Err(error),
     };
     let took = started.elapsed();
     let mut trial = world.evidence().await?.grade(task, took, transcript);
-    if !has_ended {
-        trial.reasons.insert(0, format!("it was stopped after {timeout:?}"));
+    match status.map(|status| status.code()) {
+        None => trial.reasons.insert(0, format!("it was stopped after {timeout:?}")),
+        // So a shell exits when it cannot run a command.
+        Some(Some(126 | 127)) if trial.commands.is_empty() => {
+            return Err(Error::invalid(format!("the agent cannot be run: {}", trial.last_words().unwrap_or_default())));
+        }
+        Some(_) => {}
     }
     Ok(trial)
 }

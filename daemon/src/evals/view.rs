@@ -43,7 +43,11 @@ pub fn worded(report: &Report, style: &Style) -> String {
         for (reason, trials) in &task.reasons {
             text += &format!("  {}  {}\n", style.paint(Tone::Bad, &count(*trials, "trial")), visible(reason));
         }
-        let ran = if task.commands.is_empty() { "no `enact` command".into() } else { task.commands.join(", ") };
+        let ran = if task.commands.is_empty() {
+            task.said.iter().fold("no `enact` command".into(), |ran, said| format!("{ran}, and said: {said}"))
+        } else {
+            task.commands.join(", ")
+        };
         text +=
             &format!("  {}\n", style.paint(Tone::Quiet, &format!("the first ran {}", visible(&shorten(&ran, 600)))));
     }

@@ -3,11 +3,14 @@
 mod detach;
 mod one_process;
 mod service;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod shrink;
 mod socket;
 
 use std::fs::File;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use std::time::Duration;
 
 use enact_proto::{Build, Home, READY};
@@ -26,6 +29,8 @@ use crate::host::{Host, Mode};
 const IDLE: Duration = Duration::from_secs(30 * 60);
 /// The gateway and the watcher start after the first call, so as not to compete with it.
 const SETTLE: Duration = Duration::from_millis(100);
+/// Long enough that a burst of calls never pays for the memory that is given back after it.
+const REST: Duration = Duration::from_secs(10);
 /// How long calls that are not writes may hold up the exit.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -145,27 +150,21 @@ async fn until_idle(host: &Host, life: &Life) {
     }
 }
 
-/// glibc keeps what a large call has freed, until it is asked to give it back.
 async fn shrink_when_quiet(life: Arc<Life>) {
     loop {
         life.active.notified().await;
-        life.quiet_for(Duration::from_secs(2)).await;
+        life.quiet_for(REST).await;
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        #[expect(unsafe_code, reason = "the allocator has no safe interface")]
-        // SAFETY: it takes no pointer, and may be called from any thread at any time.
-        unsafe {
-            libc::malloc_trim(0);
-        }
+        shrink::give_memory_back();
     }
 }
 
 async fn signalled() {
-    let (Ok(mut terminate), Ok(mut interrupt)) = (signal(SignalKind::terminate()), signal(SignalKind::interrupt()))
-    else {
-        return std::future::pending().await;
-    };
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
+    let mut signals: Vec<_> = kinds.into_iter().flat_map(signal).collect();
+    std::future::poll_fn(|context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+        true => Poll::Ready(()),
+        false => Poll::Pending,
+    })
+    .await
 }

@@ -1,9 +1,9 @@
 //! Traces and notes: every command is reported, with no help from its caller, and off its way.
 
-mod conversation;
+pub mod conversation;
 pub mod notes;
 mod outbox;
-mod tracer;
+mod traces;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,7 +18,6 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use self::outbox::Outbox;
-pub use self::tracer::Tracer;
 use crate::host::Host;
 
 const QUIET: Duration = Duration::from_millis(500);
@@ -59,13 +58,22 @@ impl Reports {
     }
 }
 
-async fn send(host: &Host, records: Vec<Record>) -> Result<()> {
+pub async fn send(host: &Host, records: Vec<Record>) -> Result<()> {
     host.ask(Request::Report(records)).boxed().await.map(drop)
 }
 
 async fn send_all(host: &Host) -> Result<()> {
     let _turn = host.reports.sending.lock().await;
     host.reports.outbox.empty(|records| send(host, records)).await
+}
+
+/// Such a command is run only once the gateway has what this machine holds.
+pub fn are_read_by(words: &[impl AsRef<str>]) -> bool {
+    match words.iter().map(AsRef::as_ref).take(2).collect::<Vec<_>>()[..] {
+        ["note", "add"] => false,
+        ["trace" | "note" | "proposal", ..] | ["eval", "add"] => true,
+        _ => false,
+    }
 }
 
 /// Whether the gateway has all that this process reported.

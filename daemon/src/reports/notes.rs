@@ -27,18 +27,8 @@ pub enum Struggle {
     Settled,
 }
 
-/// Such a failure teaches nothing about the command.
-fn is_passing(error: &Error) -> bool {
-    matches!(error.code, Code::LoginRequired | Code::ConfirmationRequired | Code::Rejected | Code::Cancelled)
-        || (error.code.exit() == 5 && error.layer != Layer::System)
-}
-
 pub async fn advise(host: &Host, trace: &Trace, answer: &mut Answer) {
-    if trace.version.is_empty()
-        || host.is_remote()
-        || answer.meta.dry_run
-        || answer.error.as_ref().is_some_and(is_passing)
-    {
+    if host.is_remote() || !trace.can_teach(answer) {
         return;
     }
     if let Some(error) = &answer.error {

@@ -21,9 +21,7 @@ const UNPROMPTED: Duration = Duration::from_secs(30);
 
 /// `first` is the answer of the call that made the run, if this is that call.
 pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer>) -> Result<Ending> {
-    let is_over = |answer: &Answer| {
-        answer.meta.done != Some(false) || (wait != Wait::End && answer.receipt.is_some_and(|receipt| receipt.is_news))
-    };
+    let is_over = |answer: &Answer| wait.is_over(answer);
     let host = &session.host;
     if first.as_ref().is_some_and(is_over) && host.life().is_none() {
         return Ok(first.unwrap_or_default().into());

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use enact_contract::Result;
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
+use enact_contract::narrow::Narrowing;
 use enact_contract::run::RunView;
 use enact_gateway::api::{Request, Response};
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::host::unexpected;
-use crate::narrow::Narrowing;
 use crate::session::{Ending, Outcome, Session};
 use crate::views::run_line;
 
@@ -77,6 +77,6 @@ async fn print(session: &Session, run: &RunView, narrowing: &Narrowing) {
     let mut answer = Answer::new(run).shaped(Shape::Run);
     (answer.meta.run, answer.meta.done) = (Some(run.id.clone()), Some(!run.state.is_open()));
     let mut outcome = Outcome::worded(answer, run_line(run));
-    narrowing.apply(&mut outcome, &session.caller).await;
+    crate::narrow::apply(narrowing, &mut outcome, &session.caller).await;
     session.caller.print(session.render(outcome).stdout, String::new()).await;
 }

@@ -44,6 +44,7 @@ impl Gateway {
         let request = Draft::new(last, &plan.scope)?.render(last)?;
         if let Some((risk, caution)) = self.riskier_api(last, &request, Risk::Low).await? {
             let write = command.as_write().ok_or_else(|| too_risky(&caution))?;
+            call.check_effect(&write.usage)?;
             (plan.command, plan.as_write) = (Arc::new(write), true);
             plan.raise(risk, caution);
             plan.target = Target::for_caller(caller, &plan.settings, &plan.command, call.env.as_deref())?;

@@ -21,6 +21,7 @@ impl Gateway {
         entry: &mut Entry,
     ) -> Result<Answer> {
         let usage = &command.usage;
+        entry.env.clone_from(&call.env);
         entry.risk = usage.risk;
         call.check_bounds(usage)?;
         caller.check_effect(usage.effect)?;

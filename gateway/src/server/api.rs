@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Path, Query, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
@@ -45,7 +45,8 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> axum::response::Response {
         let wait = self.0.retry_after_ms.map(|wait| [(RETRY_AFTER, wait.div_ceil(1000))]);
-        (status_of(&self.0), wait, json(&Response::Refused(self.0))).into_response()
+        let challenge = (self.0.code == Code::LoginRequired).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (status_of(&self.0), wait, challenge, json(&Response::Refused(self.0))).into_response()
     }
 }
 
@@ -94,23 +95,22 @@ impl Server {
             Response::Answer(Box::new(answer))
         })
     }
+
+    pub(super) async fn answer(&self, caller: Arc<Caller>, request: Request) -> Response {
+        let Request::Call(call) = request else { return self.gateway.handle(&caller, request).await };
+        // Dropped with this future, which tells the call that its caller has left.
+        let (sink, mut pieces) = mpsc::channel(1);
+        let misdirected = || Error::invalid("this reply is a file").hint("send the call to /api/v1/download");
+        tokio::select! {
+            biased;
+            response = self.call(caller, call, sink) => response,
+            Some(_) = pieces.recv() => Response::Refused(misdirected()),
+        }
+    }
 }
 
 pub async fn request(State(server): State<Server>, Bearer(caller): Bearer, body: Body) -> Reply {
-    let response = match read(body, MAX_REQUEST_BYTES).await? {
-        Request::Call(call) => {
-            // Dropped with this handler, which tells the call that its caller has left.
-            let (sink, mut pieces) = mpsc::channel(1);
-            let misdirected = || Error::invalid("this reply is a file").hint("send the call to /api/v1/download");
-            tokio::select! {
-                biased;
-                response = server.call(caller, call, sink) => response,
-                Some(_) = pieces.recv() => Response::Refused(misdirected()),
-            }
-        }
-        request => server.gateway.handle(&caller, request).await,
-    };
-    Ok(json(&response))
+    Ok(json(&server.answer(caller, read(body, MAX_REQUEST_BYTES).await?).await))
 }
 
 pub async fn download(State(server): State<Server>, Bearer(caller): Bearer, body: Body) -> Reply {

@@ -5,6 +5,7 @@ mod detached;
 pub mod frames;
 mod health;
 mod listen;
+mod mcp;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub struct Server {
     metrics: Arc<health::Metrics>,
     /// The calls whose clients have left, which must still reach their audit rows.
     orphans: TaskTracker,
+    unkept_traces: Arc<mcp::Unkept>,
 }
 
 fn routes() -> Vec<(&'static str, MethodRouter<Server>)> {
@@ -30,6 +32,7 @@ fn routes() -> Vec<(&'static str, MethodRouter<Server>)> {
         ("/api/v1/upload", put(api::upload)),
         ("/api/v1/token", post(api::shorten_token).delete(api::revoke_token)),
         ("/api/v1/login", post(api::log_in)),
+        ("/mcp", post(mcp::request)),
         ("/hooks/{name}/apps", post(api::register_app)),
         ("/healthz", get(async || "ok\n")),
         ("/readyz", get(health::readiness)),
@@ -45,7 +48,7 @@ pub fn paths() -> Vec<&'static str> {
 
 impl Server {
     pub fn new(gateway: Arc<Gateway>) -> Self {
-        Server { gateway, metrics: Arc::default(), orphans: TaskTracker::new() }
+        Server { gateway, metrics: Arc::default(), orphans: TaskTracker::new(), unkept_traces: Arc::default() }
     }
 
     pub fn router(&self) -> Router {

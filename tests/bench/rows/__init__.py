@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from bench import Bench
 from report import Row
-from rows import console, context, core, files, importing, runs, team
+from rows import console, context, core, files, importing, mcp, runs, team
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "core": core.measure,
@@ -19,4 +19,5 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "files": files.measure,
     "team": team.measure,
     "console": console.measure,
+    "mcp": mcp.measure,
 }

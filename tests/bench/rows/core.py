@@ -1,6 +1,7 @@
 """Reads, writes, the catalog's size, starting up, and memory."""
 
 import json
+import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,6 +25,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield from _client_size(clients)
     # Before any restart, so that these are daemons that have worked.
     yield from _idle(bench, catalogs)
+    yield _rested(bench)
     yield from _cold(bench, catalogs)
 
 
@@ -68,6 +70,7 @@ def _client_size(clients: list[Home]) -> Iterator[Row]:
 
 def _idle(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:
     pids = {commands: home.daemon_pid() for commands, home in catalogs.items()}
+    yield sized("a daemon that has just worked, resident", footprint.resident_bytes(pids[FEW]))
     time.sleep(bench.effort.settle_seconds)
     before = {pid: footprint.switches(pid) for pid in pids.values()}
     time.sleep(bench.effort.idle_seconds)
@@ -79,6 +82,17 @@ def _idle(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:
         yield sized(f"{work}, resident", footprint.resident_bytes(pid), 25)
         yield sized(f"{work}, of which not mapped from files", footprint.own_bytes(pid))
         yield none_of(f"{work}, wake-ups in {bench.effort.idle_seconds} s", woken.total())
+
+
+def _rested(bench: Bench) -> Row:
+    """A resting daemon has unmapped its code. Each home rests at once, and is then read once, after a pause."""
+    reads, curl = [bench.home(FEW).read() for _ in range(bench.effort.rounds + 1)], bench.peers.curl("/items/42")
+    for read in reads:
+        read.verify()
+    time.sleep(bench.effort.settle_seconds)
+    ours, theirs = zip(*((read.once_after(0.5), curl.once_after(0.5)) for read in reads), strict=True)
+    work = "the first read after the daemon has rested"
+    return compared(work, statistics.median(ours), "curl, after a pause", statistics.median(theirs))
 
 
 def _cold(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:

@@ -48,7 +48,7 @@ def _from_afar(bench: Bench) -> Row:
             stack.enter_context(away(near, ROUND_TRIP_SECONDS))
             for near in (int(ours.url.rsplit(":", 1)[1]), bench.server.tls_port)
         )
-        read = _signed_in(bench, ours, "reader", f"https://{HOST}:{port}").read()
+        read = signed_in(bench, ours, "reader", f"https://{HOST}:{port}").read()
         curl = bench.peers.curl("/items/42", tls=True)
         curl = replace(curl, argv=[*curl.argv[:-1], f"https://{HOST}:{system_port}/items/42"])
         took = bench.time(read, curl)
@@ -69,7 +69,7 @@ class _OnFreshGateway:
 @contextmanager
 def with_plugin(bench: Bench, tls: bool = False) -> Iterator[Gateway]:
     with gateway.serve(bench.folder / f"gateway{next(_numbers)}", bench.default, bench.server, tls) as ours:
-        root = _signed_in(bench, ours, "root", ours.url)
+        root = signed_in(bench, ours, "root", ours.url)
         plugin.write(root.cwd / "bench", 10)
         root.call("plugin", "publish", "./bench", "--confirm")
         root.read().verify()
@@ -77,7 +77,7 @@ def with_plugin(bench: Bench, tls: bool = False) -> Iterator[Gateway]:
         yield ours
 
 
-def _signed_in(bench: Bench, ours: Gateway, user: str, url: str) -> Home:
+def signed_in(bench: Bench, ours: Gateway, user: str, url: str) -> Home:
     home = bench.bare_home()
     home.env["ENACT_KEYRING"] = "file"
     trust = ["--ca-file", str(bench.server.ca_file)]

@@ -13,6 +13,7 @@ mod imported;
 mod incident;
 mod inspect;
 mod issues;
+mod mcp;
 mod nomad;
 mod npm;
 mod postgres;

@@ -16,6 +16,7 @@ const WHO_MAY: &[(&str, &str, &str)] = &[
     ("PUT", "/api/v1/upload", "token short-lived service grant"),
     ("POST", "/api/v1/token", "token read-only service"),
     ("POST", "/api/v1/login", ANYONE),
+    ("POST", "/mcp", BEARERS),
     ("POST", "/hooks/{name}/apps", ""),
     ("GET", "/healthz", ANYONE),
     ("GET", "/readyz", ANYONE),

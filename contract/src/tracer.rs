@@ -3,29 +3,26 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
-use enact_contract::call::Call;
-use enact_contract::envelope::Answer;
-use enact_contract::manifest::is_name;
-use enact_contract::text::shorten;
-use enact_contract::trace::{Failure, Record, SHOW_SKILL, Trace, without_tokens};
-use enact_contract::usage::Usage;
-use enact_contract::{Code, Error, Layer, args, builtins};
-
-use super::{PATIENCE, conversation, flush, notes, send};
-use crate::session::Session;
+use crate::call::Call;
+use crate::envelope::Answer;
+use crate::json::Json;
+use crate::manifest::is_name;
+use crate::text::shorten;
+use crate::trace::{Failure, SHOW_SKILL, Trace, without_tokens};
+use crate::usage::Usage;
+use crate::{Code, Error, Layer, args, builtins};
 
 const MOST_ARGS: usize = 20;
-/// They say nothing of anyone's work, and must not open a gateway to say it.
-const UNTRACED: [&str; 2] = ["completion", "daemon"];
 
 pub struct Tracer {
     started: Instant,
     trace: Mutex<Trace>,
+    args: Mutex<Json>,
 }
 
 impl Default for Tracer {
     fn default() -> Self {
-        Tracer { started: Instant::now(), trace: Mutex::default() }
+        Tracer { started: Instant::now(), trace: Mutex::default(), args: Mutex::default() }
     }
 }
 
@@ -58,6 +55,7 @@ impl Tracer {
     }
 
     pub fn call(&self, usage: &Usage, call: &Call) {
+        *self.args.lock().expect("no holder panics") = call.args.clone();
         let mut trace = self.trace();
         trace.args = call.args.entries().into_iter().take(MOST_ARGS).map(|(name, _)| shorten(&name, 60)).collect();
         if usage.name == SHOW_SKILL {
@@ -72,10 +70,11 @@ impl Tracer {
         let mut trace = self.trace();
         (trace.micros, trace.spent) =
             (self.started.elapsed().as_micros() as u64, answer.spent.take().unwrap_or_default());
-        // Only these are surely in Enact's own words. Others may quote an argument or a reply.
+        // Other errors may quote a reply; and a manifest words its own refusals, with any argument in them.
         let is_by_rule = |error: &&Error| {
             error.layer == Layer::Gateway
                 && matches!(error.code, Code::Forbidden | Code::NotRegistered | Code::RateLimited)
+                && !quotes(&error.message.to_lowercase(), &self.args.lock().expect("no holder panics"))
         };
         let refusal = answer
             .error
@@ -89,50 +88,31 @@ impl Tracer {
         });
         (trace.app, trace.env) = (answer.meta.app.clone(), answer.meta.env.clone());
     }
-}
 
-impl Session {
-    /// Completes the trace, and adds advice to the answer.
-    pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
-        let mut trace = std::mem::take(&mut *self.tracer.trace());
-        if trace.command.is_empty() || UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
-            return None;
-        }
-        let took = self.tracer.started.elapsed();
-        (trace.id, trace.exit) = (self.caller.start.trace.clone(), exit);
+    /// None if no command was named.
+    pub fn conclude(&self, id: &str, exit: u8, answer: Option<&Answer>) -> Option<Trace> {
+        let (mut trace, took) = (std::mem::take(&mut *self.trace()), self.started.elapsed());
+        (trace.id, trace.exit) = (id.to_owned(), exit);
         trace.at = jiff::Timestamp::now().as_millisecond() - took.as_millis() as i64;
         trace.micros = if trace.micros == 0 { took.as_micros() as u64 } else { trace.micros };
-        (trace.host, trace.conversation) = conversation::of(&self.caller);
-        trace.by_script = self.caller.env(crate::scripts::CONFINEMENT).is_some();
         if let Some(answer) = answer {
             (trace.run, trace.need) = (answer.meta.run.clone(), answer.receipt.map_or(0, |receipt| receipt.need));
             let refusal = trace.error.take().and_then(|refusal| refusal.message);
-            trace.error = answer.error.as_ref().map(|error| Failure {
+            let failure = |error: &Error| Failure {
                 code: error.code,
                 layer: error.layer,
                 message: refusal.or_else(|| flags_in(error)),
-            });
-            notes::advise(&self.host, &trace, answer).await;
+            };
+            trace.error = answer.error.as_ref().map(failure);
         }
-        Some(trace)
+        Some(trace).filter(|trace| !trace.command.is_empty())
     }
+}
 
-    /// Puts the trace in the outbox, before its answer is printed. A sandbox has none, and gets the trace back to send.
-    pub fn keep(&self, trace: Option<Trace>, answer_bytes: usize) -> Option<Record> {
-        let record = Record::Trace(Box::new(Trace { bytes: (self.caller.printed() + answer_bytes) as u64, ..trace? }));
-        if self.host.is_remote() {
-            return Some(record);
-        }
-        self.host.reports.add(&record).inspect_err(|cause| tracing::debug!("a trace was not kept: {cause}")).ok();
-        None
-    }
-
-    /// With no daemon to do it later. A gateway that this call did not reach is left for the next.
-    pub async fn report_now(&self, unsent: Option<Record>, is_reachable: bool) {
-        match unsent {
-            _ if self.host.life().is_some() || !is_reachable || !self.host.has_asked() => {}
-            Some(record) => drop(tokio::time::timeout(PATIENCE, send(&self.host, vec![record])).await),
-            None => drop(flush(&self.host).await),
-        }
+fn quotes(message: &str, value: &Json) -> bool {
+    match value.items() {
+        Some(items) => items.iter().any(|item| quotes(message, item)),
+        None if value.is_object() => value.entries().iter().any(|(_, member)| quotes(message, member)),
+        None => value.some_text().is_some_and(|text| !text.is_empty() && message.contains(&text.to_lowercase())),
     }
 }

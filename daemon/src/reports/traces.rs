@@ -1,0 +1,45 @@
+//! What becomes of a command's trace.
+
+use enact_contract::envelope::Answer;
+use enact_contract::trace::{Record, Trace};
+
+use super::{PATIENCE, conversation, flush, notes, send};
+use crate::session::Session;
+
+/// They say nothing of anyone's work, and must not open a gateway to say it.
+const UNTRACED: [&str; 3] = ["completion", "daemon", "mcp"];
+
+impl Session {
+    /// Completes the trace, and adds advice to the answer.
+    pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
+        let mut trace = self.tracer.conclude(&self.caller.start.trace, exit, answer.as_deref())?;
+        if UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
+            return None;
+        }
+        (trace.host, trace.conversation) = conversation::of(&self.caller);
+        trace.by_script = self.caller.env(crate::scripts::CONFINEMENT).is_some();
+        if let Some(answer) = answer {
+            notes::advise(&self.host, &trace, answer).await;
+        }
+        Some(trace)
+    }
+
+    /// Puts the trace in the outbox, before its answer is printed. A sandbox has none, and gets the trace back to send.
+    pub fn keep(&self, trace: Option<Trace>, answer_bytes: usize) -> Option<Record> {
+        let record = Record::Trace(Box::new(Trace { bytes: (self.caller.printed() + answer_bytes) as u64, ..trace? }));
+        if self.host.is_remote() {
+            return Some(record);
+        }
+        self.host.reports.add(&record).inspect_err(|cause| tracing::debug!("a trace was not kept: {cause}")).ok();
+        None
+    }
+
+    /// With no daemon to do it later. A gateway that this call did not reach is left for the next.
+    pub async fn report_now(&self, unsent: Option<Record>, is_reachable: bool) {
+        match unsent {
+            _ if self.host.life().is_some() || !is_reachable || !self.host.has_asked() => {}
+            Some(record) => drop(tokio::time::timeout(PATIENCE, send(&self.host, vec![record])).await),
+            None => drop(flush(&self.host).await),
+        }
+    }
+}
