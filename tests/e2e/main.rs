@@ -24,6 +24,7 @@ mod notes;
 mod output;
 mod plugins;
 mod real;
+mod reliability;
 mod samples;
 mod scripts;
 mod secrets;

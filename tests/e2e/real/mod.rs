@@ -16,7 +16,7 @@ mod issues;
 mod mcp;
 mod nomad;
 mod npm;
-mod postgres;
+pub mod postgres;
 mod prometheus;
 mod replicas;
 mod road;

@@ -144,6 +144,10 @@ impl System {
         self.received.lock().unwrap().clone()
     }
 
+    pub fn count(&self) -> usize {
+        self.received.lock().unwrap().len()
+    }
+
     pub fn lines(&self) -> Vec<String> {
         self.received().iter().map(Request::line).collect()
     }
