@@ -12,6 +12,7 @@ mod soak;
 mod neighbours;
 
 mod limits;
+mod ordinary_files;
 
 /// The quick size of a test, or with `ENACT_LONG` its full one.
 pub fn size<T>(quick: T, long: T) -> T {
