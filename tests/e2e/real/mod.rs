@@ -33,7 +33,7 @@ use crate::support::{Browser, Running};
 
 const NOBODY: u32 = 65534;
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
@@ -43,10 +43,10 @@ fn node_module(path: &str) -> String {
 }
 
 /// A folder for a server that refuses to run as root.
-struct Den(tempfile::TempDir);
+pub struct Den(tempfile::TempDir);
 
 impl Den {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("enact-server-").tempdir().unwrap();
         if rustix::process::geteuid().is_root() {
             std::os::unix::fs::chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
@@ -54,7 +54,7 @@ impl Den {
         Den(folder)
     }
 
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
         let mut command = Command::new(&words[0]);
         command
@@ -81,7 +81,7 @@ impl Den {
     }
 }
 
-fn serve(mut command: Command) -> Running {
+pub fn serve(mut command: Command) -> Running {
     let spawned = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     Running(
         spawned

@@ -12,11 +12,23 @@ impl Postgres {
     pub fn start() -> Self {
         let (den, port) = (Den::new(), free_port());
         den.run("initdb -D data -U postgres -A trust -E UTF8 --no-sync");
+        Postgres { server: Self::serve(&den, port), port, den }
+    }
+
+    fn serve(den: &Den, port: u16) -> Running {
         let server = serve(den.command(&format!("postgres -D data -h 127.0.0.1 -p {port} -k '' -F")));
         eventually("PostgreSQL is ready", || {
             den.command(&format!("pg_isready -q -h 127.0.0.1 -p {port}")).status().unwrap().success().then_some(())
         });
-        Postgres { server, port, den }
+        server
+    }
+
+    /// Shuts it down for as long as `meanwhile` takes.
+    pub fn without<T>(&mut self, meanwhile: impl FnOnce() -> T) -> T {
+        self.den.run("pg_ctl -D data -m fast stop");
+        let outcome = meanwhile();
+        self.server = Self::serve(&self.den, self.port);
+        outcome
     }
 
     /// The address of a new, empty database.

@@ -11,6 +11,11 @@ mod soak;
 
 mod neighbours;
 
+mod clock;
+mod disk;
+mod outages;
+mod versions;
+
 mod limits;
 mod ordinary_files;
 

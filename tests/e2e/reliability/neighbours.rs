@@ -1,1 +1,269 @@
-//! Empty.
+//! Systems that misbehave, and what the other tests of bad neighbours share.
+
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// `SHOP`, with a write that is followed, and one that writes again when it has been.
+pub fn commands() -> String {
+    let followed = r#"
+  ship:
+    summary: Ship a build
+    args: &build { build: { type: string, positional: true, required: true } }
+    request: POST /orders/{build}
+    follow: { request: 'GET /orders/{build}', every: 100ms, deadline: 48h, state: .body.state }
+  roll:
+    summary: Ship a build, then switch to it
+    args: *build
+    steps:
+      - { request: 'POST /orders/{build}' }
+      - { request: 'GET /orders/{build}', every: 100ms, deadline: 48h, until: '.body.state == "succeeded"' }
+      - { request: 'POST /switch/{build}' }
+"#;
+    format!("{SHOP}{}", &followed[1..])
+}
+
+/// A system whose orders run, and whose write of the title `held` goes unanswered, until the test says.
+#[derive(Clone, Default)]
+pub struct Shop {
+    is_finished: Arc<AtomicBool>,
+    is_released: Arc<AtomicBool>,
+}
+
+impl Shop {
+    pub fn answer(&self) -> impl Fn(&Request) -> Reply + Send + Sync + use<> {
+        let shop = self.clone();
+        move |request| {
+            if request.text().contains("held") {
+                eventually("the write is released", || shop.is_released.load(Ordering::Relaxed).then_some(()));
+            }
+            let state = if shop.is_finished.load(Ordering::Relaxed) { "succeeded" } else { "running" };
+            if request.target.contains("/orders/") { Reply::json(json!({"state": state})) } else { echo(request) }
+        }
+    }
+
+    pub fn finish(&self) {
+        self.is_finished.store(true, Ordering::Relaxed);
+    }
+
+    pub fn release(&self) {
+        self.is_released.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Starts a write, and returns once the system holds it.
+pub fn hold(home: &Home, system: &System) -> std::process::Child {
+    let write = home.start("shop add --title held --confirm");
+    eventually("the write arrives", || (count(system, "held") > 0).then_some(()));
+    write
+}
+
+/// How many writes have had this word in them.
+pub fn count(system: &System, word: &str) -> usize {
+    let has_it = |request: &&Request| request.method != "GET" && (request.line() + &request.text()).contains(word);
+    system.received().iter().filter(has_it).count()
+}
+
+/// For `Team::start`: one production environment, so that no call needs `--env`.
+pub const ONE_ENVIRONMENT: &str = "[systems.shop]\nurl = 'SYSTEM'\nread = ['*']\nwrite = ['ops']\n";
+
+/// A failure's code, and whether it says that a write may have been sent.
+#[track_caller]
+pub fn verdict(output: &Output) -> (String, bool) {
+    let error = &output.envelope()["error"];
+    (error["code"].as_str().unwrap_or("ok").to_owned(), error["sent"] == true)
+}
+
+#[track_caller]
+pub fn assert_verdict(output: &Output, code: &str, sent: bool) {
+    assert_eq!(verdict(output), (code.to_owned(), sent), "{output:?}");
+}
+
+/// The id of the newest run of this command.
+pub fn last_run(home: &Home, command: &str) -> String {
+    let runs = home.ok("run list");
+    let run = runs["items"].as_array().unwrap().iter().find(|run| run["command"] == command);
+    run.and_then(|run| run["id"].as_str()).unwrap().to_owned()
+}
+
+/// Stops a process for as long as `meanwhile` takes.
+pub fn frozen<T>(process: &Running, meanwhile: impl FnOnce() -> T) -> T {
+    kill_process(Pid::from_child(&process.0), Signal::STOP).unwrap();
+    let outcome = meanwhile();
+    kill_process(Pid::from_child(&process.0), Signal::CONT).unwrap();
+    outcome
+}
+
+/// The brief ones are for a system that never ends its reply.
+const UNRULY: &str = r#"
+  get: { summary: Read, args: &how { how: { type: string, positional: true, required: true } }, request: 'GET /{how}' }
+  put: { summary: Write, args: *how, request: 'PUT /{how}' }
+  fetch: { summary: Download, args: *how, request: 'GET /{how}', download: {} }
+  brief fetch: { summary: Download, args: *how, request: 'GET /brief/{how}', download: {}, timeout: 500ms }
+  brief get: { summary: Read, args: *how, request: 'GET /brief/{how}', timeout: 500ms }
+  brief put: { summary: Write, args: *how, request: 'PUT /brief/{how}', timeout: 500ms }
+"#;
+
+/// The command's prefix, how the system misbehaves, and the code of a read. A write's outcome is unknown each time.
+const MISDEEDS: [(&str, &str, &str); 14] = [
+    ("brief", "hangs", "unavailable"),
+    ("brief", "hangs-in-its-body", "unavailable"),
+    ("brief", "drips-its-headers", "unavailable"),
+    ("brief", "drips-its-body", "unavailable"),
+    ("brief", "never-stops-saying-continue", "unavailable"),
+    ("", "resets", "unavailable"),
+    ("", "resets-in-its-body", "unavailable"),
+    ("", "speaks-no-http", "unavailable"),
+    ("", "has-endless-headers", "unavailable"),
+    ("", "has-an-endless-body", "too_large"),
+    ("", "announces-a-terabyte", "too_large"),
+    ("", "compresses-gigabytes", "system_error"),
+    ("", "sends-a-web-page", "system_error"),
+    ("", "sends-no-utf-8", "system_error"),
+];
+
+/// Returns once Enact has let go of the connection, unless the misdeed is to end it.
+fn misbehave(stream: &mut TcpStream, how: &str) -> io::Result<()> {
+    let head = |kind: &str, rest: &str| format!("HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\n{rest}").into_bytes();
+    let whole = |kind: &str, more: &str, body: &[u8]| {
+        [&head(kind, &format!("{more}connection: close\r\ncontent-length: {}\r\n\r\n", body.len())), body].concat()
+    };
+    let json = "application/json";
+    let (start, endless, pause_ms) = match how {
+        "hangs" | "resets" => (vec![], vec![], 0),
+        "hangs-in-its-body" | "resets-in-its-body" => (head(json, "content-length: 9\r\n\r\n[1,"), vec![], 0),
+        "drips-its-headers" => (head(json, "x-slow: "), b"x".into(), 20),
+        "drips-its-body" => (head(json, "\r\n["), b"1,".into(), 20),
+        "never-stops-saying-continue" => (vec![], b"HTTP/1.1 100 Continue\r\n\r\n".into(), 20),
+        "speaks-no-http" => (b"SSH-2.0-OpenSSH\r\n".into(), vec![], 0),
+        "has-endless-headers" => (head(json, "x-long: "), vec![b'x'; 1 << 16], 0),
+        "has-an-endless-body" => (head(json, "\r\n["), b"1,".repeat(1 << 16), 0),
+        "announces-a-terabyte" => (head(json, "content-length: 1099511627776\r\n\r\n"), vec![], 0),
+        "compresses-gigabytes" => {
+            // A mebibyte of zeros. A gzip file may hold any number of members.
+            let member =
+                format!("1f8b0800000000000203edc13101000000c2a0f54f6d085fa0{}3e031cea38a700001000", "00".repeat(1016));
+            (whole(json, "content-encoding: gzip\r\n", &hex::decode(member).unwrap().repeat(4096)), vec![], 0)
+        }
+        "sends-a-web-page" => (whole("text/html", "", b"<!doctype html><h1>Sign in</h1>"), vec![], 0),
+        "sends-no-utf-8" => (whole(json, "", b"{\"name\":\"caf\xe9\"}"), vec![], 0),
+        _ => (whole(json, "", br#""well""#), vec![], 0),
+    };
+    stream.write_all(&start)?;
+    if !endless.is_empty() {
+        loop {
+            stream.write_all(&endless)?;
+            std::thread::sleep(Duration::from_millis(pause_ms));
+        }
+    }
+    // The request's last byte is still unread, which turns a close into a reset.
+    if how.starts_with("resets") { Ok(()) } else { io::copy(stream, &mut io::sink()).map(drop) }
+}
+
+/// Each request's first line, and whether its connection is still open.
+type Log = Mutex<Vec<(String, bool)>>;
+
+fn unruly_system() -> (String, Arc<Log>) {
+    let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Log>::default());
+    let found = (format!("http://{}", listener.local_addr().unwrap()), log.clone());
+    let serve = move |mut stream: TcpStream| {
+        let (mut head, mut byte) = (String::new(), [0]);
+        while !head.ends_with("\r\n\r") {
+            stream.read_exact(&mut byte).ok()?;
+            head.push(byte[0].into());
+        }
+        let line = head.split(" HTTP").next()?;
+        let place = log.lock().map(|mut log| (log.len(), log.push((line.to_owned(), true)))).ok()?.0;
+        misbehave(&mut stream, line.rsplit('/').next()?).ok();
+        log.lock().ok().map(|mut log| log[place].1 = false)
+    };
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let serve = serve.clone();
+            std::thread::spawn(move || serve(stream));
+        }
+    });
+    found
+}
+
+/// With room for one request, a place that a failure does not give back stops the next call.
+fn settings(url: &str) -> String {
+    format!("[systems.shop]\nurl = '{url}'\nmax_in_flight = 1\n")
+}
+
+fn suffer_each_misdeed(home: &Home, log: &Log, gateway: i32) {
+    for (brief, how, code) in MISDEEDS {
+        assert_verdict(&home.json(&format!("shop {brief} get {how}")), code, false);
+        let write = format!("shop {brief} put {how} --confirm");
+        assert_verdict(&home.json(&write), "outcome_unknown", true);
+        assert_verdict(&home.json(&write), "conflict", false);
+        assert_eq!([home.ok("shop get well"), home.ok("shop put well --confirm")], ["well"; 2], "after it {how}");
+    }
+    eventually("each connection is let go", || log.lock().unwrap().iter().all(|(_, is_open)| !is_open).then_some(()));
+    for (_, how, _) in MISDEEDS {
+        let is_it = |line: &str| line.starts_with("PUT") && line.ends_with(&format!("/{how}"));
+        assert_eq!(log.lock().unwrap().iter().filter(|(line, _)| is_it(line)).count(), 1, "{how}");
+    }
+    if cfg!(target_os = "linux") {
+        let status = std::fs::read_to_string(format!("/proc/{gateway}/status")).unwrap();
+        let peak_kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
+        assert!(peak_kib.parse::<u32>().unwrap() < 512 << 10, "{peak_kib} KiB");
+    }
+}
+
+#[test]
+fn a_system_that_misbehaves_gets_one_write_and_the_daemon_goes_on() {
+    let (home, (url, log)) = (Home::new(), unruly_system());
+    home.edit_settings(|quota| quota + &settings(&url));
+    home.install("shop", UNRULY).success();
+    suffer_each_misdeed(&home, &log, home.daemon().unwrap());
+}
+
+#[test]
+fn a_system_that_misbehaves_gets_one_write_and_a_teams_gateway_goes_on() {
+    let (url, log) = unruly_system();
+    let team = Team::start(&settings(&url), echo);
+    suffer_each_misdeed(&team.with_plugin(UNRULY), &log, team.server.as_ref().unwrap().0.id() as i32);
+}
+
+#[test]
+fn a_download_that_hangs_resets_or_never_ends_leaves_no_file() {
+    let (home, (url, _)) = (Home::new(), unruly_system());
+    home.edit_settings(|quota| quota + &settings(&url));
+    home.install("shop", UNRULY).success();
+    std::fs::create_dir(home.path("saved")).unwrap();
+    // A download may drip for as long as it likes.
+    for (brief, how, code) in MISDEEDS.into_iter().filter(|case| case.1 != "drips-its-body" && case.2 != "system_error")
+    {
+        assert_verdict(&home.json(&format!("shop {brief} fetch {how} --output saved/it")), code, false);
+        assert_eq!(std::fs::read_dir(home.path("saved")).unwrap().count(), 0, "{how}");
+    }
+    home.ok("shop fetch well --output saved/it");
+}
+
+#[test]
+fn a_run_is_followed_to_its_end_through_polls_that_hang_or_make_no_sense() {
+    let polls = Mutex::new(0..);
+    let commands = commands().replace("every: 100ms, deadline: 48h, state", "every: 50ms, timeout: 500ms, state");
+    let (home, system) = shop(&commands, move |request| {
+        let poll = if request.method == "GET" { polls.lock().unwrap().next() } else { None };
+        let state = |state: Value| Reply::json(json!({"state": state}));
+        match poll {
+            Some(0) => state("failed".into()).before_end(|| std::thread::sleep(Duration::from_secs(90))),
+            Some(1) => state("failed".into()).cut_short(),
+            Some(2) => Reply::new(200, "text/html", "<h1>Back soon</h1>"),
+            Some(3) => Reply::new(200, "application/json", *b"\"\xff\""),
+            Some(4) => state(Value::Null),
+            _ => state("succeeded".into()),
+        }
+    });
+    assert_eq!(home.ok("shop ship 1 --confirm --wait")["state"], "succeeded");
+    assert_eq!(system.writes(), ["POST /orders/1"]);
+}
