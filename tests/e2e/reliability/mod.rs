@@ -14,6 +14,7 @@ mod neighbours;
 mod clock;
 mod disk;
 mod outages;
+mod stored;
 mod versions;
 
 mod limits;
