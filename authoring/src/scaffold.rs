@@ -2,7 +2,7 @@
 
 use enact_contract::manifest::{JSON_SCHEMA, MANIFEST_FILE, SKILL_FILE};
 
-use crate::skills::RULES_FILE;
+use enact_contract::manifest::RULES_FILE;
 
 pub const PROJECT_FILE: &str = "AGENTS.md";
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use enact_contract::manifest::{Blob, Head, SKILL_FILE};
+use enact_contract::manifest::{Blob, Head, RULES_FILE, SKILL_FILE};
 use enact_contract::text::{decode, shorten};
 use enact_contract::{Error, Result, yaml};
 use enact_skills::Kind;
@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub const GATE: &str = "enact";
-pub const RULES_FILE: &str = "rules.md";
 const TABLE_MARK: &str = "<!-- plugins -->";
 /// Beside SKILL.md, the folders of a package that belong to its skill.
 const SKILL_FOLDERS: [&str; 3] = ["references/", "assets/", "scripts/"];

@@ -148,7 +148,7 @@ impl Attendant {
             Some(_) => {
                 Err(io::Error::other(String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or_default()))
             }
-            None => Err(io::Error::other("it recursed too deeply, or was killed")),
+            None => Err(io::Error::other("it ran out of memory or stack, or was killed")),
         }
     }
 }
@@ -165,6 +165,7 @@ async fn send(replies: &mpsc::Sender<FromClient>, files: io::Result<Vec<(String,
         is_missing: cause.kind() == ErrorKind::NotFound,
         is_too_large: cause.kind() == ErrorKind::FileTooLarge,
         already_exists: cause.kind() == ErrorKind::AlreadyExists,
+        is_full: matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded),
         failure: cause.to_string(),
     };
     replies.send(Reply::Done(files.err().map(failed).unwrap_or_default()).into()).await.ok();

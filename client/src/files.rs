@@ -75,12 +75,24 @@ impl Files {
         let is_it =
             |arg: &str| arg.strip_suffix(path).is_some_and(|before| before.is_empty() || before.ends_with(['=', '@']));
         let holds_it = |json: &[u8]| {
-            serde_json::from_slice::<serde_json::Map<_, _>>(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))
+            serde_json::from_str::<serde_json::Map<_, _>>(&text_of(json))
                 .is_ok_and(|args| args.values().any(|value| value == path))
         };
         let mut words = self.args.iter().filter_map(|arg| arg.to_str());
         words.any(|word| is_it(word) || holds_it(word.trim_start_matches("--input=").as_bytes()))
             || holds_it(&self.input)
+    }
+}
+
+/// UTF-8, or the UTF-16 that PowerShell writes. A library for this would weigh on every call.
+fn text_of(bytes: &[u8]) -> String {
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     }
 }
 

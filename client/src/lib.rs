@@ -51,7 +51,9 @@ pub fn main(enactd: &Path) -> ExitCode {
         );
     }
     let may_have_run = attendant.may_have_run;
-    let cause = Role::OneProcess(Handover { trace: start.trace.clone(), reason, args }).command(enactd).exec();
+    let cause = Role::OneProcess(Handover { trace: start.trace.clone(), reason, is_resent: may_have_run, args })
+        .command(enactd)
+        .exec();
     fail(
         &start,
         may_have_run,
@@ -66,7 +68,7 @@ pub fn in_one_process(
     host: fn(Start, String, mpsc::Receiver<FromClient>) -> mpsc::Receiver<FromDaemon>,
 ) -> ExitCode {
     let enactd = std::env::current_exe().unwrap_or_default();
-    let start = describe_call(&handover.args, handover.trace, &enactd);
+    let start = Start { is_resent: handover.is_resent, ..describe_call(&handover.args, handover.trace, &enactd) };
     let (replies, to_host) = mpsc::channel(2);
     let mut from_host = ReceiverStream::new(host(start.clone(), handover.reason, to_host)).map(Ok::<_, String>);
     let ending = block_on(async {
@@ -108,7 +110,9 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
     for _ in 0..ATTEMPTS {
         let socket = launch::reach(&home, enactd, may_start)?;
         let (replies, outgoing) = mpsc::channel(2);
-        replies.try_send(Message::Start(start.clone()).into()).expect("the channel is empty");
+        replies
+            .try_send(Message::Start(Start { is_resent: attendant.may_have_run, ..start.clone() }).into())
+            .expect("the channel is empty");
         let ending = block_on(async {
             match connect::call(socket, outgoing).await {
                 Ok(mut incoming) => attendant.attend(&mut incoming, replies).await,
@@ -148,6 +152,7 @@ fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
             .chain([parent])
             .collect(),
         trace,
+        is_resent: false,
         build: Some(Build::of(enactd)),
         terminal: Some(Terminal {
             stdin: std::io::stdin().is_terminal(),

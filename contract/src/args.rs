@@ -32,6 +32,8 @@ pub const COMMON_FLAGS: [&str; 17] = [
     "help",
 ];
 
+const MAX_SCHEMA_VALUES: usize = 100_000;
+
 /// Schema keywords that check nothing, or that `conform` has checked by the time the rest are asked.
 const PLAIN_KEYWORDS: [&str; 9] =
     ["type", "description", "default", "title", "examples", "format", "enum", "shape", "deprecated"];
@@ -203,6 +205,9 @@ impl Arg {
             keyword => PLAIN_KEYWORDS.contains(&keyword),
         });
         if !is_plain {
+            let schema = Value::Object(self.schema.clone());
+            room_after(&schema, &schema, &mut Vec::new(), MAX_SCHEMA_VALUES)
+                .ok_or_else(|| format!("with each `$ref` expanded, it holds more than {MAX_SCHEMA_VALUES} values"))?;
             self.validator()?;
         }
         let default = self.schema.get("default").filter(|default| !default.is_null());
@@ -217,6 +222,22 @@ impl Arg {
         }
         Ok(self.validator.get().expect("set above"))
     }
+}
+
+/// Checking a value may visit each `$ref` as often as it is named. `open` are those being followed.
+fn room_after<'a>(part: &'a Value, schema: &'a Value, open: &mut Vec<&'a str>, room: usize) -> Option<usize> {
+    let mut room = room.checked_sub(1).filter(|_| open.len() < crate::json::MAX_DEPTH)?;
+    if let Some(name) = part["$ref"].as_str().filter(|name| !open.contains(name))
+        && let Some(target) = name.strip_prefix('#').and_then(|pointer| schema.pointer(pointer))
+    {
+        open.push(name);
+        room = room_after(target, schema, open, room)?;
+        open.pop();
+    }
+    let members =
+        part.as_object().into_iter().flatten().filter(|(key, _)| !matches!(key.as_str(), "$defs" | "definitions"));
+    let mut inside = members.map(|(_, member)| member).chain(part.as_array().into_iter().flatten());
+    inside.try_fold(room, |room, inner| room_after(inner, schema, open, room))
 }
 
 pub fn flag_words(flag: &str, value: &Json) -> Vec<String> {

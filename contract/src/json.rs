@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 /// Deeper values would overflow the stack of whatever walks them.
 pub const MAX_DEPTH: usize = 128;
+const MAX_VALUES: usize = 2_000_000;
 
 /// Valid JSON on one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,9 +16,13 @@ pub struct RawJson(String);
 
 impl RawJson {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        Self::parse_within(bytes, MAX_DEPTH)
+    }
+
+    pub fn parse_within(bytes: &[u8], deepest: usize) -> Result<Self, String> {
         let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
         let valid: &RawValue = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-        compact(valid.get()).map(RawJson)
+        compact(valid.get(), deepest).map(RawJson)
     }
 
     pub fn of(value: &impl Serialize) -> Self {
@@ -33,6 +38,7 @@ impl RawJson {
     }
 
     pub fn value(&self) -> Result<Json, String> {
+        check_density(&self.0)?;
         jaq_json::read::parse_single(self.0.as_bytes()).map(Json).map_err(|error| error.to_string())
     }
 
@@ -47,27 +53,51 @@ impl Default for RawJson {
     }
 }
 
+/// Where the string that starts at `at` ends.
+#[inline]
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(length) = bytes.get(at + 1..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += 1 + length;
+        if bytes[at] == b'"' {
+            return at;
+        }
+        at += 1;
+    }
+    bytes.len()
+}
+
+/// Refuses JSON that would take gigabytes once it is parsed.
+pub fn check_density(text: &str) -> Result<(), String> {
+    let (bytes, mut at, mut values) = (text.as_bytes(), 0, 0);
+    while at < bytes.len() && bytes.len() > MAX_VALUES {
+        match bytes[at] {
+            b'"' => at = end_of_string(bytes, at),
+            b',' | b'[' | b'{' if values == MAX_VALUES => {
+                return Err(format!("it holds more than {MAX_VALUES} values"));
+            }
+            b',' | b'[' | b'{' => values += 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    Ok(())
+}
+
 /// Drops the white space between the tokens of valid JSON.
-fn compact(text: &str) -> Result<String, String> {
+fn compact(text: &str, deepest: usize) -> Result<String, String> {
     let bytes = text.as_bytes();
     let mut line = String::with_capacity(text.len());
     let (mut at, mut kept_from, mut depth) = (0, 0, 0);
     while at < bytes.len() {
         match bytes[at] {
-            b'"' => loop {
-                at += 1 + memchr::memchr2(b'"', b'\\', &bytes[at + 1..]).expect("a valid string ends");
-                if bytes[at] == b'"' {
-                    break;
-                }
-                at += 1;
-            },
+            b'"' => at = end_of_string(bytes, at),
             b' ' | b'\n' | b'\r' | b'\t' => {
                 if kept_from < at {
                     line += &text[kept_from..at];
                 }
                 kept_from = at + 1;
             }
-            b'[' | b'{' if depth == MAX_DEPTH => return Err(format!("it is nested more than {MAX_DEPTH} deep")),
+            b'[' | b'{' if depth == deepest => return Err(format!("it is nested more than {MAX_DEPTH} deep")),
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth -= 1,
             _ => {}
@@ -85,7 +115,9 @@ impl Serialize for RawJson {
 
 impl<'de> Deserialize<'de> for RawJson {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        compact(Box::<RawValue>::deserialize(deserializer)?.get()).map(RawJson).map_err(serde::de::Error::custom)
+        compact(Box::<RawValue>::deserialize(deserializer)?.get(), MAX_DEPTH)
+            .map(RawJson)
+            .map_err(serde::de::Error::custom)
     }
 }
 

@@ -68,7 +68,9 @@ impl Reply {
             return None;
         }
         // A proxy gave up on the system, or the system answered with "see other": either may follow a write that worked.
-        if write && matches!(status, 302 | 303 | 502 | 504 | 520 | 524) {
+        // Envoy and Varnish say 503 where other proxies say 502.
+        let is_proxys = || self.header("x-varnish").is_some() || self.summary(system).contains("reset before headers");
+        if write && (matches!(status, 302 | 303 | 502 | 504 | 520 | 524) || (status == 503 && is_proxys())) {
             return Some(
                 Code::OutcomeUnknown
                     .error(format!("{system} answered {status}, which does not say whether the write took effect")),
@@ -159,7 +161,8 @@ fn read_body(content_type: &str, bytes: &[u8], kind: ReplyKind) -> Result<RawJso
     let charset = content_type.split_once("charset=").map(|(_, label)| label.trim_matches(['"', ' ', ';']));
     let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
     match encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes) {
-        (text, _, false) => Ok(RawJson::of(&text)),
+        // The end of a log may begin in the middle of a character.
+        (text, _, is_damaged) if !is_damaged || kind == ReplyKind::Text => Ok(RawJson::of(&text)),
         _ => Err(NOT_TEXT.into()),
     }
 }

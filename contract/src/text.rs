@@ -33,6 +33,14 @@ pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
     }
 }
 
+/// A parser's complaint. It may trip over an odd space a line later, and never names one.
+pub fn mistake_at(file: &str, text: &str, line: usize, cause: &str) -> Error {
+    let mut near = (1..).zip(text.lines()).take(line).skip(line.saturating_sub(2));
+    let odd = near.find(|(_, words): &(usize, _)| words.contains(['\u{A0}', '\u{3000}']));
+    let odd = odd.map(|(line, _)| format!("; line {line} has a no-break or full-width space")).unwrap_or_default();
+    Error::invalid(format!("{file}:{line}: {cause}{odd}"))
+}
+
 /// The candidate that `typed` most likely misspells.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

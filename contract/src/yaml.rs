@@ -4,16 +4,19 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::{Options, Spanned};
+use serde_saphyr::{Options, Spanned, budget::BudgetBreach};
 
 use crate::{Error, Result};
+
+const MAX_NODES: usize = 2_500_000;
+const MAX_DEPTH: usize = 100;
 
 fn options() -> Options {
     serde_saphyr::options! {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_documents: 200_000, max_depth: 100 },
+        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: MAX_NODES, max_documents: 200_000, max_depth: MAX_DEPTH, enforce_alias_anchor_ratio: false },
     }
 }
 
@@ -31,15 +34,21 @@ pub fn parse_all(file: &str, text: &str) -> Result<Vec<Value>> {
 }
 
 fn mistake(file: &str, text: &str, error: &serde_saphyr::Error) -> Error {
-    let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-    let line = error.location().map_or(1, |at| at.line());
-    let has_odd_space =
-        text.lines().nth(line.saturating_sub(1) as usize).is_some_and(|line| line.contains(['\u{A0}', '\u{3000}']));
-    Error::invalid(format!(
-        "{file}:{line}: {cause}{}",
-        if has_odd_space { "; the line has a no-break or full-width space" } else { "" }
-    ))
+    crate::text::mistake_at(file, text, error.location().map_or(1, |at| at.line()) as usize, &cause_of(error))
+}
+
+fn cause_of(error: &serde_saphyr::Error) -> String {
+    use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
+    match error {
+        Budget { breach: BudgetBreach::Depth { .. }, .. } => format!("it is nested more than {MAX_DEPTH} deep"),
+        Budget { breach: BudgetBreach::Nodes { .. }, .. } => format!("it holds more than {MAX_NODES} keys and values"),
+        Budget { .. } | AliasReplayLimitExceeded { .. } => "it is too large, with its aliases expanded".to_owned(),
+        AliasError { error, .. } => cause_of(error),
+        _ => {
+            let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause).to_owned()
+        }
+    }
 }
 
 /// The line of the value at `path`, or of its nearest parent.

@@ -23,7 +23,7 @@ pub async fn parse(line: &Line, usage: &Usage, caller: &Caller) -> Result<Parsed
     let given = line.read(usage)?;
     let mut parsed = given.parsed(usage, &caller.start.trace, read_args(usage, &given, caller).await?)?;
     crate::scripts::confine(caller, usage, &mut parsed.call)?;
-    crate::narrow::check(&parsed.narrowing).await.map(|()| parsed)
+    crate::narrow::check(&parsed.narrowing).map(|()| parsed)
 }
 
 async fn read_args(usage: &Usage, given: &Given, caller: &Caller) -> Result<Json> {

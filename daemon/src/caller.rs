@@ -171,6 +171,9 @@ impl Caller {
                 .in_layer(Layer::Cli)
                 .hint("give --output a new file's name; nothing is ever overwritten"),
             Done { is_missing: true, .. } => Error::invalid(format!("the folder of {path} does not exist")),
+            Done { is_full: true, failure, .. } => {
+                Code::Unavailable.error(format!("{path} cannot be written: {failure}")).in_layer(Layer::Cli)
+            }
             Done { failure, .. } => Error::invalid(format!("{path} cannot be written: {failure}")),
         })
     }

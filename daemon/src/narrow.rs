@@ -1,6 +1,7 @@
 //! `--fields` and `--jq`, for a caller who can run jq and may want a human view.
 
 use enact_contract::envelope::{Answer, Shape};
+use enact_contract::expr::Expr;
 use enact_contract::json::RawJson;
 use enact_contract::narrow::{Narrowing, member_names};
 use enact_contract::text::{shorten, visible};
@@ -10,9 +11,9 @@ use crate::caller::Caller;
 use crate::session::Outcome;
 
 /// Refuses a bad expression, before anything is sent.
-pub async fn check(narrowing: &Narrowing) -> Result<()> {
-    let Some(expression) = narrowing.jq.clone() else { return Ok(()) };
-    crate::jq::check(expression).await.map_err(|cause| Error::invalid(format!("--jq cannot be read: {cause}")))
+pub fn check(narrowing: &Narrowing) -> Result<()> {
+    let compiled = narrowing.jq.as_deref().map(Expr::unbounded).transpose();
+    compiled.map(drop).map_err(|cause| Error::invalid(format!("--jq cannot be read: {cause}")))
 }
 
 pub async fn apply(narrowing: &Narrowing, outcome: &mut Outcome, caller: &Caller) {

@@ -126,7 +126,7 @@ impl Secrets for Keeper {
         if let Some(secret) = self.on_file()?.remove(account) {
             return Ok(Some(secret.into()));
         }
-        let advice = "unlock the keyring, or ask the user to add the system again with `enact system add`";
+        let advice = "ask the user to unlock the keyring; if it has been restarted, `enact daemon stop` makes Enact connect to it anew";
         let found = self.in_keyring(account, |entry| entry.get_password().map(SecretString::from));
         found.map_err(|cause| {
             Code::LoginRequired.error(format!("none is on file for its address, and {cause}")).hint(advice)

@@ -10,7 +10,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::trace::{Record, Trace};
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
-use enact_contract::{Error, Result};
+use enact_contract::{Error, Layer, Result};
 use enact_gateway::api::{Request, Response};
 use futures_util::FutureExt;
 
@@ -75,13 +75,19 @@ impl Session {
         let ending = AssertUnwindSafe(Box::pin(session.run())).catch_unwind().await.unwrap_or_else(broken);
         match ending.unwrap_or_else(|error| Answer::from(error).into()) {
             Ending::Print(mut outcome) => {
-                let exit = outcome.answer.exit_code();
-                let trace = session.conclude(exit, Some(&mut outcome.answer)).await;
-                let is_away = outcome
-                    .answer
-                    .error
-                    .as_ref()
-                    .is_some_and(|error| matches!(exit, 3 | 5) && error.layer != enact_contract::Layer::System);
+                let answer = &mut outcome.answer;
+                let is_away = (answer.error.as_ref())
+                    .is_some_and(|error| matches!(error.code.exit(), 3 | 5) && error.layer != Layer::System);
+                // A daemon that was lost may have passed the write on, and now nobody can be asked.
+                if is_away
+                    && answer.meta.run.is_none()
+                    && session.caller.start.is_resent
+                    && has_flag(&session.caller, "--confirm")
+                {
+                    answer.error = answer.error.take().map(crate::team::in_doubt);
+                }
+                let exit = answer.exit_code();
+                let trace = session.conclude(exit, Some(answer)).await;
                 let unsent = session.answer(*outcome, trace).await;
                 session.report_now(unsent, !is_away).await;
             }

@@ -134,6 +134,16 @@ pub fn log_to_stderr(level: Option<&str>, usual: tracing::Level) {
     tracing_subscriber::registry().with(lines).with(own).try_init().ok();
 }
 
+/// A call in flight takes two descriptors, and a shell's usual 256 or 1,024 are soon gone.
+pub fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // macOS refuses more than the second.
+    let wishes = [65_536, 10_240].into_iter().map(|wish| maximum.map_or(wish, |most| most.min(wish)));
+    (wishes.filter(|wish| current.is_some_and(|now| now < *wish)))
+        .find_map(|wish| setrlimit(Resource::Nofile, Rlimit { current: Some(wish), maximum }).ok());
+}
+
 fn make_private_folder(path: &Path) -> Result<()> {
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|cause| unusable(path, cause))
 }

@@ -25,6 +25,7 @@ pub struct Handover {
     pub trace: String,
     /// Why the daemon was not used.
     pub reason: String,
+    pub is_resent: bool,
     pub args: Vec<OsString>,
 }
 
@@ -35,7 +36,12 @@ impl Role {
         match word().as_str() {
             SERVE => Role::Serve,
             JQ => Role::Jq(word()),
-            ONE_PROCESS => Role::OneProcess(Handover { trace: word(), reason: word(), args: args.collect() }),
+            ONE_PROCESS => Role::OneProcess(Handover {
+                trace: word(),
+                reason: word(),
+                is_resent: word() == "true",
+                args: args.collect(),
+            }),
             _ => Role::Client,
         }
     }
@@ -45,7 +51,9 @@ impl Role {
         match self {
             Role::Serve => command.arg(SERVE),
             Role::Jq(expression) => command.args([JQ, expression]),
-            Role::OneProcess(Handover { trace, reason, args }) => command.args([ONE_PROCESS, trace, reason]).args(args),
+            Role::OneProcess(Handover { trace, reason, is_resent, args }) => {
+                command.args([ONE_PROCESS, trace, reason, &is_resent.to_string()]).args(args)
+            }
             Role::Client => &mut command,
         };
         command

@@ -114,13 +114,14 @@ fn when_nobody_can_know_the_write_is_never_repeated_until_it_is_resolved() {
         "lost" => Reply::hang_up(),
         "cut" => echo(request).cut_short(),
         "garbled" => Reply::new(200, "application/json", "{"),
+        "envoy" => Reply::new(503, "text/plain", "upstream connect error or disconnect/reset before headers"),
         "slow" => {
             std::thread::sleep(std::time::Duration::from_secs(5));
             echo(request)
         }
         status => Reply::status(status.parse().unwrap()),
     });
-    for (sent, title) in ["lost", "cut", "garbled", "slow", "502", "504"].into_iter().enumerate() {
+    for (sent, title) in ["lost", "cut", "garbled", "slow", "502", "504", "envoy"].into_iter().enumerate() {
         let line = format!("shop add --title {title} --confirm");
         let unknown = home.json(&line);
         assert_eq!(
@@ -135,7 +136,7 @@ fn when_nobody_can_know_the_write_is_never_repeated_until_it_is_resolved() {
     home.json(&blocked.next(1).replace(" --confirm", "")).failure(4, "confirmation_required");
     assert_eq!(home.ok(&blocked.next(1))["resolved"], "not-happened");
     home.json("shop add --title 502 --confirm").failure(6, "outcome_unknown");
-    assert_eq!(system.writes().len(), 7);
+    assert_eq!(system.writes().len(), 8);
 }
 
 #[test]

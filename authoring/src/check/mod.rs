@@ -7,7 +7,7 @@ mod lines;
 
 use std::fmt;
 
-use enact_contract::manifest::{MANIFEST_FILE, Manifest, Package};
+use enact_contract::manifest::{MANIFEST_FILE, Manifest, Package, RULES_FILE};
 use enact_contract::text::{count, decode};
 use enact_contract::{Code, Error};
 use serde::Serialize;
@@ -16,7 +16,7 @@ pub use self::breaking::breaking_changes;
 pub use self::direct::without_addresses;
 pub use self::form::{form_of, overlaps};
 pub use self::lines::{Commands, commands_in, plugins_named};
-use crate::skills::{Layer, RULES_FILE, Skill};
+use crate::skills::{Layer, Skill};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {

@@ -20,9 +20,11 @@ pub struct Description {
 
 fn parse(name: &str, bytes: &[u8]) -> Result<Value> {
     let text = text::decode(name, bytes)?;
-    if !text.trim_start().starts_with(['{', '[']) {
+    if !text.trim_start().starts_with(['{', '[', '/']) {
         return yaml::parse(name, &text);
     }
+    enact_contract::json::check_density(&text)
+        .map_err(|cause| Error::invalid(format!("{name} is too large: {cause}")))?;
     serde_json::from_str(&text).map_err(|cause| Error::invalid(format!("{name} is not JSON: {cause}")))
 }
 

@@ -32,6 +32,7 @@ pub use self::picking::{Pick, picked};
 
 /// What the last import generated, kept beside the plugin. It is hidden, so it is no part of the package.
 pub const SNAPSHOT_FILE: &str = ".import.json";
+const MAX_ARGUMENTS: usize = 200_000;
 
 pub struct Options {
     pub name: String,
@@ -141,6 +142,7 @@ pub fn import(
     })?;
 
     let mut fresh = Snapshot { selection, head, ..Snapshot::default() };
+    let mut arguments = 0;
     for (operation, name) in chosen {
         let was_accepted = base.commands.get(&operation.key).is_some_and(|(_, source)| source["effect"] == "read");
         let is_query = operation.method == "POST" && naming::is_named_as_query(operation);
@@ -150,6 +152,11 @@ pub fn import(
             method => Effect::of_method(method),
         };
         let (source, effect) = operation.command(description, effect, &mut report.unsupported);
+        arguments += source["args"].as_object().map_or(0, |args| args.len());
+        if arguments > MAX_ARGUMENTS {
+            return Err(Error::invalid(format!("the operations have more than {MAX_ARGUMENTS} arguments in all"))
+                .hint("import a part of them, with --tag or --path"));
+        }
         match Command::checked(&shared, &name, &source) {
             Ok(_) => {
                 report.proposed_reads.extend((is_query && effect == Effect::Write).then(|| name.clone()));

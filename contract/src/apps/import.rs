@@ -23,6 +23,8 @@ pub(super) struct Fields<'a> {
     pub place: &'a str,
 }
 
+const MAX_APPS: usize = 100_000;
+const MAX_REPOS: usize = 5000;
 const FIELD_NAMES: [&str; 6] = ["name", "owner", "type", "description", "repos", "bindings"];
 
 /// The field that a heading or key means, in any letter case.
@@ -81,8 +83,10 @@ impl Import {
         }
         backstage::read(&mut import, &entities, files)?;
         if import.apps.is_empty() && import.groups.is_empty() {
-            return Err(Error::invalid("the files describe no app and no group")
-                .hint("give Backstage YAML, a JSON array of apps, or CSV with a `name` column"));
+            return Err(Error::invalid(
+                [vec!["the files describe no app and no group".to_owned()], import.warnings].concat().join("; "),
+            )
+            .hint("give Backstage YAML, a JSON array of apps, or CSV with a `name` column"));
         }
         Ok(import)
     }
@@ -143,17 +147,20 @@ impl Import {
                 "{place}: an app needs a name of up to 128 visible characters that starts with a letter or a digit"
             )));
         }
-        if let Some(earlier) = self.apps.get(&app.key()) {
-            let repos = earlier
-                .repos
-                .iter()
-                .chain(app.repos.iter().filter(|repo| !earlier.repos.contains(repo)))
-                .cloned()
-                .collect();
-            app = App { repos, ..earlier.updated(&app) };
-            let disagreement = super::app_changes(Some(earlier), &app)
-                .into_iter()
-                .find(|change| change.from.is_some() && !change.what.ends_with("repos"));
+        if self.apps.len() == MAX_APPS {
+            return Err(Error::invalid(format!("{place}: one import holds at most {MAX_APPS} apps")));
+        }
+        if let Some(earlier) = self.apps.get_mut(&app.key()) {
+            let (mut repos, more) = (std::mem::take(&mut earlier.repos), std::mem::take(&mut app.repos));
+            for repo in more {
+                repos.extend(Some(repo).filter(|repo| !repos.contains(repo)));
+            }
+            if repos.len() > MAX_REPOS {
+                return Err(Error::invalid(format!("{place}: an app has at most {MAX_REPOS} repositories")));
+            }
+            app = earlier.updated(&app);
+            let disagreement = super::app_changes(Some(earlier), &app).into_iter().find(|change| change.from.is_some());
+            app.repos = repos;
             if let Some(change) = disagreement {
                 let (from, to) = (change.from.unwrap_or_default(), change.to.unwrap_or_default());
                 return Err(Error::invalid(format!(
@@ -172,6 +179,25 @@ impl Import {
             .entry(name.to_lowercase())
             .or_insert_with(|| Group { name: name.to_lowercase(), ..Group::default() })
     }
+}
+
+/// `1.2E+17`, `12,007`, `812.0`, or an error such as `#N/A`.
+fn is_rewritten(id: &str) -> bool {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let groups: Vec<&str> = id.split([',', ' ', '\u{A0}', '\u{202F}', '\'']).collect();
+    let is_grouped = groups.len() > 1
+        && groups
+            .iter()
+            .enumerate()
+            .all(|(at, group)| is_digits(group) && (group.len() == 3 || (at == 0 && group.len() < 3)));
+    let is_whole =
+        id.split_once(['.', ',']).is_some_and(|(whole, rest)| is_digits(whole) && matches!(rest, "0" | "00"));
+    let is_error =
+        ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"].contains(&id) || id.starts_with("###");
+    is_grouped
+        || is_whole
+        || is_error
+        || (id.to_uppercase().contains("E+") && id.replace(',', ".").parse::<f64>().is_ok())
 }
 
 impl Fields<'_> {
@@ -223,9 +249,9 @@ impl Fields<'_> {
     pub fn bind(&mut self, key: &str, id: &str) -> Result<()> {
         let (key, id) = (key.trim().to_lowercase(), id.trim());
         let (key, env) = key.split_once('.').unwrap_or((&key, ANY_ENVIRONMENT));
-        if id.to_uppercase().contains("E+") && id.replace(',', ".").parse::<f64>().is_ok() {
+        if is_rewritten(id) {
             return Err(self
-                .mistake(format!("the id {id} has lost digits in a spreadsheet"))
+                .mistake(format!("the id {id} seems to have been rewritten by a spreadsheet"))
                 .hint("format that column as text, and enter the ids again"));
         }
         if !id.is_empty() {

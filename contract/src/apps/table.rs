@@ -59,17 +59,18 @@ pub(super) fn read(import: &mut Import, file: &str, text: &str) -> Result<()> {
             _ => {}
         }
     }
-    for row in
-        rows(text, delimiter).skip(above + 1).filter(|row| *row != headings && row.iter().any(|cell| !cell.is_empty()))
-    {
+    let body = rows(text, delimiter).skip(above + 1);
+    let mut body = body.filter(|row| *row != headings && row.iter().any(|cell| !cell.is_empty())).peekable();
+    while let Some(row) = body.next() {
         let place = format!("{file}:{}", row.position().map_or(0, csv::Position::line));
         if row.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
             return Err(Error::invalid(format!("{place}: the row has more cells than there are headings"))
                 .hint("put a cell that holds the delimiter in double quotes"));
         }
         // The reader takes all that follows such a quote for one cell.
-        let rest = &text[row.position().map_or(0, |at| at.byte() as usize)..];
-        if row.iter().any(|cell| cell.contains('\n')) && rest.matches('"').count() % 2 == 1 {
+        let start = |row: &csv::StringRecord| row.position().map_or(0, |at| at.byte() as usize);
+        let written = &text[start(&row)..body.peek().map_or(text.len(), start)];
+        if row.iter().any(|cell| cell.contains('\n')) && written.matches('"').count() % 2 == 1 {
             return Err(Error::invalid(format!("{place}: a double quote opens a cell and is never closed")));
         }
         let mut fields = Fields { app: App::default(), place: &place };

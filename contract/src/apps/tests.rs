@@ -50,7 +50,7 @@ fn a_doubtful_file_is_refused_with_its_cause() {
     let cause = |text: &str| import("a.csv", text).unwrap_err().to_string();
     assert_eq!(
         cause("name,bindings.release\nshop,1.23457E+15\n"),
-        "a.csv:2: the id 1.23457E+15 has lost digits in a spreadsheet"
+        "a.csv:2: the id 1.23457E+15 seems to have been rewritten by a spreadsheet"
     );
     assert_eq!(cause("name,owner\nshop,a\nShop,b\n"), "a.csv:3: app shop: owner is \"b\" here and \"a\" earlier");
     assert_eq!(cause("name,owner\nshop,a,b\n"), "a.csv:2: the row has more cells than there are headings");

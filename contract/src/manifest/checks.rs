@@ -17,21 +17,20 @@ impl Command {
 
     pub(super) fn check(&self, node: &Node) -> Read<()> {
         let args = &self.usage.args;
-        for (index, arg) in args.iter().enumerate() {
+        let (mut flags, mut words_are_taken) = (std::collections::HashSet::new(), false);
+        for arg in args {
             let place = node.at("args").at(&arg.name);
             arg.check_schema().map_err(|cause| place.mistake(cause))?;
             if arg.secret && arg.kind().is_some_and(|kind| kind != "string") {
                 return Err(place.mistake("only text can be masked, so a secret must be a string"));
             }
-            if arg.flag.is_empty() || args[..index].iter().any(|earlier| earlier.flag == arg.flag) {
+            if arg.flag.is_empty() || !flags.insert(&arg.flag) {
                 return Err(place.mistake(format!(
                     "--{} cannot be its flag; rename it, and give the system's name for it in `as`",
                     arg.flag
                 )));
             }
-            if arg.positional
-                && args[..index].iter().any(|earlier| earlier.positional && earlier.kind() == Some("array"))
-            {
+            if arg.positional && std::mem::replace(&mut words_are_taken, arg.kind() == Some("array")) {
                 return Err(place.mistake("a positional array takes all the words, so it must come last"));
             }
         }

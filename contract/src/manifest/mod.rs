@@ -16,7 +16,7 @@ pub use self::command::{Command, Filled, MAX_COMMAND_WORDS, Stage, Suggestion};
 pub use self::download::Download;
 pub use self::examples::{Example, ExampleReply};
 use self::node::{Mistake, Node, Read};
-pub use self::package::{Blob, EVALS_FOLDER, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, SKILL_FILE};
+pub use self::package::{Blob, EVALS_FOLDER, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, RULES_FILE, SKILL_FILE};
 pub use self::pages::{Paging, Style, Walk};
 pub use self::step::{
     Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_reserved_header,

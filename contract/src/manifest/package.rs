@@ -12,6 +12,7 @@ use crate::{Code, Error, Result};
 
 pub const MANIFEST_FILE: &str = "plugin.yaml";
 pub const SKILL_FILE: &str = "SKILL.md";
+pub const RULES_FILE: &str = "rules.md";
 /// No part of the package: its tasks change without a new version, and an agent must not read their answers.
 pub const EVALS_FOLDER: &str = "evals/";
 pub const MAX_PACKAGE_BYTES: usize = 48 << 20;
@@ -54,6 +55,7 @@ impl Package {
         let name = format!("{folder}/{MANIFEST_FILE}");
         let manifest = Manifest::parse(&name, &decode(&name, &file(MANIFEST_FILE)?.0)?)?;
         decode(&format!("{folder}/{SKILL_FILE}"), &file(SKILL_FILE)?.0)?;
+        self.files.get(RULES_FILE).map(|rules| decode(&format!("{folder}/{RULES_FILE}"), &rules.0)).transpose()?;
         for script in manifest.commands.iter().filter_map(|(command, _)| command.usage.script.as_ref()) {
             if !file(script)?.0.starts_with(b"#!") {
                 return Err(Error::invalid(format!("{folder}/{script} must start with #! and its interpreter")));

@@ -20,6 +20,7 @@ const LONGEST_LOG_BYTES: u64 = 1 << 20;
 pub fn leave_the_caller(home: &Home) -> io::Result<HashMap<String, String>> {
     rustix::process::setsid().ok();
     close_inherited();
+    enact_gateway::raise_descriptor_limit();
     let mut offered = Vec::new();
     io::stdin().read_to_end(&mut offered)?;
     let names = Config::read(&home.join(SETTINGS_FILE)).unwrap_or_default().variables();

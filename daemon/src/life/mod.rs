@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use enact_proto::{Build, Home, READY};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -44,7 +44,7 @@ pub struct Life {
     calls: TaskTracker,
     last_active: Mutex<Instant>,
     /// Told when a call ends.
-    active: Notify,
+    active: watch::Sender<()>,
 }
 
 impl Life {
@@ -54,7 +54,7 @@ impl Life {
 
     fn end_call(&self) {
         self.touch();
-        self.active.notify_one();
+        self.active.send_replace(());
     }
 
     /// Returns once no call has ended for `span`.
@@ -95,7 +95,7 @@ pub fn serve() -> ExitCode {
         released: CancellationToken::new(),
         calls: TaskTracker::new(),
         last_active: Mutex::new(Instant::now()),
-        active: Notify::new(),
+        active: watch::Sender::new(()),
     });
     runtime.block_on(live(Host::new(home, Mode::Daemon(life.clone()), variables), life, socket, lock));
     runtime.shutdown_background();
@@ -105,7 +105,7 @@ pub fn serve() -> ExitCode {
 async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) {
     tracing::info!("started, as process {}", std::process::id());
     let connections = TaskTracker::new();
-    let settling = tokio::spawn(settle(host.clone()));
+    let settling = tokio::spawn(settle(host.clone(), life.clone()));
     let reporting = tokio::spawn(crate::reports::keep_sending(host.clone()));
     tokio::spawn(shrink_when_quiet(life.clone()));
     let accept = async {
@@ -133,10 +133,14 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     host.drain().await;
 }
 
-async fn settle(host: Arc<Host>) {
+async fn settle(host: Arc<Host>, life: Arc<Life>) {
     tokio::time::sleep(SETTLE).await;
-    if let Err(error) = host.watcher.start(&host).await {
-        tracing::error!("open runs are not being watched: {error}");
+    let mut pause = Duration::from_secs(1);
+    while let Err(error) = host.watcher.start(&host).await {
+        tracing::error!("open runs are not being watched yet: {error}");
+        tokio::time::timeout(pause, life.active.subscribe().changed()).await.ok();
+        pause = pause.saturating_mul(2);
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 
@@ -151,9 +155,10 @@ async fn until_idle(host: &Host, life: &Life) {
 }
 
 async fn shrink_when_quiet(life: Arc<Life>) {
-    loop {
-        life.active.notified().await;
+    let mut calls = life.active.subscribe();
+    while calls.changed().await.is_ok() {
         life.quiet_for(REST).await;
+        calls.mark_unchanged();
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         shrink::give_memory_back();
     }

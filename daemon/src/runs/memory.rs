@@ -47,7 +47,7 @@ impl Memory {
             }
             let aside = folder.with_extension("damaged");
             tracing::warn!("{} is moved to {}: {cause}", folder.display(), aside.display());
-            std::fs::remove_dir_all(&aside).ok();
+            std::fs::remove_dir_all(&aside).or_else(|_| std::fs::remove_file(&aside)).ok();
             std::fs::rename(folder, aside).map_err(|cause| cause.to_string()).and_then(|()| open())
         });
         opened.inspect_err(|cause| tracing::warn!("runs will not be remembered across a restart: {cause}")).ok()

@@ -15,6 +15,7 @@ use enact_gateway::systems::{Connections, secret_text};
 use url::Url;
 
 pub use self::login::{LOGIN_FILE, Login};
+pub use self::requests::in_doubt;
 pub use self::token::Proof;
 
 pub struct Team {

@@ -16,6 +16,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use tokio::sync::Notify;
 use tokio_util::codec::FramedRead;
 use tokio_util::io::StreamReader;
 
@@ -63,6 +64,16 @@ fn doubtful(response: &Response) -> Option<Error> {
     }
 }
 
+/// For an error that came after a write may have been passed on.
+pub fn in_doubt(error: Error) -> Error {
+    let own = error.hint.iter().map(|hint| format!("; {hint}")).collect::<String>();
+    Code::OutcomeUnknown
+        .error(format!("the call may have reached the gateway, and then {error}"))
+        .hint(format!("do not repeat it; once the gateway is back, `enact run list` shows whether it ran{own}"))
+        .in_layer(Layer::Cli)
+        .after_sending()
+}
+
 fn json(value: &impl serde::Serialize) -> Bytes {
     serde_json::to_vec(value).expect("Enact's own types serialise").into()
 }
@@ -100,8 +111,10 @@ impl Team {
         if status.is_success() {
             return Ok(response);
         }
-        Err(match serde_json::from_slice(&response.bytes().await.unwrap_or_default()) {
+        let body = response.bytes().await.unwrap_or_default();
+        Err(match serde_json::from_slice(&body) {
             Ok(Response::Refused(error)) => Failure::Refused(self.with_way_in(error)),
+            _ if body.starts_with(br#"{"refused":"#) => Failure::Refused(self.unreadable()),
             _ if status.is_server_error() => {
                 Failure::Lost(self.away(&format!("did not answer; a proxy before it said {status}")))
             }
@@ -113,10 +126,26 @@ impl Team {
     }
 
     async fn read<T: DeserializeOwned>(&self, response: reqwest::Response) -> Result<T, Failure> {
-        serde_json::from_slice(&response.bytes().await.map_err(|cause| self.failure(cause))?).map_err(|_| {
-            let hint = "check its address; if it is right, it may be newer than this Enact, so upgrade";
-            Failure::Lost(self.away("gave an answer that cannot be read").hint(hint))
-        })
+        serde_json::from_slice(&response.bytes().await.map_err(|cause| self.failure(cause))?)
+            .map_err(|_| Failure::Lost(self.unreadable()))
+    }
+
+    fn unreadable(&self) -> Error {
+        let hint = "check its address; if it is right, it may be newer than this Enact, so upgrade";
+        self.away("gave an answer that cannot be read").hint(hint)
+    }
+
+    /// For a request that carries a file, and so has no timeout of its own. Each step of progress gives it more time.
+    async fn patiently<T>(
+        &self,
+        progress: &Notify,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let stalled = async { while tokio::time::timeout(CALL_PATIENCE, progress.notified()).await.is_ok() {} };
+        tokio::select! {
+            outcome = work => outcome,
+            () = stalled => Err(Failure::Lost(self.away("did not answer in time"))),
+        }
     }
 
     /// For what may safely be asked twice.
@@ -175,15 +204,7 @@ impl Team {
                 None => break failure.into(),
             }
         };
-        if !(was_lost && may_write) {
-            return Err(error);
-        }
-        let error = Code::OutcomeUnknown
-            .error(format!("the call may have reached the gateway, and then {error}"))
-            .in_layer(Layer::Cli);
-        Err(error
-            .after_sending()
-            .hint("do not repeat it; once the gateway is back, `enact run list` shows whether it ran"))
+        Err(if was_lost && may_write { in_doubt(error) } else { error })
     }
 
     pub async fn ask(&self, request: &Request, may_write: bool) -> Result<Response> {
@@ -201,8 +222,14 @@ impl Team {
 
     /// A call whose reply may be a file, which goes to `sink`.
     pub async fn download(&self, call: &Call, sink: Sink) -> Result<Response> {
+        let progress = Notify::new();
         let response = self
-            .persist(("api/v1/download", json(call), MARGIN), call.confirm, |request| self.send(request), |_| None)
+            .persist(
+                ("api/v1/download", json(call), MARGIN),
+                call.confirm,
+                |request| self.patiently(&progress, self.send(request)),
+                |_| None,
+            )
             .await?;
         let bytes = response.bytes_stream().map_err(|cause| std::io::Error::other(root_cause(cause)));
         let mut frames = FramedRead::new(StreamReader::new(bytes), Frame::codec());
@@ -226,18 +253,26 @@ impl Team {
             Some(&self.token(MARGIN).await?),
         )?;
         let (sender, receiver) = tokio::sync::mpsc::channel(2);
+        let progress = &Notify::new();
         let pass_on = async move {
             let mut chunks = std::pin::pin!(chunks);
             // It is read to its end whatever becomes of the request, since the client sends it all.
             while let Some(chunk) = chunks.next().await {
                 let unreadable = chunk.as_ref().err().cloned();
-                sender.send(chunk).await.ok();
+                tokio::time::timeout(CALL_PATIENCE, sender.send(chunk))
+                    .await
+                    .map_err(|_| self.away("took no more of the file"))?
+                    .ok();
+                progress.notify_one();
                 unreadable.map_or(Ok(()), Err)?;
             }
             Ok::<_, Error>(())
         };
         let body = reqwest::Body::wrap_stream(tokio_stream::wrappers::ReceiverStream::new(receiver));
-        let (read, sent) = tokio::join!(pass_on, async { self.read(self.send(request.body(body)).await?).await });
+        let (read, sent) = tokio::join!(
+            pass_on,
+            self.patiently(progress, async { self.read(self.send(request.body(body)).await?).await })
+        );
         read.and(sent.map_err(Error::from))
     }
 }

@@ -89,10 +89,9 @@ impl Gateway {
     pub(crate) async fn settled_audit_id(&self, known: i64) -> Result<i64> {
         let newest =
             self.store.one(sql!("SELECT COALESCE(MAX(id), 0) FROM audit")).await?.map_or(Ok(0), |row| row.get(0))?;
-        if newest > known && self.store.postgres().is_some() {
-            // PostgreSQL draws an id before its row commits. This lock is had only once every such row has.
-            let barrier = [sql!("SET LOCAL lock_timeout = '250ms'"), sql!("LOCK TABLE audit IN SHARE MODE")];
-            self.store.commit(barrier.into_iter().fold(Batch::default(), Batch::then)).await?;
+        // PostgreSQL draws an id before its row commits.
+        if let Some(postgres) = self.store.postgres().filter(|_| newest > known) {
+            postgres.outwait_writers("audit").await?;
         }
         Ok(newest)
     }

@@ -52,11 +52,19 @@ impl Gateway {
     pub(crate) async fn on_record(&self, mut answer: Answer, mut entry: Entry) -> Answer {
         if !entry.recorded {
             entry.conclude(&answer);
-            if let Err(mut unrecorded) = self.record(&entry).await {
+            if let Err(unrecorded) = self.record(&entry).await {
                 tracing::error!("a call was not recorded: {unrecorded}");
-                // The answer about a run is withheld, but not the fact that it may have written.
-                unrecorded.sent = answer.meta.run.is_some() || answer.error.is_some_and(|error| error.sent);
-                answer = unrecorded.into();
+                // The answer is withheld, but not the fact that it may have written.
+                let error = match (answer.error.filter(|error| error.code.blocks_repeat()), answer.meta.run) {
+                    _ if entry.routine => unrecorded,
+                    (Some(doubt), _) => doubt,
+                    (None, Some(run)) => Code::OutcomeUnknown
+                        .error(format!("run {run} may have written, and {unrecorded}"))
+                        .hint("do not repeat it; `enact run status` will tell once the database is back")
+                        .after_sending(),
+                    (None, None) => unrecorded,
+                };
+                answer = error.into();
             }
         }
         answer.meta.trace = entry.trace;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use enact_contract::manifest::is_name;
 use enact_contract::text::decode;
-use enact_contract::{Error, Layer, Result};
+use enact_contract::{Layer, Result};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
@@ -53,7 +53,8 @@ impl Config {
     pub fn parse(file: &Path, text: &str) -> Result<Self> {
         let mistake = |offset: usize, cause: &str| {
             let line = text.as_bytes()[..offset.min(text.len())].iter().filter(|byte| **byte == b'\n').count() + 1;
-            Error::invalid(format!("{}:{line}: {}", file.display(), cause.trim())).in_layer(Layer::Gateway)
+            enact_contract::text::mistake_at(&file.display().to_string(), text, line, cause.trim())
+                .in_layer(Layer::Gateway)
         };
         let config: Config = toml::from_str(text)
             .map_err(|error| mistake(error.span().map_or(0, |span| span.start), error.message()))?;

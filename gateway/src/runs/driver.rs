@@ -133,6 +133,8 @@ impl Driver {
         let halt = match self.take_steps().await {
             Ok(()) => self.finish(None).await,
             Err(Halt::Failed(error)) if self.run.version == 0 => {
+                // A commit that failed may have landed all the same.
+                self.gateway.look_after_runs();
                 self.report(Report::Refused(error));
                 return true;
             }

@@ -53,8 +53,9 @@ impl Driver {
         loop {
             let before = self.run.record.view.clone();
             let stopping = self.gateway.stopping.clone();
-            let polled = stopping.run_until_cancelled(self.poll(step, &request)).await.ok_or(Halt::Stopping)?;
+            // Asked first, since a poll that a sleep broke must not be the last.
             let overdue = self.gateway.clock.now() >= deadline;
+            let polled = stopping.run_until_cancelled(self.poll(step, &request)).await.ok_or(Halt::Stopping)?;
             let pause = match polled {
                 Ok((standing, seen)) => {
                     failures = 0;

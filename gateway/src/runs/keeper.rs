@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use enact_contract::run::State;
 use enact_contract::{Code, Result};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join_all};
 
 use super::Run;
 use super::confirm::expired;
@@ -21,11 +21,18 @@ const TIDY_EVERY: Duration = Duration::from_secs(3600);
 /// How long a caller who comes upon an orphan waits for its first poll.
 const FIRST_POLL: Duration = Duration::from_secs(3);
 
+/// So long may taking over go on between two heartbeats.
+const ADOPTING: Duration = Duration::from_secs(1);
+/// A lease that ends further off than this dates from before the clock was set back.
+const LONGEST_LEASE: Duration = Duration::from_secs(60);
+
+// This replica's own count too: the answer to a run's first commit may have been lost.
 macro_rules! select_orphans {
     ($which:literal) => {
         concat!(
             "SELECT id FROM runs WHERE ", $which, " AND ended_at IS NULL AND expires_at IS NULL AND ((holder LIKE $2 AND holder <> $3)
-             OR (lease_until < $1 AND NOT EXISTS (SELECT 1 FROM replicas WHERE replicas.id = holder AND alive_until >= $1)))"
+             OR (lease_until NOT BETWEEN $1 AND $5 AND NOT EXISTS (
+                SELECT 1 FROM replicas WHERE replicas.id = holder AND holder <> $3 AND alive_until BETWEEN $1 AND $5)))"
         )
     };
 }
@@ -95,10 +102,13 @@ impl Gateway {
         }
         let is_driving = open.get::<i64>(1)? > 0;
         if is_driving {
-            for id in self.orphans(select_orphans!("$4 IS NULL"), None).await? {
-                if let Some(run) = self.load_run(&id).await? {
-                    self.adopt(run).await?;
+            let (orphans, started) = (self.orphans(select_orphans!("$4 IS NULL"), None).await?, Instant::now());
+            let adopt = |id: &String| self.clone().adopt_named(id.clone());
+            for some in orphans.chunks(8) {
+                if started.elapsed() > ADOPTING {
+                    return Ok(Duration::ZERO);
                 }
+                join_all(some.iter().map(adopt)).await.into_iter().collect::<Result<()>>()?;
             }
         }
         Ok(until_expiry.into_iter().chain(is_driving.then_some(HEARTBEAT)).min().unwrap_or(Duration::MAX))
@@ -109,8 +119,8 @@ impl Gateway {
     }
 
     async fn orphans(&self, text: &'static str, id: Option<&str>) -> Result<Vec<String>> {
-        let mut ids =
-            self.ids(sql!(text, self.clock.now(), self.runs.predecessors.clone(), &self.runs.replica, id)).await?;
+        let (now, latest) = (self.clock.now(), self.clock.after(LONGEST_LEASE));
+        let mut ids = self.ids(sql!(text, now, self.runs.predecessors.clone(), &self.runs.replica, id, latest)).await?;
         ids.retain(|id| !self.runs.held().contains(id));
         Ok(ids)
     }
@@ -152,6 +162,11 @@ impl Gateway {
             tokio::time::timeout(FIRST_POLL, first_poll).await.ok();
         }
         Ok(self.load_run(&id).await?.unwrap_or(run))
+    }
+
+    async fn adopt_named(self: Arc<Self>, id: String) -> Result<()> {
+        let Some(run) = self.load_run(&id).await? else { return Ok(()) };
+        self.adopt(run).await.map(drop)
     }
 
     async fn adopt(self: &Arc<Self>, mut run: Run) -> Result<Option<BoxFuture<'static, Report>>> {

@@ -12,7 +12,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use enact_contract::call::Call;
-use enact_contract::json::RawJson;
+use enact_contract::json::{MAX_DEPTH, RawJson};
 use enact_contract::{Code, Error};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
@@ -76,10 +76,16 @@ async fn bytes_of(body: Body, most: usize) -> Result<Bytes, Error> {
 }
 
 async fn read<T: DeserializeOwned>(body: Body, most: usize) -> Result<T, Error> {
-    // Parsing it as raw JSON first bounds its depth.
-    let json = RawJson::parse(&bytes_of(body, most).await?);
-    json.and_then(|json| serde_json::from_str(json.as_str()).map_err(|cause| cause.to_string()))
-        .map_err(|cause| Error::invalid(format!("the request cannot be read: {cause}")))
+    // Parsing it as raw JSON first bounds its depth: that of a call's arguments, and what is round them.
+    let json = RawJson::parse_within(&bytes_of(body, most).await?, MAX_DEPTH + 2);
+    json.and_then(|json| serde_json::from_str(json.as_str()).map_err(|cause| cause.to_string())).map_err(|cause| {
+        let mut error = Error::invalid(format!("the request cannot be read: {cause}"));
+        let version = env!("CARGO_PKG_VERSION");
+        let advice =
+            || format!("if it came from an Enact newer than {version}, ask the operator to upgrade the gateway");
+        error.hint = cause.starts_with("unknown ").then(advice);
+        error
+    })
 }
 
 impl Server {

@@ -15,12 +15,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::Server;
 use crate::Gateway;
 use crate::config::Stamp;
+use crate::systems::read_pem;
 
 /// For calls in flight. A write that has begun is waited for beyond it.
 const DRAIN: Duration = Duration::from_secs(30);
 const CERTIFICATE_CHECK: Duration = Duration::from_secs(5);
 
 pub async fn serve(gateway: Arc<Gateway>, address: SocketAddr) -> Result<()> {
+    crate::raise_descriptor_limit();
     let settings = gateway.config.current()?;
     let config = &settings.config;
     if !address.ip().is_loopback() {
@@ -84,7 +86,7 @@ pub fn tls_files(gateway: &Gateway) -> Result<Option<[PathBuf; 2]>> {
 }
 
 pub async fn read_tls([certificate, key]: &[PathBuf; 2]) -> Result<RustlsConfig> {
-    let tls = RustlsConfig::from_pem_file(certificate, key).await;
+    let tls = RustlsConfig::from_pem(read_pem(certificate)?, read_pem(key)?).await;
     tls.map_err(|cause| {
         Error::invalid(format!("{} and {} cannot be used for TLS: {cause}", certificate.display(), key.display()))
     })
@@ -100,7 +102,7 @@ async fn certified(files: [PathBuf; 2]) -> Result<RustlsConfig> {
             tokio::time::sleep(CERTIFICATE_CHECK).await;
             let now = files.each_ref().map(|file| Stamp::of(file));
             if std::mem::replace(&mut stamps, now) != now
-                && let Err(cause) = renewed.reload_from_pem_file(&files[0], &files[1]).await
+                && let Err(cause) = read_tls(&files).await.map(|tls| renewed.reload_from_config(tls.get_inner()))
             {
                 tracing::warn!("the earlier certificate stays in force: {cause}");
             }

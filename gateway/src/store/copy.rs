@@ -32,7 +32,7 @@ impl Store {
         let mut snapshot = match &*self.backend {
             Backend::Sqlite(store) => store.readers.begin().await.map(Snapshot::Sqlite),
             Backend::Postgres(store) => {
-                store.0.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await.map(Snapshot::Postgres)
+                store.0.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0").await.map(Snapshot::Postgres)
             }
         }
         .map_err(failure)?;

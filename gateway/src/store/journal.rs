@@ -39,7 +39,9 @@ impl Journal {
                     false => backend.commit(Sql::tuples(INSERT_AUDIT, &rows, "").into()).await.map_err(super::failure),
                 };
                 (committed, shared) = (Instant::now(), rows.len() > 1);
-                waiters.into_iter().for_each(|waiter| drop(waiter.send(outcome.clone())));
+                // Those that came meanwhile fail with it, rather than each wait for a failure of their own.
+                let behind = std::iter::from_fn(|| outcome.is_err().then(|| jobs.try_recv().ok())?).map(|job| job.1);
+                waiters.into_iter().chain(behind).for_each(|waiter| drop(waiter.send(outcome.clone())));
             }
         });
         Journal(sender)

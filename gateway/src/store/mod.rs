@@ -20,6 +20,8 @@ pub(crate) use self::sql::{Batch, Param, Row, Sql, sql, word_list};
 
 /// Each brings the schema from the version before it. None ever changes once it is released.
 const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+/// The turn of a migration, which takes as long as it takes.
+const SCHEMA: &str = "schema";
 pub const SQLITE_FILE: &str = "gateway.db";
 
 pub struct Store {
@@ -115,7 +117,7 @@ impl Store {
             Ok(applied) => applied,
             Err(_) => {
                 self.commit(
-                    Batch::in_turn("schema")
+                    Batch::in_turn(SCHEMA)
                         .then(sql!("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")),
                 )
                 .await?;
@@ -139,7 +141,7 @@ impl Store {
                 .map(|statement| Sql::built(statement.to_owned(), Vec::new()));
             // A conflict on the version means that another process has just applied it.
             let claim =
-                Batch::in_turn("schema").durable().then(sql!("INSERT INTO migrations VALUES ($1)", index as i64 + 1));
+                Batch::in_turn(SCHEMA).durable().then(sql!("INSERT INTO migrations VALUES ($1)", index as i64 + 1));
             self.try_commit(statements.fold(claim, Batch::then)).await?;
         }
         Ok(())
@@ -183,6 +185,10 @@ impl Store {
             .then_some(())
             .ok_or_else(|| Error::internal("the database refused a change that cannot conflict"))
     }
+}
+
+fn too_slow() -> sqlx::Error {
+    std::io::Error::new(std::io::ErrorKind::TimedOut, "it is busy, or did not answer in time").into()
 }
 
 fn failure(cause: sqlx::Error) -> Error {

@@ -1,13 +1,46 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPool, PgPoolOptions};
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPool, PgPoolOptions, PgRow};
 use sqlx::{ConnectOptions, Connection, Executor};
 
-use super::{Batch, Row, Sql, sql};
+use super::{Batch, Row, SCHEMA, Sql, failure, sql, too_slow};
 
 const CHANNEL: &str = "enact";
+/// For one statement. A connection can fall silent, and neither end would notice for hours.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// A replica that dies inside a transaction must not keep its locks from the others.
+const SETTINGS: &str =
+    "SET synchronous_commit = off; SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '8s'";
 
 pub struct Postgres(pub(super) PgPool);
+
+/// A connection that goes back to the pool only if it has answered, and is in no transaction.
+struct Lent {
+    connection: Option<PoolConnection<sqlx::Postgres>>,
+    patience: Duration,
+    is_sound: bool,
+}
+
+impl Lent {
+    async fn run(&mut self, query: Sql) -> sqlx::Result<Vec<PgRow>> {
+        let connection = self.connection.as_deref_mut().ok_or_else(too_slow)?;
+        let asked = match query.params.is_empty() {
+            true => connection.fetch_all(sqlx::AssertSqlSafe(query.text)),
+            false => connection.fetch_all(query.query()),
+        };
+        tokio::time::timeout(self.patience, asked).await.unwrap_or_else(|_| {
+            self.connection.take().map(PoolConnection::detach);
+            Err(too_slow())
+        })
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        self.connection.take().filter(|_| !self.is_sound).map(PoolConnection::detach);
+    }
+}
 
 impl Postgres {
     pub async fn open(url: &str) -> sqlx::Result<Self> {
@@ -21,33 +54,69 @@ impl Postgres {
             .before_acquire(|connection, use_of| {
                 Box::pin(async move { Ok(use_of.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) })
             })
-            .after_connect(|connection, _| {
-                Box::pin(async { connection.execute("SET synchronous_commit = off").await.map(drop) })
-            });
+            .after_connect(|connection, _| Box::pin(async { connection.execute(SETTINGS).await.map(drop) }));
         Ok(Postgres(pool.connect_lazy_with(options)))
     }
 
+    async fn lend(&self, patience: Duration) -> sqlx::Result<Lent> {
+        Ok(Lent { connection: Some(self.0.acquire().await?), patience, is_sound: true })
+    }
+
     pub async fn rows(&self, query: Sql) -> sqlx::Result<Vec<Row>> {
-        Ok(query.query().fetch_all(&self.0).await?.into_iter().map(Row::Postgres).collect())
+        Ok(self.lend(PATIENCE).await?.run(query).await?.into_iter().map(Row::Postgres).collect())
     }
 
     pub async fn commit(&self, mut batch: Batch) -> sqlx::Result<()> {
         if batch.statements.len() == 1 && !batch.durable && batch.turn.is_none() {
-            return batch.statements.remove(0).query().execute(&self.0).await.map(drop);
+            return self.rows(batch.statements.remove(0)).await.map(drop);
         }
-        let begin = if batch.durable { "BEGIN; SET LOCAL synchronous_commit = on" } else { "BEGIN" };
-        let mut transaction = self.0.begin_with(begin).await?;
+        let (begin, patience) = match (batch.turn.as_deref(), batch.durable) {
+            (Some(SCHEMA), _) => {
+                ("BEGIN; SET LOCAL synchronous_commit = on; SET LOCAL lock_timeout = 0", Duration::MAX)
+            }
+            (_, true) => ("BEGIN; SET LOCAL synchronous_commit = on", PATIENCE),
+            (_, false) => ("BEGIN", PATIENCE),
+        };
+        let mut lent = self.lend(patience).await?;
         let turn = batch.turn.map(|key| sql!("SELECT pg_advisory_xact_lock(hashtext($1))", key));
+        lent.is_sound = false;
+        lent.run(sql!(begin)).await?;
+        let mut outcome = Ok(());
         for statement in turn.into_iter().chain(batch.statements) {
-            statement.query().execute(&mut *transaction).await?;
+            outcome = lent.run(statement).await.map(drop);
+            if outcome.is_err() {
+                break;
+            }
         }
-        transaction.commit().await
+        let ended = lent.run(sql!(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" })).await;
+        lent.is_sound = ended.is_ok();
+        outcome.and(ended.map(drop))
+    }
+
+    /// Returns once every transaction that is now writing to the table has ended. A lock would wait for a vacuum too.
+    pub async fn outwait_writers(&self, table: &str) -> enact_contract::Result<()> {
+        let text =
+            "SELECT virtualtransaction FROM pg_locks WHERE mode = 'RowExclusiveLock' AND relation = to_regclass($1)
+                    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+        let writers = async || -> enact_contract::Result<Vec<String>> {
+            self.rows(sql!(text, table)).await.map_err(failure)?.iter().map(|row| row.text(0)).collect()
+        };
+        let (mut awaited, started) = (writers().await?, Instant::now());
+        while !awaited.is_empty() {
+            if started.elapsed() > PATIENCE {
+                return Err(failure(too_slow()));
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            let still = writers().await?;
+            awaited.retain(|writer| still.contains(writer));
+        }
+        Ok(())
     }
 
     /// Tells the other replicas. They also look for themselves, so a signal may be lost.
     pub fn signal(&self, word: String) -> impl Future<Output = ()> + use<> {
-        let pool = self.0.clone();
-        async move { drop(sql!("SELECT pg_notify($1, $2)", CHANNEL, word).query().execute(&pool).await) }
+        let postgres = Postgres(self.0.clone());
+        async move { drop(postgres.rows(sql!("SELECT pg_notify($1, $2)", CHANNEL, word)).await) }
     }
 
     /// Passes on each signal, and None whenever some may have been missed. It never returns.

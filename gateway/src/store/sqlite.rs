@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sqlx::sqlite::{
     SqliteConnectOptions, SqliteConnection, SqliteJournalMode, SqlitePool, SqlitePoolOptions, SqliteSynchronous,
@@ -17,7 +17,10 @@ const STATEMENTS_A_TRIP: usize = 16;
 /// Past this many waiting batches, callers wait.
 const QUEUE: usize = 1024;
 
-type Job = (Batch, oneshot::Sender<sqlx::Result<()>>);
+/// For another process's lock, and again for a batch's turn: a slow database refuses work, and does not pile it up.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+type Job = (Batch, Instant, oneshot::Sender<sqlx::Result<()>>);
 
 pub struct Sqlite {
     writer: mpsc::Sender<Job>,
@@ -28,7 +31,7 @@ impl Sqlite {
     pub async fn open(path: &Path) -> sqlx::Result<Self> {
         let options = SqliteConnectOptions::new()
             .filename(path)
-            .busy_timeout(Duration::from_secs(10))
+            .busy_timeout(PATIENCE)
             .foreign_keys(false)
             // A connection drops its cache whenever another one commits, so a large one only holds memory.
             .pragma("cache_size", "-192")
@@ -66,15 +69,19 @@ impl Sqlite {
 
     pub async fn commit(&self, batch: Batch) -> sqlx::Result<()> {
         let (done, outcome) = oneshot::channel();
-        self.writer.send((batch, done)).await.map_err(|_| sqlx::Error::WorkerCrashed)?;
+        self.writer.send((batch, Instant::now(), done)).await.map_err(|_| sqlx::Error::WorkerCrashed)?;
         outcome.await.map_err(|_| sqlx::Error::WorkerCrashed)?
     }
 }
 
 async fn write(mut connection: SqliteConnection, mut jobs: mpsc::Receiver<Job>) {
     let mut syncing = false;
-    while let Some((batch, waiter)) = jobs.recv().await {
-        waiter.send(apply(&mut connection, batch, &mut syncing).await).ok();
+    while let Some((batch, queued_at, waiter)) = jobs.recv().await {
+        let outcome = match queued_at.elapsed() > PATIENCE {
+            true => Err(super::too_slow()),
+            false => apply(&mut connection, batch, &mut syncing).await,
+        };
+        waiter.send(outcome).ok();
     }
 }
 

@@ -65,6 +65,9 @@ impl Connections {
             .referer(false)
             .retry(reqwest::retry::never())
             .connect_timeout(Duration::from_secs(10))
+            // Only while a request is open. A stalled connection would otherwise be used again for ever.
+            .http2_keep_alive_interval(Duration::from_secs(15))
+            .http2_keep_alive_timeout(Duration::from_secs(10))
             .pool_idle_timeout(writes.then_some(JUST_USED))
             .pool_max_idle_per_host(128);
         if local { builder.no_proxy() } else { builder }.build().map_err(Error::internal)
@@ -75,8 +78,8 @@ impl Connections {
             return Ok(trusted.clone());
         }
         let certificates = match &self.ca_file {
-            Some(file) => CertificateDer::pem_file_iter(file)
-                .and_then(Iterator::collect)
+            Some(file) => CertificateDer::pem_slice_iter(&read_pem(file)?)
+                .collect::<Result<_, _>>()
                 .map_err(|cause| crate::unusable(file, cause))?,
             None => rustls_native_certs::load_native_certs().certs,
         };
@@ -88,6 +91,11 @@ impl Connections {
         }
         Ok(self.trusted.get_or_init(|| Arc::new(roots)).clone())
     }
+}
+
+pub fn read_pem(file: &std::path::Path) -> Result<Vec<u8>> {
+    let bytes = std::fs::read(file).map_err(|cause| crate::unusable(file, cause))?;
+    Ok(enact_contract::text::decode(&file.display().to_string(), &bytes)?.as_bytes().into())
 }
 
 /// The certificates in a PEM file, as PEM: a private key beside them is left behind.

@@ -21,6 +21,8 @@ use crate::config::Scheme;
 use crate::runs::Recorded;
 use crate::vault::random;
 
+/// The most that the HTTP library takes.
+const MAX_ADDRESS_BYTES: usize = 65_534;
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_REDIRECTS: usize = 5;
 
@@ -93,12 +95,19 @@ impl Endpoint {
         if let Some((name, secret)) = credential.query.as_ref().filter(|_| at_home) {
             set_parameter(&mut url, name, secret.expose_secret());
         }
+        if url.as_str().len() > MAX_ADDRESS_BYTES {
+            return Err(Error::invalid(format!(
+                "the arguments make an address of more than {MAX_ADDRESS_BYTES} bytes"
+            )));
+        }
         let mut outgoing = reqwest::Request::new(request.method.parse().map_err(Error::internal)?, url);
         *outgoing.timeout_mut() = Some(step.timeout.unwrap_or(self.site.timeout));
         *outgoing.body_mut() = request.body.clone().map(Into::into);
         let headers = outgoing.headers_mut();
         headers.insert(USER_AGENT, HeaderValue::from_static(concat!("enact/", env!("CARGO_PKG_VERSION"))));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.5"));
+        // With none, any encoding may come back.
+        headers.insert(reqwest::header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         if request.body.is_none() && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") {
             headers.insert(CONTENT_LENGTH, 0.into());
         }

@@ -15,7 +15,7 @@ use enact_contract::{Code, Layer, Result};
 use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub use self::connections::{Connections, certificates_in, root_cause};
+pub use self::connections::{Connections, certificates_in, read_pem, root_cause};
 pub(crate) use self::credentials::Secret;
 pub(crate) use self::exchange::{Sender, headers_of};
 pub(crate) use self::sources::Sources;

@@ -1,27 +1,30 @@
 //! jq expressions: a manifest's, which must end, and a caller's, which may do anything.
 
+mod budget;
+mod syntax;
+
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use jaq_core::data::JustLut;
-use jaq_core::load::lex::StrPart;
-use jaq_core::load::parse::{BinaryOp, Def, Pattern, Term};
-use jaq_core::load::{Arena, File, Lexer, Loader, Parser};
-use jaq_core::path::Part;
+use jaq_core::load::parse::{Def, Term};
+use jaq_core::load::{Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Filter, Vars};
 use jaq_json::Val;
 
+use self::syntax::{fixed_path, parse, walk};
 use crate::json::Json;
 use crate::text::{nearest, shorten};
 use crate::{Code, Result};
 
-/// jaq parses and compiles by recursion, so the length of the source bounds the stack it needs.
-pub const MAX_SOURCE_BYTES: usize = 4096;
-/// Enough stack to compile any source up to that length.
-pub const STACK_BYTES: usize = 64 << 20;
+/// Enough to compile and run the longest source.
+const STACK_BYTES: usize = 128 << 20;
+/// Short enough to compile, and shallow enough to run, on any thread's stack.
+const SHORT_SOURCE_BYTES: usize = 100;
+const SHALLOW: usize = 40;
 
-/// What a manifest may call. jaq cannot be interrupted, so nothing here loops or reads the outside world.
+/// What a manifest may call. Nothing here loops or reads the outside world.
 const ALLOWED: &str = "@base64 @base64d @csv @html @json @sh @text @tsv @uri @urid abs add all any arrays ascii_downcase \
     ascii_upcase booleans capture ceil contains del delpaths empty endswith error explode false first flatten floor \
     from_entries fromdate fromdateiso8601 fromjson getpath gmtime group_by gsub has implode in index indices inside \
@@ -41,7 +44,9 @@ def leaf_paths: paths(scalars);
 "#;
 
 static PRELUDE: LazyLock<Vec<Def>> = LazyLock::new(|| {
-    let missing = jaq_core::load::parse(MISSING_FROM_JAQ, |parser| parser.defs()).expect("the prelude parses");
+    let own = [MISSING_FROM_JAQ, budget::DEFINITIONS].into_iter();
+    let missing =
+        own.flat_map(|source| jaq_core::load::parse(source, |parser| parser.defs()).expect("the prelude parses"));
     jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(missing).collect()
 });
 
@@ -52,37 +57,55 @@ struct Compiled {
     source: String,
     filter: Filter<JustLut<Val>>,
     paths: Vec<Vec<String>>,
+    /// Whether it is nothing but a fixed path.
+    is_path: bool,
+    is_deep: bool,
+}
+
+/// jaq works by recursion, and an overflow would end the process.
+pub fn on_deep_stack<T: Send>(is_needed: bool, work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    if !is_needed {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread.map_err(|cause| cause.to_string())?.join().map_err(|_| "jq failed".to_owned())?
+    })
+}
+
+fn check_allowed(term: &mut Term<&str>) -> Result<(), String> {
+    let mut refused = None;
+    walk(term, &mut |term| match *term {
+        Term::Def(..) => refused = Some("def"),
+        Term::Recurse => refused = Some(".."),
+        Term::Call(name, _) | Term::Str(Some(name), _) if !ALLOWED.split(' ').any(|allowed| allowed == name) => {
+            refused = Some(name);
+        }
+        _ => {}
+    });
+    match refused {
+        None => Ok(()),
+        Some("now") => Err("`now` is not available in a manifest; use `.now`".into()),
+        Some(name) => Err(match nearest(name, ALLOWED.split(' ')) {
+            Some(near) => format!("`{name}` is not available in a manifest; did you mean `{near}`?"),
+            None => {
+                format!("`{name}` is not available in a manifest (a string needs double quotes, a field a dot)")
+            }
+        }),
+    }
 }
 
 impl Expr {
     /// A manifest's expression.
     pub fn bounded(source: &str) -> Result<Self, String> {
-        let term = parse(source)?;
-        let mut refused = None;
-        walk(&term, &mut |term| match term {
-            Term::Def(..) => refused = Some("def"),
-            Term::Recurse => refused = Some(".."),
-            Term::Call(name, _) | Term::Str(Some(name), _) if !ALLOWED.split(' ').any(|allowed| allowed == *name) => {
-                refused = Some(name);
-            }
-            _ => {}
-        });
-        match refused {
-            None => Self::compile(source, &term),
-            Some("now") => Err("`now` is not available in a manifest; use `.now`".into()),
-            Some(name) => Err(match nearest(name, ALLOWED.split(' ')) {
-                Some(near) => format!("`{name}` is not available in a manifest; did you mean `{near}`?"),
-                None => {
-                    format!("`{name}` is not available in a manifest (a string needs double quotes, a field a dot)")
-                }
-            }),
-        }
+        on_deep_stack(source.len() > SHORT_SOURCE_BYTES, || Self::compile(source, true))
     }
 
     /// A manifest's message: jq if it starts like jq, else words with `\(…)` in them.
     pub fn message(source: &str) -> Result<Self, String> {
         if source.starts_with(['.', '"', '(', '[']) || source.starts_with("if ") {
-            return Self::bounded(source);
+            return Self::bounded(source)
+                .map_err(|cause| format!("{cause}; it starts as jq does, so put words in \"…\""));
         }
         let mut depth = 0;
         let mut quoted = String::from('"');
@@ -100,14 +123,25 @@ impl Expr {
 
     /// A caller's `--jq`. Compiling it is safe anywhere; running it may never end.
     pub fn unbounded(source: &str) -> Result<Self, String> {
-        Self::compile(source, &parse(source)?)
+        on_deep_stack(source.len() > SHORT_SOURCE_BYTES, || Self::compile(source, false))
     }
 
-    fn compile(source: &str, term: &Term<&str>) -> Result<Self, String> {
+    fn compile(source: &str, is_bounded: bool) -> Result<Self, String> {
+        let (mut term, mut paths) = (parse(source)?, Vec::new());
+        let is_deep = walk(&mut term, &mut |term| paths.extend(fixed_path(term))) > SHALLOW;
+        let is_path =
+            matches!((&term, fixed_path(&term)), (Term::Path(_, parts), Some(path)) if path.len() == parts.0.len());
+        if is_bounded {
+            check_allowed(&mut term)?;
+            walk(&mut term, &mut budget::meter);
+        }
         let arena = Arena::default();
-        let (definitions, called) = definitions_for(term);
-        let modules = Loader::new(definitions).load(&arena, File { code: source, path: () });
-        let natives = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+        let (mut definitions, called) = definitions_for(&mut term);
+        definitions.push(Def { name: "_main", args: Vec::new(), body: term });
+        let modules = Loader::new(definitions).load(&arena, File { code: "_main", path: () });
+        // Of two with one name, the first counts.
+        let own = budget::natives().into_iter().filter(|_| is_bounded);
+        let natives = own.chain(jaq_core::funs()).chain(jaq_std::funs()).chain(jaq_json::funs());
         let filter = Compiler::default()
             .with_funs(natives.filter(|native| called.contains(native.0)))
             .compile(modules.map_err(|_| "it is not jq")?)
@@ -116,9 +150,7 @@ impl Expr {
                 Some((name, _)) => format!("`{name}` is not defined, or takes other arguments"),
                 None => "it is not jq".to_owned(),
             })?;
-        let mut paths = Vec::new();
-        walk(term, &mut |term| paths.extend(fixed_path(term)));
-        Ok(Expr(Arc::new(Compiled { source: source.to_owned(), filter, paths })))
+        Ok(Expr(Arc::new(Compiled { source: source.to_owned(), filter, paths, is_path, is_deep })))
     }
 
     pub fn source(&self) -> &str {
@@ -132,10 +164,10 @@ impl Expr {
 
     /// Whether it is nothing but a fixed path under one of `roots`.
     pub fn is_path_under(&self, roots: &[&str]) -> bool {
-        let Ok(term @ Term::Path(_, parts)) = &parse(self.source()) else { return false };
-        fixed_path(term).is_some_and(|path| path.len() == parts.0.len() && roots.contains(&path[0].as_str()))
+        self.0.is_path && roots.contains(&self.0.paths[0][0].as_str())
     }
 
+    /// For a caller's expression.
     pub fn outputs<'a>(&'a self, input: &Json) -> impl Iterator<Item = Result<Json, String>> + 'a {
         let context = Ctx::<JustLut<Val>>::new(&self.0.filter.lut, Vars::new([]));
         self.0.filter.id.run((context, input.0.clone())).map(|output| {
@@ -148,7 +180,8 @@ impl Expr {
 
     /// The first output, or null.
     pub fn eval(&self, input: &Json) -> Result<Json> {
-        self.outputs(input).next().unwrap_or(Ok(Json::NULL)).map_err(|cause| {
+        let first = || budget::within(|| self.outputs(input).next().unwrap_or(Ok(Json::NULL)));
+        on_deep_stack(self.0.is_deep, first).map_err(|cause| {
             Code::SystemError
                 .error(format!("the plugin's expression `{}` failed: {cause}", shorten(self.source().trim(), 80)))
                 .hint("the system may answer differently from what the plugin expects; tell the plugin's maintainer")
@@ -171,22 +204,9 @@ impl fmt::Debug for Expr {
     }
 }
 
-fn parse(source: &str) -> Result<Term<&str>, String> {
-    if source.len() > MAX_SOURCE_BYTES {
-        return Err(format!("it is longer than {MAX_SOURCE_BYTES} bytes"));
-    }
-    let expected = |what: &str, rest: &str| match rest.trim() {
-        "" => format!("expected {what} at its end"),
-        rest => format!("expected {what} at `{}`", shorten(rest, 20)),
-    };
-    let tokens = Lexer::new(source).lex().map_err(|errors| expected(errors[0].0.as_str(), errors[0].1))?;
-    let term = Parser::new(&tokens).parse(|parser| parser.term());
-    term.map_err(|errors| expected(errors[0].0.as_str(), errors[0].1.map_or("", |token| token.0)))
-}
-
 /// The part of the prelude that a term needs, and every name it calls: the whole prelude is slow to compile.
-fn definitions_for<'a>(term: &Term<&'a str>) -> (Vec<Def<&'a str>>, HashSet<&'a str>) {
-    fn note_calls<'a>(term: &Term<&'a str>, called: &mut HashSet<&'a str>) {
+fn definitions_for<'a>(term: &mut Term<&'a str>) -> (Vec<Def<&'a str>>, HashSet<&'a str>) {
+    fn note_calls<'a>(term: &mut Term<&'a str>, called: &mut HashSet<&'a str>) {
         walk(term, &mut |term| {
             if let Term::Call(name, _) | Term::Str(Some(name), _) = term {
                 called.insert(name);
@@ -200,67 +220,12 @@ fn definitions_for<'a>(term: &Term<&'a str>) -> (Vec<Def<&'a str>>, HashSet<&'a 
         // A definition calls only earlier ones, so one pass from the end finds them all.
         for definition in PRELUDE.iter().rev() {
             if called.contains(definition.name) {
-                note_calls(&definition.body, &mut called);
-                needed.push(definition.clone());
+                note_calls(&mut needed.push_mut(definition.clone()).body, &mut called);
             }
         }
     }
     needed.reverse();
     (needed, called)
-}
-
-/// `["steps", "job", "id"]` for `.steps.job.id[0]`.
-fn fixed_path(term: &Term<&str>) -> Option<Vec<String>> {
-    let Term::Path(base, path) = term else { return None };
-    let names = path.0.iter().map_while(|(part, _)| match part {
-        Part::Index(Term::Str(None, parts)) => match parts[..] {
-            [StrPart::Str(name)] => Some(name.to_owned()),
-            _ => None,
-        },
-        _ => None,
-    });
-    Some(names.collect::<Vec<_>>()).filter(|names| matches!(**base, Term::Id) && !names.is_empty())
-}
-
-fn walk<'a>(term: &Term<&'a str>, visit: &mut dyn FnMut(&Term<&'a str>)) {
-    fn keys<'t, 'a>(pattern: &'t Pattern<&'a str>) -> Vec<&'t Term<&'a str>> {
-        match pattern {
-            Pattern::Var(_) => Vec::new(),
-            Pattern::Arr(items) => items.iter().flat_map(keys).collect(),
-            Pattern::Obj(members) => {
-                members.iter().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect()
-            }
-        }
-    }
-    visit(term);
-    let children: Vec<&Term<&str>> = match term {
-        Term::Id | Term::Recurse | Term::Num(_) | Term::Break(_) | Term::Var(_) => Vec::new(),
-        Term::Str(_, parts) => {
-            parts.iter().filter_map(|part| if let StrPart::Term(inner) = part { Some(inner) } else { None }).collect()
-        }
-        Term::Arr(inner) => inner.as_deref().into_iter().collect(),
-        Term::Obj(members) => members.iter().flat_map(|(key, value)| value.iter().chain([key])).collect(),
-        Term::Neg(inner) | Term::Label(_, inner) => vec![inner],
-        Term::BinOp(left, BinaryOp::Pipe(Some(pattern)), right) => [vec![&**left, right], keys(pattern)].concat(),
-        Term::BinOp(left, _, right) => vec![left, right],
-        Term::Fold(_, source, pattern, rest) => keys(pattern).into_iter().chain([&**source]).chain(rest).collect(),
-        Term::TryCatch(body, handler) => handler.as_deref().into_iter().chain([&**body]).collect(),
-        Term::IfThenElse(cases, otherwise) => {
-            cases.iter().flat_map(|(a, b)| [a, b]).chain(otherwise.as_deref()).collect()
-        }
-        Term::Def(definitions, rest) => {
-            definitions.iter().map(|definition| &definition.body).chain([&**rest]).collect()
-        }
-        Term::Call(_, arguments) => arguments.iter().collect(),
-        Term::Path(base, path) => {
-            let indexes = path.0.iter().flat_map(|(part, _)| match part {
-                Part::Index(index) => [Some(index), None],
-                Part::Range(from, to) => [from.as_ref(), to.as_ref()],
-            });
-            indexes.flatten().chain([&**base]).collect()
-        }
-    };
-    children.into_iter().for_each(|child| walk(child, visit));
 }
 
 #[cfg(test)]
@@ -287,6 +252,32 @@ mod tests {
             let compiles =
                 ["", "(.)", "(.; .)"].iter().any(|arguments| Expr::bounded(&format!("{name}{arguments}")).is_ok());
             assert!(compiles, "{name}");
+        }
+    }
+
+    #[test]
+    fn paying_for_its_work_changes_no_expressions_result() {
+        let input = r#"{"a":[{"n":1,"t":"x"},{"n":2,"t":"y y"}],"s":"12","big":9007199254740993}"#;
+        for source in [
+            ".a[].n |= . * 2",
+            ".a[].n *= (.a | length)",
+            "del(.a[] | select(.n == 1), .s)",
+            ".a[] |= empty",
+            "pick(.a[0].n, .s)",
+            r#"[.a[].t] | join("-")"#,
+            r#".a[1].t | gsub("(?<c>y)"; "\(.c)!")"#,
+            ".s | tonumber * 2",
+            r#"[(1, 2) * (3, 4)]"#,
+            r#"2 * "ab""#,
+            "{a: {b: 1}} * {a: {c: .big}}",
+            r#"{"k\(.s)": 1, s, "big"}"#,
+            "reduce .a[] as {n: $n} (0; . + $n)",
+            r#"@uri "x\(.a[1].t)""#,
+            "(.a | first).n = 5",
+            r#"try error("x") catch ."#,
+            ".a | with_entries(.key |= tostring)",
+        ] {
+            assert_eq!(run(Expr::bounded(source), input), run(Expr::unbounded(source), input), "{source}");
         }
     }
 
