@@ -1,5 +1,5 @@
 name: server
-version: 1.0.0
+version: 1.0.1
 summary: Release a service on Nomad through a canary, and follow it to the end
 system: nomad
 app_type: [service, server]
@@ -66,15 +66,39 @@ commands:
         every: 500ms
         deadline: 10m
         state: >-
-          .body | if .Status == "failed" or .Status == "canceled" then "failed"
+          .body | if .Status == "failed" then "failed"
+          elif .Status == "canceled" then "succeeded"
           elif .Status != "complete" then "running"
           elif (.DeploymentID // "") == "" then "failed"
           else "succeeded" end
         reason: >-
           .body | if .Status == "complete" and (.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
           else .StatusDescription // "The evaluation is \(.Status)" end
+      # Of a job's waiting evaluations Nomad keeps one and cancels the rest. The verdict is then that of the first
+      # to end having seen this change.
+      - name: successor
+        if: .steps.evaluation.Status == "canceled"
+        request: GET /job/{job}/evaluations
+        every: 500ms
+        deadline: 10m
+        state: >-
+          .steps.submit.JobModifyIndex as $submitted
+          | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
+          | min_by(.ModifyIndex)
+          | if . == null then "running" elif .Status == "failed" or (.DeploymentID // "") == "" then "failed" else "succeeded" end
+        reason: >-
+          .steps.submit.JobModifyIndex as $submitted
+          | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
+          | min_by(.ModifyIndex)
+          | if . == null then "Nomad left the change to another evaluation of the job, which has not ended"
+            elif .Status == "complete" and (.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
+            else .StatusDescription // "The evaluation is \(.Status)" end
+        output: >-
+          .steps.submit.JobModifyIndex as $submitted
+          | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
+          | min_by(.ModifyIndex)
       - name: deployment
-        order: .steps.evaluation.DeploymentID
+        order: (.steps.successor // .steps.evaluation).DeploymentID
         request: GET /deployment/{order}
         every: 1s
         # Nomad asks for promotion before the canaries are healthy, and would refuse it then.
@@ -127,7 +151,7 @@ commands:
               TaskGroups: { app: { DesiredCanaries: 1, DesiredTotal: 2, HealthyAllocs: 2, UnhealthyAllocs: 0, Promoted: true } }
           submit: &submitted
             body: { EvalID: 519f21b6-d423-f5f8-ff55-a693a6599563, JobModifyIndex: 131 }
-          evaluation: &evaluated
+          evaluation:
             body: { Status: complete, DeploymentID: 79aabf6d-b8a1-eb61-7f91-4be8328b037f }
           deployment:
             - &waiting
@@ -253,7 +277,14 @@ commands:
                   TaskGroups: [{ Name: app, Tasks: [{ Name: run, Env: { VERSION: 1.4.1 } }] }]
           latest: { body: *last_deployment }
           submit: *submitted
-          evaluation: *evaluated
+          evaluation: { body: { Status: canceled, StatusDescription: canceled after more recent eval was processed } }
+          successor:
+            - body:
+                - { Status: pending, CreateIndex: 132, ModifyIndex: 132 }
+                - &earlier { Status: complete, CreateIndex: 130, SnapshotIndex: 130, ModifyIndex: 133, DeploymentID: 1919c580-52d1-7c0e-94b3-6f1a2d8e7c45 }
+            - body:
+                - { Status: complete, CreateIndex: 132, SnapshotIndex: 134, ModifyIndex: 136, DeploymentID: 79aabf6d-b8a1-eb61-7f91-4be8328b037f }
+                - *earlier
           deployment: [*waiting, *done]
 
   status:

@@ -103,3 +103,52 @@ fn a_canary_release_on_nomad_is_followed_to_each_of_its_ends() {
     assert_eq!(home.ok("server history --jq '.items | length'"), 5);
     home.ok("server status");
 }
+
+#[test]
+#[ignore = "needs Nomad and Chromium"]
+fn a_release_whose_evaluation_nomad_cancels_is_followed_to_its_real_end() {
+    let (nomad, browser, home) = (Nomad::start(), Chromium::start(false), Home::new());
+    home.piped(&format!("system add nomad --url {} --secret-stdin", nomad.url), &nomad.token).success();
+    home.ok("plugin install server");
+    home.piped("app import - --confirm", "name,type,bindings.nomad\napi,service,api\n").success();
+    let confirmed = |line: &str| {
+        let run = request(&home, &format!("{line} --app api"));
+        browser.decide(&home, &run, "confirm");
+        run
+    };
+    let pause = |paused: bool| {
+        let mut settings = nomad.get("/operator/scheduler/configuration")["SchedulerConfig"].take();
+        settings["PauseEvalBroker"] = json!(paused);
+        nomad.api("PUT /operator/scheduler/configuration", settings);
+    };
+    let evaluate = || drop(nomad.api("POST /job/api/evaluate", json!({"JobID": "api"})));
+    // Nomad takes one of the waiting evaluations at once, and of the rest keeps only the newest.
+    let overtaken = |line: &str, overtake: &dyn Fn()| {
+        let submitted = || nomad.get("/job/api")["JobModifyIndex"].take();
+        let before = submitted();
+        pause(true);
+        evaluate();
+        let run = confirmed(line);
+        let index = eventually("the job is submitted", || Some(submitted()).filter(|index| *index != before));
+        overtake();
+        pause(false);
+        eventually("its evaluation is canceled", || {
+            let all = nomad.get("/job/api/evaluations");
+            let own = all.as_array()?.iter().find(|one| one["CreateIndex"] == index)?;
+            (own["Status"] == "canceled").then_some(())
+        });
+        run
+    };
+
+    for (line, version) in [("server publish --version 2", "2"), ("server rollback", "1")] {
+        let run = overtaken(line, &evaluate);
+        wait(&home, &run).open_run("awaiting_approval");
+        wait(&home, &confirmed("server promote")).success();
+        let result = wait(&home, &run).success()["result"].clone();
+        assert_eq!(result["version"], version);
+        assert_eq!(result["deployment"], nomad.get("/job/api/deployment")["ID"]);
+    }
+
+    let stopped = overtaken("server publish --version 3", &|| drop(nomad.api("DELETE /job/api", json!(null))));
+    wait(&home, &stopped).failure(1, "run_failed");
+}
