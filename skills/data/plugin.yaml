@@ -1,7 +1,10 @@
 name: data
-version: 1.0.0
+version: 1.0.1
 summary: Answer questions from an app's data with bounded, read-only SQL on ClickHouse
 system: clickhouse
+errors:
+  # Newer servers can report a query that fails midway inside HTTP 200, after the rows so far.
+  - { when: .status == 200 and .body.exception != null, message: .body.exception }
 
 # ClickHouse enforces the fixed queries below: with readonly=1 it refuses writes, table functions and any
 # change of a setting.

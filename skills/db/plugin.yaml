@@ -1,7 +1,10 @@
 name: db
-version: 1.0.0
+version: 1.0.1
 summary: See a ClickHouse database's tables and its slow and running queries, and kill a query
 system: clickhouse
+errors:
+  # Newer servers can report a query that fails midway inside HTTP 200, after the rows so far.
+  - { when: .status == 200 and .body.exception != null, message: .body.exception }
 
 # A value stays a value: `@uri "…"` percent-encodes every \(…), which leaves no quote or backslash, and
 # decodeURLComponent restores it inside ClickHouse. Reads use GET, for which ClickHouse refuses writes.

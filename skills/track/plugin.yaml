@@ -1,8 +1,11 @@
 name: track
-version: 1.0.0
+version: 1.0.1
 summary: Register an app's tracking events in ClickHouse, and check that they arrive
 description: It needs the two tables in references/tables.md.
 system: clickhouse
+errors:
+  # Newer servers can report a query that fails midway inside HTTP 200, after the rows so far.
+  - { when: .status == 200 and .body.exception != null, message: .body.exception }
 
 # A value stays a value: `@uri "…"` percent-encodes every \(…), which leaves no quote or backslash, and
 # decodeURLComponent restores it inside ClickHouse. The one write sends its row as JSON, apart from its SQL.
