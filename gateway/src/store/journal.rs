@@ -26,6 +26,7 @@ impl Journal {
         let (sender, mut jobs) = mpsc::channel::<Job>(QUEUE);
         tokio::spawn(async move {
             let (mut waiting, mut committed, mut shared) = (Vec::new(), Instant::now(), false);
+            let mut has_failed = false;
             while jobs.recv_many(&mut waiting, ROWS_A_COMMIT).await > 0 {
                 // The other calls that are ready to run get their rows into this commit.
                 if shared || committed.elapsed() < CROWDED {
@@ -39,8 +40,9 @@ impl Journal {
                     false => backend.commit(Sql::tuples(INSERT_AUDIT, &rows, "").into()).await.map_err(super::failure),
                 };
                 (committed, shared) = (Instant::now(), rows.len() > 1);
-                // Those that came meanwhile fail with it, rather than each wait for a failure of their own.
-                let behind = std::iter::from_fn(|| outcome.is_err().then(|| jobs.try_recv().ok())?).map(|job| job.1);
+                // One failure may be a connection's. After two, those that came meanwhile do not each wait for their own.
+                let is_down = std::mem::replace(&mut has_failed, outcome.is_err()) && has_failed;
+                let behind = std::iter::from_fn(|| is_down.then(|| jobs.try_recv().ok())?).map(|job| job.1);
                 waiters.into_iter().chain(behind).for_each(|waiter| drop(waiter.send(outcome.clone())));
             }
         });

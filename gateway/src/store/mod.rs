@@ -12,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use enact_contract::{Code, Error, Result};
+use futures_util::FutureExt;
 
 pub(crate) use self::copy::UNFINISHED;
 pub(crate) use self::filter::Filter;
@@ -78,7 +79,7 @@ impl Backend {
     async fn commit(&self, batch: Batch) -> sqlx::Result<()> {
         match self {
             Backend::Sqlite(store) => store.commit(batch).await,
-            Backend::Postgres(store) => store.commit(batch).await,
+            Backend::Postgres(store) => store.commit(batch).boxed().await,
         }
     }
 }
@@ -148,9 +149,10 @@ impl Store {
     }
 
     pub async fn rows(&self, query: Sql) -> Result<Vec<Row>> {
+        // Boxed, or every future that asks the database would hold a driver's, and overflow the stack.
         match &*self.backend {
-            Backend::Sqlite(store) => store.rows(query).await,
-            Backend::Postgres(store) => store.rows(query).await,
+            Backend::Sqlite(store) => store.rows(query).boxed().await,
+            Backend::Postgres(store) => store.rows(query).boxed().await,
         }
         .map_err(failure)
     }
