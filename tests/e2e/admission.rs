@@ -156,11 +156,3 @@ fn the_live_test_notices_a_changed_system_and_a_failed_promotion_leaves_the_earl
     assert_eq!(root.ok("shop get --env prod"), json!({"count": 2}));
     assert_eq!(team.system.lines().last().unwrap(), "GET /prod/items");
 }
-
-#[test]
-fn the_page_that_teaches_plugin_writing_runs() {
-    let page = include_str!("../../docs/plugins.md");
-    let blocks: Vec<&str> = page.split("\n```sh\n").skip(1).map(|rest| rest.split_once("\n```\n").unwrap().0).collect();
-    let output = Home::new().shell(&blocks.join("\n"));
-    assert!(blocks.len() > 3 && output.exit == 0, "{output:?}");
-}

@@ -10,6 +10,7 @@ mod console;
 mod context;
 mod course;
 mod daemon;
+mod docs;
 mod downloads;
 mod evals;
 mod following;
