@@ -29,7 +29,7 @@ const ATTEMPTS: usize = 5;
 
 /// The `enactd` beside this program.
 pub fn enactd_beside() -> PathBuf {
-    std::env::current_exe().unwrap_or_default().with_file_name("enactd")
+    enact_proto::own_program().with_file_name("enactd")
 }
 
 pub fn main(enactd: &Path) -> ExitCode {
@@ -104,8 +104,9 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
         return Err("remote mode has no daemon".into());
     }
     let home = Home::from_env().map_err(|cause| cause.to_string())?;
-    // Asking after the daemon must not start one.
-    let may_start = start.args.iter().find(|arg| !arg.starts_with(b"-")).is_none_or(|word| word != "daemon");
+    // Asking after the daemon must not start one, and the demo has a home of its own.
+    let may_start =
+        start.args.iter().find(|arg| !arg.starts_with(b"-")).is_none_or(|word| word != "daemon" && word != "demo");
     let mut reason = String::new();
     for _ in 0..ATTEMPTS {
         let socket = launch::reach(&home, enactd, may_start)?;

@@ -191,8 +191,12 @@ impl Given {
                 Err(Error::invalid("there is a word that belongs to no flag"))
             }
             Some(extra) => {
-                Err(Error::invalid(format!("`{extra}` belongs to no flag"))
-                    .hint("put a value of several words in quotes"))
+                let advice = if extra.contains(' ') {
+                    "put its flag before it"
+                } else {
+                    "put a value of several words in quotes"
+                };
+                Err(Error::invalid(format!("`{extra}` belongs to no flag")).hint(advice))
             }
             None => Ok(all),
         }

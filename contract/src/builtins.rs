@@ -94,7 +94,7 @@ pub const BUILTINS: &[Builtin] = &[
     row("login", Daemon, "Sign in to a team's gateway", |usage| {
         usage
             .writes(Risk::Low)
-            .arg(text("gateway", "Its address; the last one by default"))
+            .arg(text("gateway", "Its address; by default the one that you are signed in to"))
             .arg(switch("token-stdin", "Read a personal access token from standard input; on a terminal, ask for it"))
             .arg(text("ca-file", "Trust the certificates in this PEM file for it, and no others"))
             .about("Without a token, it gives an address to open in a browser on any device. Away from a terminal it then exits 8; run it again with --wait.")
@@ -356,7 +356,7 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(text("conversation", "Only this conversation"))
             .arg(text("since", "No older than this, such as 2h"))
             .arg(text("until", "No newer than this, such as 30m"))
-            .list(&["at", "user", "command", "outcome", "ms", "host", "id"])
+            .list(&["at", "command", "outcome", "user", "ms", "host", "id"])
             .example("enact trace list --error any --since 1h")
     }),
     row("trace show", Gateway, "Show one command: what went wrong where, and where its time went", |usage| {
@@ -431,7 +431,7 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(text("trace", "Only this trace"))
             .arg(text("command", "Only this plugin or command"))
             .arg(switch("all", "Also list reads of Enact's own records"))
-            .list(&["at", "user", "event", "command", "env", "risk", "outcome", "run"])
+            .list(&["at", "user", "event", "command", "outcome", "env", "risk", "run"])
     }),
     row("audit verify", Gateway, "Check that no audit row was changed, added or removed", |usage| {
         usage.arg(text("head", "A head that an earlier check gave, which must still be in the chain"))

@@ -94,6 +94,12 @@ impl Reply {
             (401, _) => Code::LoginRequired,
             // `forbidden` promises that nothing was sent.
             (403, _) if !write => Code::Forbidden,
+            // An API words its own 404 as JSON. This one is likely a web server's.
+            (404, body) if !body.as_ref().is_ok_and(|body| body.is_null() || body.as_str().starts_with(['{', '['])) => {
+                let advice =
+                    "if every command fails so, the system's address may lack its base path; see `enact system list`";
+                return Some(Code::NotFound.error(self.summary(system)).hint(advice));
+            }
             (404 | 410, _) => Code::NotFound,
             (413, _) => Code::TooLarge,
             (429, _) => Code::RateLimited,

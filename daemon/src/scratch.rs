@@ -21,14 +21,14 @@ pub struct Scratch {
 }
 
 /// The `enact` beside this program; or this program, which does the same.
-fn client() -> Result<PathBuf> {
-    let enactd = std::env::current_exe().map_err(Error::internal)?;
-    Ok(Some(enactd.with_file_name("enact")).filter(|client| client.exists()).unwrap_or(enactd))
+fn client() -> PathBuf {
+    let enactd = enact_proto::own_program();
+    Some(enactd.with_file_name("enact")).filter(|client| client.exists()).unwrap_or(enactd)
 }
 
 /// A `PATH` whose `enact` is this one, whatever else is installed.
 pub fn search_path(usual: Option<&String>) -> Result<OsString> {
-    let own = client()?.parent().map(PathBuf::from);
+    let own = client().parent().map(PathBuf::from);
     std::env::join_paths(own.into_iter().chain(usual.into_iter().flat_map(std::env::split_paths)))
         .map_err(Error::internal)
 }
@@ -41,7 +41,7 @@ impl Scratch {
     pub fn new(purpose: &str, has_person: bool) -> Result<Self> {
         let folder =
             tempfile::Builder::new().prefix(&format!("enact-{purpose}-")).tempdir().map_err(Error::internal)?;
-        let scratch = Scratch { client: client()?, folder, has_person };
+        let scratch = Scratch { client: client(), folder, has_person };
         std::fs::create_dir(scratch.path("shop")).map_err(Error::internal).map(|()| scratch)
     }
 

@@ -36,6 +36,12 @@ pub const PARENT_VARIABLE: &str = "ENACT_PARENT";
 pub const PROXY_VARIABLES: [&str; 8] =
     ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"];
 
+/// The file of this program, and not a link to it: its fellows are beside the file.
+pub fn own_program() -> std::path::PathBuf {
+    let program = std::env::current_exe().unwrap_or_default();
+    if cfg!(target_os = "linux") { program } else { program.canonicalize().unwrap_or(program) }
+}
+
 impl Build {
     pub fn of(enactd: &Path) -> Self {
         let modified = enactd.metadata().map(|file| file.mtime() * 1_000_000_000 + file.mtime_nsec());

@@ -164,7 +164,7 @@ fn path_value(value: &Json, slash: Option<Slash>) -> Result<String, &'static str
         return Err("cannot hold a control character");
     }
     if slash.is_none() && text.contains('/') {
-        return Err("cannot hold `/`");
+        return Err("cannot hold `/`, unless the plugin gives it `slash: keep` or `slash: encode`");
     }
     // Some servers decode before they route, read a backslash as a slash, or drop what follows `;`.
     let steps_aside = |segment: &str| matches!(segment.split(';').next(), Some("." | ".."));

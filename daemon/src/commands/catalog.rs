@@ -34,6 +34,7 @@ impl CatalogChange {
             }
             Self::Removed(name) => scripts::forget(host, &name),
         }
+        // The watcher would too, but only after this command has returned.
         skills::refresh(host).await;
     }
 }

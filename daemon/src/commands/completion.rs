@@ -21,7 +21,7 @@ _enact() {
   local -a found=(${(f)"$(enact completion zsh --line="${(j: :)words[1,CURRENT]}" 2>/dev/null)"})
   if (( $#found )); then compadd -a found; else _files; fi
 }
-compdef _enact enact
+if [[ $funcstack[1] == _enact ]]; then _enact "$@"; else compdef _enact enact; fi
 "#;
 const FISH: &str = r#"function __enact_complete
   set -l line (commandline -cp | string collect)

@@ -165,12 +165,10 @@ async fn gateway(session: &Session) -> Result<Vec<Check>> {
     }
     for (site, secret) in &systems {
         let name = format!("system {} ({})", site.system, site.env);
-        checks.push(
-            secret.as_ref().map_or_else(
-                |error| failed(&name, error),
-                |()| check(&name, "ok", format!("auth: {}", site.auth.kind())),
-            ),
-        );
+        checks.push(secret.as_ref().map_or_else(
+            |error| failed(&name, error),
+            |()| check(&name, "ok", format!("auth: {}; not called, as `enact plugin smoke` would", site.auth.kind())),
+        ));
     }
     let plugins = data_of(session, "plugin list").await?.get("items").spread();
     for plugin in plugins.iter().filter(|plugin| plugin.get("installed").is_true()) {

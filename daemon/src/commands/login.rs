@@ -54,7 +54,8 @@ pub async fn log_in(session: &Session, args: &Json, wait: Option<Wait>) -> Resul
         (Some(text), _) => gateway_url("--gateway", &text)?,
         (None, Some(earlier)) => earlier.gateway.clone(),
         (None, None) => {
-            return Err(Error::invalid("--gateway is required the first time").hint("ask the user for its address"));
+            return Err(Error::invalid("--gateway is required, since you are signed in to none")
+                .hint("ask the user for its address"));
         }
     };
     let ca_file = earlier.filter(|earlier| earlier.gateway == gateway).and_then(|earlier| earlier.ca_file);

@@ -13,6 +13,7 @@ use tracing::Level;
 use crate::host::SETTINGS_FILE;
 
 pub const LOG_FILE: &str = "daemon.log";
+const DESCRIPTORS: &str = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
 const LONGEST_LOG_BYTES: u64 = 1 << 20;
 
 /// Leaves the caller's session and drops its descriptors. Of the variables that the client offers on
@@ -34,12 +35,12 @@ pub fn leave_the_caller(home: &Home) -> io::Result<HashMap<String, String>> {
 /// A pipe that stayed open here would keep the caller's `$(…)` waiting for ever.
 #[expect(unsafe_code, reason = "these descriptors were inherited, so nothing in this process owns them")]
 fn close_inherited() {
-    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open = std::fs::read_dir(DESCRIPTORS).into_iter().flatten().flatten();
     let open: Vec<RawFd> = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     // One of them was the listing's own, and is closed by now.
     for descriptor in open
         .into_iter()
-        .filter(|descriptor| *descriptor > 2 && std::fs::metadata(format!("/dev/fd/{descriptor}")).is_ok())
+        .filter(|descriptor| *descriptor > 2 && std::fs::metadata(format!("{DESCRIPTORS}/{descriptor}")).is_ok())
     {
         // SAFETY: no thread has been started and no file opened, so no other code holds the descriptor.
         unsafe { rustix::io::close(descriptor) };

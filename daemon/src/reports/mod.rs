@@ -20,6 +20,8 @@ use tokio::time::{sleep, timeout};
 use self::outbox::Outbox;
 use crate::host::Host;
 
+/// Set for the `watch` that feeds the screen of another, which has the trace.
+pub const UNTRACED_VARIABLE: &str = "ENACT_FEEDS_SCREEN";
 const QUIET: Duration = Duration::from_millis(500);
 /// So many times `QUIET`, for a daemon that is never quiet.
 const MOST_PAUSES: u32 = 20;

@@ -13,7 +13,8 @@ impl Session {
     /// Completes the trace, and adds advice to the answer.
     pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
         let mut trace = self.tracer.conclude(&self.caller.start.trace, exit, answer.as_deref())?;
-        if UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
+        let is_inner = trace.command == "watch" && self.caller.env(super::UNTRACED_VARIABLE).is_some();
+        if is_inner || UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
             return None;
         }
         (trace.host, trace.conversation) = conversation::of(&self.caller);

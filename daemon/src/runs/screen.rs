@@ -44,7 +44,13 @@ struct Screen {
 
 fn enact(args: &[&str]) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap_or_default());
-    command.args(args).arg("--json").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args(args)
+        .arg("--json")
+        .env(crate::reports::UNTRACED_VARIABLE, "1")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     command
 }
 

@@ -98,7 +98,10 @@ impl Team {
                     self.away(&format!("is not trusted: {words}")).hint(format!("for a company's own CA, {flag}")),
                 )
             }
-            (true, _) => Failure::Unreached(self.away(&format!("cannot be reached: {words}"))),
+            (true, _) => Failure::Unreached(
+                self.away(&format!("cannot be reached: {words}"))
+                    .hint("check the network or VPN, and try again; `enact doctor` checks the proxy"),
+            ),
             (_, true) => Failure::Lost(self.away("did not answer in time")),
             _ => Failure::Lost(self.away(&format!("broke off the connection: {words}"))),
         }

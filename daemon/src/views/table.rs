@@ -15,20 +15,25 @@ pub fn table(headings: &[String], rows: &[Vec<(Tone, String)>], style: &Style) -
     let rows = || [&heading_row].into_iter().chain(rows);
     let mut widths: Vec<usize> =
         (0..headings.len()).map(|column| rows().map(|row| row[column].1.width()).max().unwrap_or(0)).collect();
+    let mut shown: Vec<usize> = (0..headings.len()).collect();
     if let Some(room) = style.width {
-        let needed = |widths: &[usize], cap: usize| {
-            widths.iter().map(|width| cap.min(*width) + GAP).sum::<usize>().saturating_sub(GAP)
-        };
+        // An id leads to the next command, and is of no use cut.
+        let is_id = |column: usize| matches!(headings[column].as_str(), "ID" | "RUN");
+        let within = |column: usize, cap: usize| if is_id(column) { widths[column] } else { cap.min(widths[column]) };
+        let fits =
+            |shown: &[usize], cap| shown.iter().map(|column| within(*column, cap) + GAP).sum::<usize>() <= room + GAP;
         // Columns that cannot be given their least are left off, from the right.
-        while widths.len() > 1 && needed(&widths, NARROWEST * 2) > room {
-            widths.pop();
+        while let Some(last) = shown.iter().rposition(|column| !is_id(*column)).filter(|last| *last > 0)
+            && !fits(&shown, NARROWEST * 2)
+        {
+            shown.remove(last);
         }
-        let cap = (NARROWEST..=room).rev().find(|cap| needed(&widths, *cap) <= room).unwrap_or(NARROWEST);
-        widths.iter_mut().for_each(|width| *width = cap.min(*width));
+        let cap = (NARROWEST..=room).rev().find(|cap| fits(&shown, *cap)).unwrap_or(NARROWEST);
+        widths = (0..headings.len()).map(|column| within(column, cap)).collect();
     }
     let mut text = String::new();
     for row in rows() {
-        for ((tone, cell), width) in row.iter().zip(&widths) {
+        for ((tone, cell), width) in shown.iter().map(|column| (&row[*column], &widths[*column])) {
             let cell = cut(cell, *width);
             text += &style.paint(*tone, &cell);
             text += &" ".repeat((width + GAP).saturating_sub(cell.width()).min(200));

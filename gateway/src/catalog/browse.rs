@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use enact_contract::envelope::{Answer, Next};
-use enact_contract::manifest::{Command, Head};
+use enact_contract::manifest::{Command, Head, MANIFEST_FILE};
 use enact_contract::risk::Risk;
-use enact_contract::text::nearest;
+use enact_contract::text::{decode, nearest};
 use enact_contract::usage::{Entry, Usage};
-use enact_contract::{Code, Layer, Result, builtins};
+use enact_contract::{Code, Layer, Result, builtins, yaml};
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -172,8 +172,11 @@ impl Gateway {
             item["trial"] = json!(versions.iter().find(|known| known.status == "trial").map(|known| &known.version));
         }
         for name in enact_skills::names().filter(|name| !installed.iter().any(|plugin| plugin.head.name == *name)) {
-            let manifest = shipped(name).expect("it is listed").manifest(name)?;
-            items.push(row(&manifest.head, false, manifest.commands.len() as i64));
+            // Compiling the commands would take most of the time.
+            let package = shipped(name).expect("it is listed");
+            let mut source = yaml::parse(name, &decode(name, &package.files[MANIFEST_FILE].0)?)?;
+            let commands = source.as_object_mut().and_then(|keys| keys.shift_remove("commands")).unwrap_or_default();
+            items.push(row(&Head::load(&source)?, false, commands.as_object().map_or(0, |all| all.len() as i64)));
         }
         Ok(Answer::list(&items))
     }

@@ -88,7 +88,7 @@ pub fn order(tool: &Tool, mut inputs: JsonObject) -> Result<Order> {
         let names = || known.as_object().into_iter().flat_map(|known| known.keys().map(String::as_str));
         let kind = kind.ok_or_else(|| {
             Error::invalid(format!("the tool has no input `{name}`"))
-                .suggest(nearest(name, names()), "a command's own arguments go in `args`")
+                .suggest(nearest(name, names()), format!("it takes {}", names().collect::<Vec<_>>().join(", ")))
         })?;
         if kind != value.kind() {
             return Err(Error::invalid(format!("`{name}` must be of type {kind}")));

@@ -168,7 +168,7 @@ impl Endpoint {
             error.hint(format!("{system} did not accept the gateway's credentials; tell the gateway's operator"))
         } else {
             error.hint(format!(
-                "{system} did not accept the stored credentials; ask the user to renew them with `enact system add {system}`"
+                "{system} did not accept the stored credentials; ask the user to renew them with `enact system add {system} --url URL --secret-stdin`"
             ))
         }
     }

@@ -106,7 +106,8 @@ fn is_within(was: &Value, is: &Value) -> bool {
         (Value::Object(was), _) => was.iter().all(|(name, was)| name == "confirm_url" || is_within(was, &is[name])),
         (Value::Array(was), Value::Array(is)) => {
             let mut rest = is.iter();
-            was.iter().all(|was| rest.any(|is| is_within(was, is)))
+            // What ships with a version is not what was stored.
+            was.iter().filter(|was| was["installed"] != false).all(|was| rest.any(|is| is_within(was, is)))
         }
         _ => was == is,
     }
