@@ -20,6 +20,9 @@ impl Download {
     /// A path that the caller did not give must be a plain name in their folder.
     pub fn begin(path: &str, was_given: bool) -> io::Result<Self> {
         let target = Path::new(path);
+        if path == "-" {
+            return Err(io::Error::other("--output cannot be standard output; for a file named -, write ./-"));
+        }
         if target.components().any(|part| part == Component::ParentDir) {
             return Err(io::Error::other("it climbs with `..`"));
         }

@@ -301,6 +301,7 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(text("auth-prefix", "What stands before the secret in the header"))
             .arg(switch("secret-stdin", "Read the secret from standard input; on a terminal, ask for it"))
             .arg(text("ca-file", "Trust the certificates in this PEM file, and no others"))
+            .arg(repeated("allow-host", "Another host that its redirects and download links may lead to"))
             .arg(switch("non-production", "Mark the environment as not production"))
             .about("With --env it adds one environment of the system. The secret goes to the keyring, or to a private file where there is none.")
             .example("enact system add gitea --url https://git.example.com/api/v1 --auth bearer --secret-stdin")

@@ -7,7 +7,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::files::size_in_words;
 use enact_contract::risk::Effect;
 use enact_contract::usage::Usage;
-use enact_contract::{Code, Error, Result};
+use enact_contract::{Code, Result};
 use enact_gateway::api::{Piece, Request, Response, Sink};
 use enact_proto::save::Step;
 use enact_proto::{CHUNK_BYTES, Empty};
@@ -42,10 +42,6 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Option
     // A path that cannot be used is refused before anything is sent.
     if let Some(path) = call.output.as_ref().filter(|_| !call.dry_run) {
         call.check_bounds(usage)?;
-        if path == "-" {
-            return Err(Error::invalid("--output names a file to create, and cannot be standard output")
-                .hint("for a file named -, write --output ./-"));
-        }
         caller.save(Step::Begin(path.clone()), path).await?;
     }
     let (sink, pieces) = mpsc::channel(2);

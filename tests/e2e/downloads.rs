@@ -203,7 +203,7 @@ fn redirects_and_links_are_few_allowed_and_without_credentials_elsewhere() {
         home.json(line).failure(4, "forbidden");
     }
     assert_eq!(storage.lines(), [""; 0]);
-    home.edit_settings(|text| format!("{text}allowed_hosts = [\"{}\"]\n", &storage.url[7..]));
+    home.ok(&format!("system add shop --url {} --allow-host {}", system.url, &storage.url[7..]));
     home.ok("shop fetch away");
     home.ok("shop asset");
     assert_eq!(

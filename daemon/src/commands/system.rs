@@ -16,13 +16,14 @@ use crate::secrets::write_private;
 use crate::session::Session;
 
 /// What a system with a lone address says of that address.
-const SITE_KEYS: [&str; 4] = ["url", "production", "auth", "ca_file"];
+const SITE_KEYS: [&str; 5] = ["url", "production", "auth", "ca_file", "allowed_hosts"];
 
 struct Addition {
     name: String,
     env: Option<String>,
     url: String,
     non_production: bool,
+    allowed_hosts: Vec<String>,
     /// None leaves the system's own.
     auth: Option<InlineTable>,
     secret: Option<SecretString>,
@@ -47,6 +48,7 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     }
     let addition = Addition {
         name,
+        allowed_hosts: args.get("allow-host").spread().iter().map(Json::text).collect(),
         env: call.env.clone(),
         url,
         non_production: args.get("non-production").is_true(),
@@ -181,6 +183,9 @@ impl Addition {
         }
         if let Some(auth) = &self.auth {
             site.insert("auth", value(auth.clone()));
+        }
+        if !self.allowed_hosts.is_empty() {
+            site.insert("allowed_hosts", value(toml_edit::Array::from_iter(&self.allowed_hosts)));
         }
         if let Some(certificates) = &self.certificates {
             let file = format!("certificates/{name}.{env}.pem");

@@ -266,9 +266,9 @@ impl Endpoint {
             return Ok(location);
         }
         let origin = credential.mask.text(&location.origin().ascii_serialization()).to_string();
-        Err(self
-            .fault(Code::Forbidden, &format!("points at an address on {origin}, which is not allowed"))
-            .hint("if that is as it should be, add the host to the system's `allowed_hosts` in gateway.toml"))
+        Err(self.fault(Code::Forbidden, &format!("points at an address on {origin}, which is not allowed")).hint(
+            "if that is as it should be, ask the user to add the host to the system's `allowed_hosts` in gateway.toml",
+        ))
     }
 
     pub async fn receive(&self, mut response: reqwest::Response, kind: ReplyKind, mask: &Mask) -> Result<Reply> {

@@ -37,6 +37,14 @@ impl Postgres {
         format!("postgres://postgres@127.0.0.1:{}/{name}", self.port)
     }
 
+    /// A session that stays in its transaction, after these statements.
+    pub fn holding(&self, url: &str, text: &str) -> Running {
+        let session = serve(self.den.command(&format!("psql {url} -c \"BEGIN; {text}; SELECT pg_sleep(600)\"")));
+        let sleepers = "SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+        eventually("it holds", || (self.query(url, sleepers) == "1").then_some(()));
+        session
+    }
+
     pub fn query(&self, url: &str, text: &str) -> String {
         self.den.run(&format!("psql -At {url} -c \"{text}\""))
     }

@@ -123,3 +123,12 @@ fn the_demo_shows_the_whole_flow_to_a_person() {
         assert!(screen.contains(step), "{step} is not in {screen}");
     }
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_narrow_table_keeps_its_ids_whole() {
+    let (home, _system) = shop(SHOP, echo);
+    let added = home.json("shop add --title x --confirm").envelope();
+    let screen = Terminal::run(&home, 80, "enact trace list; enact audit list").shows("[exit 0]");
+    assert!(["trace", "run"].iter().all(|id| screen.contains(added["meta"][id].as_str().unwrap())), "{screen}");
+}

@@ -267,3 +267,24 @@ fn a_run_is_followed_to_its_end_through_polls_that_hang_or_make_no_sense() {
     assert_eq!(home.ok("shop ship 1 --confirm --wait")["state"], "succeeded");
     assert_eq!(system.writes(), ["POST /orders/1"]);
 }
+
+#[test]
+fn a_log_that_begins_inside_a_character_is_read_and_nothing_comes_compressed() {
+    let (home, system) = shop("\n  log: { summary: Log, request: GET /log, reply: text }", |_| {
+        Reply::new(200, "text/plain", &"发布 ok".as_bytes()[1..])
+    });
+    assert_eq!(home.ok("shop log"), "\u{FFFD}\u{FFFD}布 ok");
+    assert_eq!(system.received()[0].header("accept-encoding"), Some("identity"));
+}
+
+#[test]
+fn a_query_that_clickhouse_fails_inside_a_success_is_a_failure() {
+    let failed = serde_json::json!({"meta": [], "data": [], "rows": 0, "exception": "Memory limit exceeded"});
+    let (home, system) = (Home::new(), System::new(move |_| Reply::json(failed.clone())));
+    home.ok(&format!("system add clickhouse --url {}", system.url));
+    for plugin in ["db", "data"] {
+        home.ok(&format!("plugin install {plugin}"));
+        let tables = home.json(&format!("{plugin} tables --database shop"));
+        assert_eq!(tables.failure(1, "system_error")["message"], "Memory limit exceeded");
+    }
+}

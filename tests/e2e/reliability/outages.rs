@@ -53,7 +53,7 @@ enum Mishap {
     Cut(&'static [&'static str]),
 }
 
-/// The line to a database, and the mishap that lies in wait on it.
+/// The line to a server, and the mishap that lies in wait on it.
 fn line_to(database: &str) -> (String, Arc<Mutex<Option<Mishap>>>) {
     let (listener, mut url) = (TcpListener::bind("127.0.0.1:0").unwrap(), url::Url::parse(database).unwrap());
     let (port, waiting) = (url.port().unwrap(), Arc::<Mutex<Option<Mishap>>>::default());
@@ -95,6 +95,8 @@ fn a_commit_whose_answer_is_lost_sends_no_write_twice_and_denies_none() {
     let postgres = Postgres::start();
     let (database, mishap) = line_to(&postgres.database("enact"));
     let (team, root) = team_on(&database, &Shop::default());
+    // With another run to follow, this replica never passes for dead.
+    let followed = root.json("shop roll 1 --confirm").open_run("running");
     let commits: [(_, &[_]); 2] = [("before", &[r#""sending""#, "COMMIT"]), ("after", &[r#""ended""#, "COMMIT"])];
     for (title, texts) in commits {
         *mishap.lock().unwrap() = Some(Mishap::Cut(texts));
@@ -104,7 +106,8 @@ fn a_commit_whose_answer_is_lost_sends_no_write_twice_and_denies_none() {
         assert!(matches!((code.as_str(), sent), ("ok", 1) | ("unavailable", 0) | ("outcome_unknown", 0)), "{answer:?}");
     }
     root.ok("shop add --title later --confirm");
-    assert_eq!(root.ok("run list --open")["items"], serde_json::json!([]));
+    eventually("no run is left undriven", || root.ok("run list --open")["items"].get(1).is_none().then_some(()));
+    assert_eq!(root.ok("run list --open")["items"][0]["id"], followed);
 }
 
 #[test]
@@ -121,6 +124,48 @@ fn a_connection_to_postgresql_that_falls_silent_does_not_stop_the_gateway() {
     eventually("the call that it caught is answered", || caught.try_wait().unwrap());
     assert_verdict(&Output::of(caught), "unavailable", false);
     Output::of(later).success();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_commit_that_never_arrives_keeps_no_lock_from_the_next_write() {
+    let postgres = Postgres::start();
+    let (database, mishap) = line_to(&postgres.database("enact"));
+    let (team, root) = team_on(&database, &Shop::default());
+    *mishap.lock().unwrap() = Some(Mishap::Silence(&[r#""sending""#, "COMMIT"]));
+    let caught = root.start("shop add --title caught --confirm");
+    eventually("its commit is on its way", || mishap.lock().unwrap().is_none().then_some(()));
+    root.ok("shop add --title next --confirm");
+    assert_verdict(&Output::of(caught), "unavailable", false);
+    assert_eq!(count(&team.system, "caught"), 0);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_audit_is_sealed_while_its_table_is_vacuumed() {
+    let postgres = Postgres::start();
+    let database = postgres.database("enact");
+    let (_team, root) = team_on(&database, &Shop::default());
+    let _vacuum = postgres.holding(&database, "LOCK TABLE audit IN SHARE UPDATE EXCLUSIVE MODE");
+    root.ok("shop get 1");
+    assert_eq!(root.ok("audit verify")["intact"], true);
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn a_stalled_http2_connection_is_replaced() {
+    let (site, made) = (Home::new(), rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let certificate = site.write("data/cert.pem", made.cert.pem());
+    site.write("data/key.pem", made.signing_key.serialize_pem());
+    // Any server of HTTP/2 will do as the system.
+    let server = Team::start_at(site, "[tls]\ncertificate = 'cert.pem'\nkey = 'key.pem'", echo);
+    let ((url, mishap), home) = (line_to(&server.url), Home::new());
+    home.ok(&format!("system add shop --url {url} --ca-file {}", certificate.display()));
+    home.install("shop", "\n  get: { summary: Get, request: GET /healthz, timeout: 3s }").success();
+    home.ok("shop get");
+    *mishap.lock().unwrap() = Some(Mishap::Silence(&[""]));
+    assert_verdict(&home.json("shop get"), "unavailable", false);
+    eventually("it reads again", || (home.json("shop get").exit == 0).then_some(()));
 }
 
 #[test]
