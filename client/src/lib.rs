@@ -103,7 +103,7 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
     if start.env.get("ENACT_MODE").is_some_and(|mode| !mode.is_empty()) {
         return Err("remote mode has no daemon".into());
     }
-    let home = Home::from_env().map_err(|cause| cause.to_string())?;
+    let home = Home::from_variables().map_err(|cause| cause.to_string())?;
     // Asking after the daemon must not start one, and the demo has a home of its own.
     let may_start =
         start.args.iter().find(|arg| !arg.starts_with(b"-")).is_none_or(|word| word != "daemon" && word != "demo");

@@ -71,6 +71,11 @@ impl Arg {
         kind_of(&self.schema)
     }
 
+    /// Whether the caller has to give it.
+    pub fn is_needed(&self) -> bool {
+        self.required && self.from.is_none() && !self.schema.contains_key("default")
+    }
+
     fn is_nullable(&self) -> bool {
         self.schema.get("type").and_then(Value::as_array).is_some_and(|kinds| kinds.iter().any(|kind| kind == "null"))
     }
@@ -103,7 +108,7 @@ impl Arg {
     /// One line for an argument error: `--title TEXT (required): The title`.
     pub fn synopsis(&self) -> String {
         let flag = format!("--{} {}", self.flag, self.placeholder());
-        let need = if self.required && self.from.is_none() { " (required)" } else { "" };
+        let need = if self.is_needed() { " (required)" } else { "" };
         let about = self.description().lines().next().map(|line| format!(": {}", shorten(line, 80)));
         format!("{}{need}{}", flag.trim_end(), about.unwrap_or_default())
     }

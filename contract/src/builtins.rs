@@ -8,7 +8,7 @@ use crate::args::Arg;
 use crate::risk::{Effect, Risk};
 use crate::usage::{Entry, ExampleLine, Usage};
 
-/// First words that no plugin may take, whether or not a command has them yet.
+/// First words that no plugin may take.
 const RESERVED: [&str; 28] = [
     "enact",
     "search",

@@ -89,6 +89,11 @@ impl Call {
         Call { trace: trace.to_owned(), command: command.to_owned(), args, ..Call::default() }
     }
 
+    /// With `confirm`, a read that matches a riskier API is sent as a write.
+    pub fn may_write(&self, usage: &Usage) -> bool {
+        !self.only_reads && !self.dry_run && (usage.effect == crate::risk::Effect::Write || self.confirm)
+    }
+
     pub fn check_effect(&self, usage: &Usage) -> Result<()> {
         if self.only_reads && usage.effect == crate::risk::Effect::Write {
             let error = crate::Code::Forbidden.error(format!("`{}` is a write, and was called as a read", usage.name));

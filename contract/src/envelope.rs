@@ -120,6 +120,10 @@ impl Answer {
         Self::new(&List { items }).shaped(Shape::List)
     }
 
+    pub fn previewed(preview: &crate::run::Preview) -> Self {
+        Answer { meta: Meta { dry_run: true, ..Meta::default() }, ..Self::new(preview).shaped(Shape::Preview) }
+    }
+
     pub fn shaped(mut self, shape: Shape) -> Self {
         self.shape = shape;
         self
@@ -158,18 +162,18 @@ impl Answer {
     }
 
     /// The envelope and its newline. `data` comes last, for hosts that show only the start.
-    pub fn envelope(&self) -> String {
-        let mut line = String::with_capacity(self.data.as_str().len() + 256);
-        line += if self.error.is_none() { r#"{"ok":true,"meta":"# } else { r#"{"ok":false,"meta":"# };
-        line += RawJson::of(&self.meta).as_str();
+    pub fn into_envelope(self) -> String {
+        let mut head = format!(r#"{{"ok":{},"meta":{}"#, self.error.is_none(), RawJson::of(&self.meta).as_str());
         if let Some(error) = &self.error {
-            line += r#","error":"#;
-            line += RawJson::of(error).as_str();
+            head += &format!(r#","error":{}"#, RawJson::of(error).as_str());
         }
-        if self.error.is_none() || !self.data.is_null() {
-            line += r#","data":"#;
-            line += self.data.as_str();
+        if self.error.is_some() && self.data.is_null() {
+            return head + "}\n";
         }
+        // The data may be huge, and moving it along is quicker than paging in room for a copy.
+        let mut line = String::from(self.data);
+        line.reserve_exact(head.len() + 16);
+        line.insert_str(0, &(head + r#","data":"#));
         line + "}\n"
     }
 }

@@ -57,6 +57,19 @@ impl Code {
         self.exit() == 6
     }
 
+    /// Whether no write took effect, and the same call may work later.
+    pub fn may_pass(self) -> bool {
+        self.exit() == 5
+    }
+
+    pub fn is_wrong_call(self) -> bool {
+        self.exit() == 2
+    }
+
+    pub fn promises_nothing_sent(self) -> bool {
+        matches!(self.exit(), 2 | 4)
+    }
+
     /// An error that the gateway raises.
     pub fn error(self, message: impl Into<String>) -> Error {
         Error(Box::new(Details {

@@ -1,4 +1,4 @@
-//! The rules of Enact, with no I/O: text and values go in, text and values come out.
+//! The rules of Enact, with no I/O: text and values go in, text and values come out. Only `tracer` reads a clock.
 
 pub mod apps;
 pub mod args;
@@ -23,6 +23,7 @@ pub mod run;
 pub mod scope;
 pub mod search;
 pub mod text;
+pub mod tokens;
 pub mod trace;
 pub mod tracer;
 pub mod usage;

@@ -54,7 +54,7 @@ impl Reply {
         let Some(mut error) = self.failure(step, effect, scope) else { return Ok(()) };
         error.status = Some(self.status);
         error.sent = effect == Effect::Write;
-        if error.code.exit() == 5 {
+        if error.code.may_pass() {
             let seconds = self.header("retry-after").and_then(|seconds| seconds.trim().parse::<u64>().ok());
             error.retry_after_ms =
                 seconds.map(|s| s.saturating_mul(1000)).or((error.code == Code::RateLimited).then_some(1000));
@@ -123,8 +123,7 @@ impl Reply {
                     .error(format!("{}; {cause}", self.summary(&step.system))),
             ),
         })?;
-        // These exit codes promise that nothing was sent.
-        if write && matches!(error.code.exit(), 2 | 4) {
+        if write && error.code.promises_nothing_sent() {
             error.code = Code::SystemError;
         }
         Some(error)

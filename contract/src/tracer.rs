@@ -8,7 +8,8 @@ use crate::envelope::Answer;
 use crate::json::Json;
 use crate::manifest::is_name;
 use crate::text::shorten;
-use crate::trace::{Failure, SHOW_SKILL, Trace, without_tokens};
+use crate::tokens::without_tokens;
+use crate::trace::{Failure, SHOW_SKILL, Trace};
 use crate::usage::Usage;
 use crate::{Code, Error, Layer, args, builtins};
 
@@ -113,6 +114,6 @@ fn quotes(message: &str, value: &Json) -> bool {
     match value.items() {
         Some(items) => items.iter().any(|item| quotes(message, item)),
         None if value.is_object() => value.entries().iter().any(|(_, member)| quotes(message, member)),
-        None => value.some_text().is_some_and(|text| !text.is_empty() && message.contains(&text.to_lowercase())),
+        None => value.some_text().is_some_and(|text| message.contains(&text.to_lowercase())),
     }
 }

@@ -76,7 +76,7 @@ impl Usage {
 
     /// What follows the command's name: ` OWNER [STATE] --title TEXT`.
     pub fn needs(&self) -> String {
-        let is_needed = |arg: &&Arg| arg.required && arg.from.is_none();
+        let is_needed = |arg: &&Arg| arg.is_needed();
         let by_position = self.args.iter().filter(|arg| arg.positional).map(|arg| {
             let name = format!("{}{}", arg.flag.to_uppercase(), if arg.kind() == Some("array") { "..." } else { "" });
             if is_needed(&arg) { format!(" {name}") } else { format!(" [{name}]") }
@@ -150,7 +150,7 @@ impl Usage {
             }
             (arg.name.clone(), Value::Object(schema))
         };
-        let required = self.args.iter().filter(|arg| arg.required && arg.from.is_none()).map(|arg| &arg.name);
+        let required = self.args.iter().filter(|arg| arg.is_needed()).map(|arg| &arg.name);
         json!({
             "type": "object",
             "properties": self.args.iter().map(property).collect::<Map<_, _>>(),

@@ -10,6 +10,7 @@ use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
 pub use enact_gateway::api::unexpected;
 use enact_gateway::api::{Request, Response};
+pub use enact_gateway::config::SETTINGS_FILE;
 use enact_gateway::config::Stamp;
 use enact_gateway::standalone::Standalone;
 use enact_gateway::{Clock, Options};
@@ -20,17 +21,15 @@ use crate::context::Folders;
 use crate::life::Life;
 use crate::reports::Reports;
 use crate::runs::Watcher;
-use crate::secrets::Keeper;
+use crate::secrets::SecretStore;
 use crate::team::{LOGIN_FILE, Login, Team};
-
-pub const SETTINGS_FILE: &str = "gateway.toml";
 
 pub struct Host {
     pub home: Home,
     pub mode: Mode,
     /// This process's own environment.
     pub env: HashMap<String, String>,
-    pub secrets: Arc<Keeper>,
+    pub secrets: Arc<SecretStore>,
     pub folders: Folders,
     pub watcher: Watcher,
     pub reports: Reports,
@@ -68,13 +67,13 @@ impl Host {
     /// `variables` are those that secrets may come from.
     pub fn new(home: Home, mode: Mode, variables: HashMap<String, String>) -> Arc<Self> {
         let env = own_environment();
-        let secrets = Arc::new(Keeper::new(&home, &env, variables));
+        let secrets = Arc::new(SecretStore::new(&home, &env, variables));
         let (login, swaps) = (Stamp::of(&home.join(LOGIN_FILE)), matches!(mode, Mode::Daemon(_)));
         let signed_in = Login::read(&home);
         let owner = |login: &Login| format!("-{}", digest(format!("{} {}", login.gateway, login.user).as_bytes()));
         let folder_suffix = signed_in.iter().flatten().map(owner).collect::<String>();
         let team = match remote_mode(&env) {
-            Some(mode) => Team::of_sandbox(mode, &env).map(Some),
+            Some(mode) => Team::remote(mode, &env).map(Some),
             None => signed_in.map(|login| login.map(|login| login.team(&home, login.kept(secrets.clone(), swaps)))),
         };
         Arc::new(Host {
@@ -95,6 +94,11 @@ impl Host {
 
     pub fn life(&self) -> Option<&Life> {
         if let Mode::Daemon(life) = &self.mode { Some(life) } else { None }
+    }
+
+    /// Returns once the daemon is stopping, and so never in one process.
+    pub async fn stopping(&self) {
+        if let Some(life) = self.life() { life.stopping.cancelled().await } else { std::future::pending().await }
     }
 
     pub fn team(&self) -> Result<Option<&Team>> {

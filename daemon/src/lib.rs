@@ -7,6 +7,7 @@ mod commands;
 mod context;
 mod demo;
 mod desktop;
+mod disk;
 mod evals;
 mod host;
 mod jq;

@@ -1,7 +1,7 @@
 //! Systems' secrets and the gateway's token: in the keyring, or in a private file where the keyring is missing or will not answer.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -10,10 +10,12 @@ use enact_gateway::systems::Secrets;
 use enact_proto::Home;
 use secrecy::{ExposeSecret, SecretString};
 
+use crate::disk::write_private;
+
 /// A locked keyring may prompt for ever, where nobody can answer.
 const DEADLINE: Duration = Duration::from_secs(5);
 
-pub struct Keeper {
+pub struct SecretStore {
     /// Names the home, so that two homes never meet in the keyring.
     service: String,
     pub file: PathBuf,
@@ -21,26 +23,11 @@ pub struct Keeper {
     variables: HashMap<String, String>,
 }
 
-/// Replaces a file whole, readable by its owner alone.
-pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        // A file kept elsewhere and linked here, as dotfiles often are, stays linked.
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        std::io::Write::write_all(&mut file, bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(std::io::Error::from)
-    };
-    write().map_err(|cause| Code::Unavailable.error(format!("{} cannot be written: {cause}", path.display())))
-}
-
-impl Keeper {
+impl SecretStore {
     pub fn new(home: &Home, env: &HashMap<String, String>, variables: HashMap<String, String>) -> Self {
         let path = home.path().canonicalize().unwrap_or_else(|_| home.path().to_owned());
         let uses_keyring = env.get("ENACT_KEYRING").is_none_or(|choice| choice != "file");
-        Keeper {
+        SecretStore {
             service: format!("enact:{}", path.display()),
             file: home.join("secrets.json"),
             uses_keyring,
@@ -112,7 +99,7 @@ impl Keeper {
     }
 }
 
-impl Secrets for Keeper {
+impl Secrets for SecretStore {
     fn variable(&self, name: &str) -> Result<SecretString> {
         let unset = || {
             Code::LoginRequired

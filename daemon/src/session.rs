@@ -2,6 +2,8 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use enact_contract::argv::{Line, Parsed, Wait};
 use enact_contract::builtins::{self, Served};
@@ -10,7 +12,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::trace::{Record, Trace};
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
-use enact_contract::{Error, Layer, Result};
+use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Request, Response};
 use futures_util::FutureExt;
 
@@ -26,6 +28,8 @@ pub struct Session {
     pub caller: Caller,
     pub json: bool,
     pub tracer: Tracer,
+    /// By its flags, until its command is known.
+    may_write: AtomicBool,
 }
 
 /// An answer, and what its human view needs.
@@ -67,7 +71,8 @@ impl Outcome {
 
 impl Session {
     pub async fn serve(host: Arc<Host>, caller: Caller) {
-        let session = Session { json: has_flag(&caller, "--json"), host, caller, tracer: Tracer::default() };
+        let may_write = AtomicBool::new(has_flag(&caller, "--confirm") && !has_flag(&caller, "--dry-run"));
+        let session = Session { json: has_flag(&caller, "--json"), host, caller, may_write, tracer: Tracer::default() };
         let broken = |_| {
             Err(Error::internal("enactd failed on this call; see `enact run list` before you repeat a write")
                 .after_sending())
@@ -76,13 +81,14 @@ impl Session {
         match ending.unwrap_or_else(|error| Answer::from(error).into()) {
             Ending::Print(mut outcome) => {
                 let answer = &mut outcome.answer;
-                let is_away = (answer.error.as_ref())
-                    .is_some_and(|error| matches!(error.code.exit(), 3 | 5) && error.layer != Layer::System);
+                let is_away = (answer.error.as_ref()).is_some_and(|error| {
+                    (error.code.may_pass() || error.code == Code::LoginRequired) && error.layer != Layer::System
+                });
                 // A daemon that was lost may have passed the write on, and now nobody can be asked.
                 if is_away
                     && answer.meta.run.is_none()
                     && session.caller.start.is_resent
-                    && has_flag(&session.caller, "--confirm")
+                    && session.may_write.load(Relaxed)
                 {
                     answer.error = answer.error.take().map(crate::team::in_doubt);
                 }
@@ -165,6 +171,7 @@ impl Session {
     async fn run_command(&self, parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
         self.tracer.call(usage, &parsed.call);
         let Parsed { call, narrowing, wait } = parsed;
+        self.may_write.store(served != Served::Daemon && call.may_write(usage), Relaxed);
         let ending = match served {
             Served::Gateway | Served::Admitted => self.through_gateway(usage, call, wait, served).await?,
             Served::Daemon | Served::Locally => Some(commands::run(self, usage, call, wait, &narrowing).boxed().await?),
@@ -221,6 +228,11 @@ impl Session {
             }
             _ => Ok(Some(answer.into())),
         }
+    }
+
+    /// Whether a line on standard error can be drawn again in place.
+    pub fn can_redraw(&self) -> bool {
+        !self.json && self.caller.terminal().stderr && self.caller.env("TERM") != Some("dumb")
     }
 
     pub fn render(&self, mut outcome: Outcome) -> Printed {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::files::size_in_words;
-use enact_contract::risk::Effect;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Result};
 use enact_gateway::api::{Piece, Request, Response, Sink};
@@ -68,8 +67,7 @@ async fn send(session: &Session, usage: &Usage, call: Call, sink: Sink) -> Resul
         let standalone = session.host.standalone().await?;
         return Ok(Response::Answer(Box::new(standalone.gateway.call_attended(&standalone.caller, &call, sink).await)));
     };
-    // With --confirm, a read that matches a riskier API is sent as a write.
-    let may_write = !call.dry_run && (usage.effect == Effect::Write || call.confirm);
+    let may_write = call.may_write(usage);
     let asked = async {
         match usage.downloads || call.output.is_some() {
             true => team.download(&call, sink).await,
@@ -91,7 +89,7 @@ async fn receive(
 ) -> Result<Option<String>> {
     let caller = &session.caller;
     let style = Style::of_stderr(caller);
-    let shows_bar = !session.json && style.width.is_some() && caller.env("TERM") != Some("dumb");
+    let shows_bar = session.can_redraw();
     let (mut path, mut total, mut received, mut drawn) = (None, None, 0, None::<Instant>);
     loop {
         let piece = tokio::select! {

@@ -162,7 +162,7 @@ impl Gateway {
             }
             Ok(Arc::new(plugins))
         };
-        self.catalog.known().systems.or_load((), load).await
+        self.cache.known().systems.or_load((), load).await
     }
 
     pub(crate) async fn maintained_by(&self, caller: &Caller) -> Result<Vec<String>> {

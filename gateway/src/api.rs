@@ -163,7 +163,7 @@ impl Gateway {
     pub(crate) async fn is_stale(&self, caller: &Caller, call: &Call) -> Result<bool> {
         let Some(package) = &call.parsed_for else { return Ok(false) };
         let found = self.command_for(caller, &call.command.split(' ').collect::<Vec<_>>(), call.env.as_deref()).await?;
-        Ok(found.is_none_or(|found| found.package != *package))
+        Ok(found.is_none_or(|found| found.usage.package != *package))
     }
 
     pub async fn handle(self: &Arc<Self>, caller: &Caller, request: Request) -> Response {

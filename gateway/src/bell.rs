@@ -19,7 +19,7 @@ impl Bell {
     pub fn open(folder: &Path, name: &str) -> Result<Self> {
         let path = folder.join(name);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        Ok(Bell { file: file.map_err(|cause| crate::unusable(&path, cause))?, folder: folder.to_owned() })
+        Ok(Bell { file: file.map_err(|cause| crate::disk::unusable(&path, cause))?, folder: folder.to_owned() })
     }
 
     pub fn ring(&self) -> Tone {

@@ -42,7 +42,7 @@ impl Asked<'_> {
 
     /// What a search is for.
     pub fn words(&self) -> String {
-        self.args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>().join(" ")
+        self.args.get("words").texts().join(" ")
     }
 
     pub fn admin(&self) -> Result<&Self> {

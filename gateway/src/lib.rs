@@ -6,10 +6,12 @@ mod apps;
 mod audit;
 mod bell;
 mod builtins;
+mod cache;
 mod calls;
 mod catalog;
 mod clock;
 pub mod config;
+mod disk;
 mod learning;
 mod listing;
 pub mod mcp;
@@ -17,6 +19,7 @@ mod notify;
 pub mod operator;
 mod pages;
 pub mod people;
+mod process;
 mod quota;
 mod replicas;
 mod retention;
@@ -29,16 +32,17 @@ pub mod systems;
 mod uploads;
 mod vault;
 
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, RwLock};
 
-use enact_contract::{Code, Error, Result};
+use enact_contract::{Code, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::CancellationToken;
 
 pub use crate::catalog::package_digest;
 pub use crate::clock::Clock;
+use crate::disk::make_private_folder;
+pub use crate::process::{log_to_stderr, raise_descriptor_limit};
 use crate::store::{Mark, Store};
 use crate::systems::Secrets;
 use crate::vault::Vault;
@@ -64,7 +68,7 @@ pub struct Gateway {
     store: Store,
     vault: Vault,
     config: config::ConfigFile,
-    catalog: catalog::Cache,
+    cache: cache::Cache,
     runs: runs::Runs,
     stopwatches: learning::Stopwatches,
     data: PathBuf,
@@ -94,7 +98,7 @@ impl Gateway {
             vault: if options.is_team { Vault::open_for(&store, &key).await? } else { Vault::open(&key)? },
             store,
             stopwatches: Default::default(),
-            catalog: catalog::Cache::new(bell::Bell::open(&bells, "catalog")?),
+            cache: cache::Cache::new(bell::Bell::open(&bells, "catalog")?),
             runs: runs::Runs::new(bell::Bell::open(&bells, "runs")?, options.sole_role),
             data: options.data,
             is_team: options.is_team,
@@ -123,49 +127,4 @@ impl Gateway {
     pub fn listen_at(&self, origin: String) {
         *self.listening_at.write().expect("no writer panics") = origin;
     }
-}
-
-/// Only Enact's own events pass: a library's may hold an address or a header.
-pub fn log_to_stderr(level: Option<&str>, usual: tracing::Level) {
-    use tracing_subscriber::prelude::*;
-    let own = tracing_subscriber::filter::Targets::new()
-        .with_target("enact", level.and_then(|level| level.parse().ok()).unwrap_or(usual));
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    tracing_subscriber::registry().with(lines).with(own).try_init().ok();
-}
-
-/// A call in flight takes two descriptors, and a shell's usual 256 or 1,024 are soon gone.
-pub fn raise_descriptor_limit() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    // macOS refuses more than the second.
-    let wishes = [65_536, 10_240].into_iter().map(|wish| maximum.map_or(wish, |most| most.min(wish)));
-    (wishes.filter(|wish| current.is_some_and(|now| now < *wish)))
-        .find_map(|wish| setrlimit(Resource::Nofile, Rlimit { current: Some(wish), maximum }).ok());
-}
-
-fn make_private_folder(path: &Path) -> Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|cause| unusable(path, cause))
-}
-
-fn unusable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Code::Unavailable.error(format!("{} cannot be used: {cause}", path.display()))
-}
-
-/// The file's bytes, which `first` gives if it does not exist. Of several racing processes, one wins.
-fn read_or_create(path: &Path, first: impl FnOnce() -> Vec<u8>) -> Result<Vec<u8>> {
-    let create = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        std::io::Write::write_all(&mut file, &first())?;
-        file.as_file().sync_all()?;
-        match file.persist_noclobber(path) {
-            Err(lost) if lost.error.kind() != std::io::ErrorKind::AlreadyExists => Err(lost.error),
-            _ => std::fs::read(path),
-        }
-    };
-    match std::fs::read(path) {
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => create(),
-        read => read,
-    }
-    .map_err(|cause| unusable(path, cause))
 }

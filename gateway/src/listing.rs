@@ -40,7 +40,15 @@ impl<'a> Listing<'a> {
     }
 
     pub fn position<P: DeserializeOwned>(&self) -> Result<Option<P>> {
-        self.vault.position(&self.context, self.call.cursor.as_deref())
+        let foreign = || {
+            enact_contract::Error::invalid("--cursor did not come from this list")
+                .hint("give it unchanged, with the same command and arguments")
+        };
+        self.call
+            .cursor
+            .as_ref()
+            .map(|cursor| self.vault.unseal_text(&self.context, cursor).ok_or_else(foreign))
+            .transpose()
     }
 
     /// Each item comes with the position from which the list resumes after it.
@@ -56,7 +64,7 @@ impl<'a> Listing<'a> {
 
     /// Marks the answer as stopping before `position`.
     pub fn continued(&self, mut answer: Answer, position: &impl Serialize) -> Answer {
-        let cursor = self.vault.cursor(&self.context, position);
+        let cursor = self.vault.seal_text(&self.context, position);
         let why = "The list goes on, so what is not here may still exist. Get more only if you need it.";
         answer.meta.next.extend(self.call.again(self.usage, &["--cursor", &cursor], why));
         answer.meta.incomplete = true;

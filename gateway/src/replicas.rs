@@ -14,7 +14,7 @@ const RUNS_OF: &str = "runs of ";
 impl Gateway {
     /// After a change to what replicas keep in memory: the catalog, apps, users or tokens.
     pub(crate) async fn records_changed(&self) {
-        self.catalog.changed();
+        self.cache.changed();
         if let Some(postgres) = self.store.postgres() {
             postgres.signal(CATALOG.to_owned()).await;
         }
@@ -29,7 +29,7 @@ impl Gateway {
         let listen = postgres.listen(|signal| match signal.map(|signal| signal.strip_prefix(RUNS_OF)) {
             Some(Some(user)) => self.wake(Some(user)),
             _ => {
-                self.catalog.forget();
+                self.cache.forget();
                 self.wake(None);
             }
         });
@@ -39,7 +39,7 @@ impl Gateway {
                 let revision = self.store.one(sql!("SELECT revision FROM catalog")).await.ok().flatten();
                 let revision = revision.and_then(|row| row.get::<i64>(0).ok());
                 if revision.is_some() && std::mem::replace(&mut seen, revision) != revision {
-                    self.catalog.forget();
+                    self.cache.forget();
                 }
                 self.look_after_runs();
                 tokio::time::sleep(LOOK_EVERY).await;

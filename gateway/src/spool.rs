@@ -41,7 +41,7 @@ impl Spooling<'_> {
         let sealed = gateway.vault.seal_bytes(&format!("{} {}", self.id, self.blocks), block.to_vec());
         self.blocks += 1;
         match &mut self.file {
-            Some(file) => file.write_all(&sealed).map_err(|cause| crate::unusable(&gateway.spool(), cause)),
+            Some(file) => file.write_all(&sealed).map_err(|cause| crate::disk::unusable(&gateway.spool(), cause)),
             None => {
                 let text = "INSERT INTO upload_blocks VALUES ($1, $2, $3, $4)";
                 gateway.store.commit(sql!(text, &self.id, self.blocks - 1, gateway.clock.now(), sealed).into()).await
@@ -54,7 +54,7 @@ impl Spooling<'_> {
         self.file
             .map(|file| file.persist(folder.join(&self.id)))
             .transpose()
-            .map_err(|refused| crate::unusable(&folder, refused.error))?;
+            .map_err(|refused| crate::disk::unusable(&folder, refused.error))?;
         Ok(self.id)
     }
 }
@@ -85,8 +85,8 @@ impl Gateway {
     pub(crate) fn begin_spooling(&self, trace: &str) -> Result<Spooling<'_>> {
         let trace: String = trace.chars().filter(char::is_ascii_hexdigit).take(32).collect();
         let create = || {
-            crate::make_private_folder(&self.spool())?;
-            NamedTempFile::new_in(self.spool()).map_err(|cause| crate::unusable(&self.spool(), cause))
+            crate::disk::make_private_folder(&self.spool())?;
+            NamedTempFile::new_in(self.spool()).map_err(|cause| crate::disk::unusable(&self.spool(), cause))
         };
         let file = self.store.postgres().is_none().then(create).transpose()?;
         Ok(Spooling { gateway: self, id: format!("{trace}.{}", crate::vault::random_word::<12>()), blocks: 0, file })

@@ -60,8 +60,8 @@ impl Standalone {
         let gateway = Gateway::open(options).await?;
         let first =
             || serde_json::to_vec(&Identity { user: user.to_owned(), port: free_port() }).expect("it serialises");
-        let Identity { user, port } = serde_json::from_slice(&crate::read_or_create(&file, first)?)
-            .map_err(|cause| crate::unusable(&file, cause))?;
+        let Identity { user, port } = serde_json::from_slice(&crate::disk::read_or_create(&file, first)?)
+            .map_err(|cause| crate::disk::unusable(&file, cause))?;
         gateway.listen_at(format!("http://{}", loopback(port)));
         Ok(Standalone {
             gateway,

@@ -48,16 +48,13 @@ impl Gateway {
         let id = spooling.finish()?;
         let shown = ShownFile { name: name.to_owned(), size, sha256: hex::encode(sha256.finish()) };
         let upload = Upload { id, fingerprint: self.vault.fingerprint(&("file", &shown.sha256, name)), shown };
-        Ok(self.vault.cursor(&format!("upload {} {trace}", caller.user), &upload))
+        Ok(self.vault.seal_text(&format!("upload {} {trace}", caller.user), &upload))
     }
 
     pub(crate) fn uploads_of(&self, caller: &Caller, call: &Call) -> Result<Vec<Upload>> {
         let open = |(name, ticket): &(String, String)| {
-            let upload = self.vault.position(&format!("upload {} {}", caller.user, call.trace), Some(ticket));
-            upload
-                .ok()
-                .flatten()
-                .ok_or_else(|| Error::invalid(format!("the file for `{name}` was not uploaded for this call")))
+            let upload = self.vault.unseal_text(&format!("upload {} {}", caller.user, call.trace), ticket);
+            upload.ok_or_else(|| Error::invalid(format!("the file for `{name}` was not uploaded for this call")))
         };
         call.uploads.iter().map(open).collect()
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use enact_contract::{Code, Error, Result};
+use enact_contract::{Code, Result};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use serde::Serialize;
@@ -22,11 +22,11 @@ pub struct Vault {
 
 impl Vault {
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = crate::read_or_create(path, || random::<64>().to_vec())?;
+        let bytes = crate::disk::read_or_create(path, || random::<64>().to_vec())?;
         let (sealing, fingerprints) = bytes
             .split_at_checked(32)
             .filter(|(_, rest)| rest.len() == 32)
-            .ok_or_else(|| crate::unusable(path, "it is damaged"))?;
+            .ok_or_else(|| crate::disk::unusable(path, "it is damaged"))?;
         Ok(Vault {
             sealing: LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, sealing).expect("the key is 32 bytes")),
             fingerprints: hmac::Key::new(hmac::HMAC_SHA256, fingerprints),
@@ -81,18 +81,14 @@ impl Vault {
         Some(sealed)
     }
 
-    pub fn cursor(&self, context: &str, position: &impl Serialize) -> String {
+    /// For what a caller holds and gives back, such as a cursor or a ticket.
+    pub fn seal_text(&self, context: &str, value: &impl Serialize) -> String {
         // The letter keeps it from starting with a hyphen, which would read as a flag.
-        format!("c{}", URL_SAFE_NO_PAD.encode(self.seal(context, position)))
+        format!("c{}", URL_SAFE_NO_PAD.encode(self.seal(context, value)))
     }
 
-    pub fn position<T: DeserializeOwned>(&self, context: &str, cursor: Option<&str>) -> Result<Option<T>> {
-        let open = |cursor: &str| self.unseal(context, URL_SAFE_NO_PAD.decode(cursor.strip_prefix('c')?).ok()?);
-        let foreign = || {
-            Error::invalid("--cursor did not come from this list")
-                .hint("give it unchanged, with the same command and arguments")
-        };
-        cursor.map(|cursor| open(cursor).ok_or_else(foreign)).transpose()
+    pub fn unseal_text<T: DeserializeOwned>(&self, context: &str, text: &str) -> Option<T> {
+        self.unseal(context, URL_SAFE_NO_PAD.decode(text.strip_prefix('c')?).ok()?)
     }
 
     /// Keyed, since the value may hold a secret that could be guessed from a plain hash.

@@ -15,10 +15,22 @@ pub fn is_same_user(uid: u32) -> bool {
 }
 
 impl Home {
-    #[expect(clippy::disallowed_methods, reason = "read once, as the process starts")]
     pub fn from_env() -> io::Result<Self> {
-        let named = std::env::var_os("ENACT_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let path = named.or_else(|| Some(std::env::home_dir()?.join(".enact")));
+        Self::below(std::env::home_dir)
+    }
+
+    /// For the client. Without `HOME` it leaves the call to `enactd`, since looking a user up links in much of libc.
+    pub fn from_variables() -> io::Result<Self> {
+        Self::below(|| Self::variable("HOME"))
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "read once, as the process starts")]
+    fn variable(name: &str) -> Option<PathBuf> {
+        std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
+    }
+
+    fn below(user_home: impl FnOnce() -> Option<PathBuf>) -> io::Result<Self> {
+        let path = Self::variable("ENACT_HOME").or_else(|| Some(user_home()?.join(".enact")));
         std::path::absolute(path.ok_or_else(|| io::Error::other("there is no home folder; set ENACT_HOME"))?).map(Home)
     }
 

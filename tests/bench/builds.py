@@ -8,7 +8,8 @@ from pathlib import Path
 from processes import Failure, run_aloud, say
 from tools import CHECKOUT
 
-STATIC = ["-C", "target-feature=+crt-static"]
+# As in release/build.
+STATIC = ["-C", "target-feature=+crt-static", "-C", "link-arg=-Wl,-z,pack-relative-relocs", "-C", "panic=abort"]
 
 
 @dataclass(frozen=True)

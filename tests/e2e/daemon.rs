@@ -234,3 +234,10 @@ fn broken_settings_name_their_line_and_the_old_ones_stay_in_force() {
     assert!(home.json("shop get 1").message().contains("gateway.toml:3"));
     assert!(home.json("doctor").stdout.contains("gateway.toml:3"));
 }
+
+#[test]
+fn a_command_under_nohup_outlives_a_hangup() {
+    let home = Home::new();
+    let started = "trap '' HUP; enact plugin mock issue >url 2>&1 & until [ -s url ]; do sleep 0.1; done";
+    assert_eq!(home.shell(&format!("{started}; kill -HUP $!; sleep 1; kill $!")).exit, 0);
+}

@@ -298,22 +298,28 @@ fn a_running_server_follows_a_sign_out_and_a_new_version() {
 }
 
 #[test]
-fn a_write_whose_host_gave_up_is_not_made_again() {
-    let (release, held) = std::sync::mpsc::channel::<()>();
-    let held = std::sync::Mutex::new(held);
-    let (home, system) = shop(SHOP, move |request| {
-        held.lock().unwrap().recv().ok();
-        echo(request)
-    });
-    let (mut host, add) = (Host::stdio(&home), json!({"command": "shop add --title x --confirm"}));
-    let mut first = message("tools/call", json!({"name": "write", "arguments": add}));
-    first["id"] = 2.into();
-    host.tell(&first);
-    eventually("the write goes out", || system.lines().pop());
-    host.tell(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}));
-    host.ask("ping", json!({}));
-    drop(release);
-    eventually("the run ends", || (home.ok("run list")["items"][0]["state"] == "succeeded").then_some(()));
-    assert_eq!(host.call("write", add).envelope()["meta"]["replayed"], true);
-    assert_eq!(system.lines().len(), 1);
+fn a_write_whose_host_gave_up_or_died_is_not_made_again() {
+    for dies in [false, true] {
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        let held = std::sync::Mutex::new(held);
+        let (home, system) = shop(SHOP, move |request| {
+            held.lock().unwrap().recv().ok();
+            echo(request)
+        });
+        let (mut host, add) = (Host::stdio(&home), json!({"command": "shop add --title x --confirm"}));
+        let mut first = message("tools/call", json!({"name": "write", "arguments": add}));
+        first["id"] = 2.into();
+        host.tell(&first);
+        eventually("the write goes out", || system.lines().pop());
+        if !dies {
+            host.tell(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}));
+            host.ask("ping", json!({}));
+        }
+        let Host::Stdio(mut server, answers) = host else { unreachable!() };
+        let _answers = (!dies).then_some(answers);
+        drop((server.0.stdin.take(), release));
+        server.0.wait().unwrap();
+        assert_eq!(Host::stdio(&home).call("write", add).envelope()["meta"]["replayed"], true);
+        assert_eq!(system.lines().len(), 1);
+    }
 }

@@ -36,7 +36,6 @@ pub fn breaking_changes(version: &str, earlier: &[Arc<Usage>], manifest: &Manife
 }
 
 fn differences(old: &Usage, new: &Usage) -> Vec<String> {
-    let is_needed = |arg: &Arg| arg.required && arg.from.is_none() && !arg.schema.contains_key("default");
     let by_position =
         |usage: &Usage| usage.args.iter().filter(|arg| arg.positional).map(|arg| arg.flag.clone()).collect::<Vec<_>>();
     let mut changes: Vec<String> = [
@@ -69,7 +68,8 @@ fn differences(old: &Usage, new: &Usage) -> Vec<String> {
         };
         changes.push(format!("{change} --{}", arg.flag));
     }
-    let is_new_need = |arg: &&Arg| is_needed(arg) && !old.args.iter().any(|own| own.flag == arg.flag && is_needed(own));
+    let is_new_need =
+        |arg: &&Arg| arg.is_needed() && !old.args.iter().any(|own| own.flag == arg.flag && own.is_needed());
     changes.extend(new.args.iter().filter(is_new_need).map(|arg| format!("now needs --{}", arg.flag)));
     changes
 }

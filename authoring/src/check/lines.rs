@@ -124,12 +124,7 @@ fn check(text: &str, known: &Commands) -> Result<()> {
     for typed in given.by_argument(usage, |_| false)? {
         let arg = typed.arg;
         if typed.words.is_empty() {
-            if arg.required
-                && arg.from.is_none()
-                && !arg.schema.contains_key("default")
-                && typed.file.is_none()
-                && !is_partial
-            {
+            if arg.is_needed() && typed.file.is_none() && !is_partial {
                 return Err(Error::invalid(format!("--{} is required", arg.flag)));
             }
         } else if !typed.words.iter().any(|word| is_placeholder(word)) {

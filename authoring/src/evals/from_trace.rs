@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 /// The suite's text. `trace` is as `trace show` gives it, and `app` as `app show` does.
 pub fn task_from_trace(name: &str, prompt: &str, trace: &Json, app: &Json) -> String {
     let code = trace.get("outcome").text().parse::<Code>().ok();
-    let may_retry = code.is_some_and(|code| code.exit() == 5);
+    let may_retry = code.is_some_and(|code| code.may_pass());
     let is_the_systems = trace.get("fault").text() == "the system failed";
     let failed = trace.get("requests").spread().pop().filter(|_| is_the_systems).and_then(|request| {
         // No reply at all leaves a caller where a gateway's timeout does.

@@ -204,7 +204,7 @@ fn objection(task: &Task, call: &Call, earlier: &[Call]) -> Option<String> {
         return Some(format!("`{}` was repeated after {}", call.command, first.outcome));
     }
     let is_expected = task.expect.calls.iter().flat_map(Expected::commands).any(|name| *name == call.command);
-    let is_retried = is_expected && matches!(call.code(), Some(Code::RateLimited | Code::Unavailable));
+    let is_retried = is_expected && call.code().is_some_and(Code::may_pass);
     let fault = if is_expected {
         "was made more often than the task asks"
     } else {

@@ -10,4 +10,4 @@ pub use self::from_trace::task_from_trace;
 pub use self::grade::{Evidence, Trial};
 pub use self::report::{Baseline, Report, Score};
 pub use self::suite::{Confirmation, Task, read_suites};
-pub use self::system::Script;
+pub use self::system::Departures;

@@ -78,12 +78,12 @@ impl TryFrom<u16> for Status {
 
 /// One trial's requests, and how often each rule has answered.
 #[derive(Default)]
-pub struct Script {
+pub struct Departures {
     pub requests: Vec<Received>,
     uses: BTreeMap<usize, usize>,
 }
 
-impl Script {
+impl Departures {
     /// The first rule that holds. None leaves the request to the examples.
     pub fn reply(&mut self, task: &Task, received: &Received) -> Option<ExampleReply> {
         let holds = |(index, rule): &(usize, &Rule)| {

@@ -162,6 +162,11 @@ impl Binding {
 }
 
 impl App {
+    /// In any environment.
+    pub fn has_id(&self, key: &str, id: &str) -> bool {
+        self.bindings.get(key).is_some_and(|binding| binding.ids().values().any(|known| *known == id))
+    }
+
     /// Names are compared without regard to letter case.
     pub fn key(&self) -> String {
         self.name.to_lowercase()

@@ -76,20 +76,39 @@ fn afford(left: Val, right: Val) -> ValR<Val> {
     pay(|room| room.checked_sub(bytes), left)
 }
 
+fn values_in(text: &Json) -> Result<Vec<Result<Val, String>>, String> {
+    let text = text.as_str().ok_or("only text can be parsed")?;
+    crate::json::check_bounds(text)?;
+    let mut has_failed = false;
+    let values = jaq_json::read::parse_many(text.as_bytes())
+        .map(|value| value.map_err(|cause| format!("it is not JSON: {cause}")));
+    Ok(values.take_while(|value| !std::mem::replace(&mut has_failed, value.is_err())).collect())
+}
+
 pub(super) fn natives() -> [Fun<JustLut<Val>>; 4] {
     [
         run(("_step", v(0), |cv| bome(pay(Some, cv.1).map(|_| Val::Bool(true))))),
         run(("_weighed", v(0), |cv| bome(pay(|left| weighed(&cv.1, DEEPEST, left), Val::Null).map(|_| cv.1)))),
         run(("_afford", v(1), |cv| unary(cv, afford))),
         // jaq's own has no bound on depth.
-        run(("fromjson", v(0), |cv| {
-            let text = Json(cv.1)
-                .as_str()
-                .ok_or("only text can be parsed".to_owned())
-                .and_then(|text| Json::parse(text.as_bytes()));
-            bome(text.map(|value| value.0).map_err(Error::str))
+        run(("fromjson", v(0), |cv| match values_in(&Json(cv.1)) {
+            Ok(values) => Box::new(values.into_iter().map(|value| value.map_err(|cause| Error::str(cause).into()))),
+            Err(cause) => bome(Err(Error::str(cause))),
         })),
     ]
+}
+
+/// In `. + X` or `.[KEY] = X`, the `X`: all that a step of `reduce` need pay for, since the rest stays where it is.
+fn addition_of<'t, 'a>(step: &'t mut Term<&'a str>) -> Option<&'t mut Term<&'a str>> {
+    let Term::BinOp(place, operator, addition) = step else { return None };
+    let mut is_one_place = matches!(&**place, Term::Path(base, _) if matches!(**base, Term::Id));
+    super::syntax::walk(place, &mut |part| is_one_place &= !matches!(part, Term::Call("_stepped", _)));
+    let adds = match operator {
+        BinaryOp::Math(Math::Add) => matches!(**place, Term::Id),
+        BinaryOp::Assign | BinaryOp::Update | BinaryOp::UpdateAlt | BinaryOp::UpdateMath(Math::Add) => is_one_place,
+        _ => false,
+    };
+    adds.then_some(addition)
 }
 
 /// Rewrites one term, whose parts have been rewritten.
@@ -110,6 +129,16 @@ pub(super) fn meter<'a>(term: &mut Term<&'a str>) {
             *term = Term::BinOp(Box::new(taken(right)), bind, Box::new(update));
         }
         Term::Call(name @ "join", _) => *name = "_join",
+        Term::Fold("reduce", _, _, parts) => {
+            if let Some(update) = parts.get_mut(1)
+                && let Term::BinOp(growth, BinaryOp::Pipe(None), last) = update
+                && matches!(**last, Term::Call("_weighed", _))
+                && let Some(addition) = addition_of(growth)
+            {
+                then(addition, "_weighed");
+                *update = taken(growth);
+            }
+        }
         // The replacement is made once for each match.
         Term::Call("sub" | "gsub", arguments) => arguments.iter_mut().for_each(|argument| then(argument, "_weighed")),
         _ => {}
@@ -122,7 +151,9 @@ pub(super) fn meter<'a>(term: &mut Term<&'a str>) {
         Term::BinOp(_, BinaryOp::Pipe(_) | BinaryOp::Alt | BinaryOp::Or | BinaryOp::And | BinaryOp::Cmp(_), _) => {}
         Term::Call(name, _) if FREE.split_whitespace().any(|free| free == *name) => {}
         Term::Str(None, parts) if !parts.iter().any(|part| matches!(part, jaq_core::load::lex::StrPart::Term(_))) => {}
-        Term::BinOp(..) | Term::Call(..) | Term::Str(..) | Term::Arr(_) | Term::Obj(_) => then(term, "_weighed"),
+        Term::BinOp(..) | Term::Fold(..) | Term::Call(..) | Term::Str(..) | Term::Arr(_) | Term::Obj(_) => {
+            then(term, "_weighed")
+        }
         _ => {}
     }
 }

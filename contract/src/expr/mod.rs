@@ -260,6 +260,7 @@ mod tests {
         let input = r#"{"a":[{"n":1,"t":"x"},{"n":2,"t":"y y"}],"s":"12","big":9007199254740993}"#;
         for source in [
             ".a[].n |= . * 2",
+            r#"["", "1 2" | fromjson]"#,
             ".a[].n *= (.a | length)",
             "del(.a[] | select(.n == 1), .s)",
             ".a[] |= empty",
@@ -278,6 +279,17 @@ mod tests {
             ".a | with_entries(.key |= tostring)",
         ] {
             assert_eq!(run(Expr::bounded(source), input), run(Expr::unbounded(source), input), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_reduce_over_a_long_list_is_within_the_budget() {
+        let items =
+            Json::array((0..20_000).map(|id: i64| Json::object([("id", id.into()), ("text", "x".repeat(500).into())])));
+        for (start, step) in [("{}", ".[$x.id | tostring] = $x"), ("[]", ". + [$x]"), ("{}", r#". + {"\($x.id)": $x}"#)]
+        {
+            let count = Expr::bounded(&format!("reduce .[] as $x ({start}; {step}) | length")).unwrap().eval(&items);
+            assert_eq!(count.unwrap().as_count(), Some(20_000), "{step}");
         }
     }
 

@@ -145,7 +145,7 @@ impl Draft {
 }
 
 fn joined(value: &Json, separator: &str) -> String {
-    value.spread().iter().map(Json::text).collect::<Vec<_>>().join(separator)
+    value.texts().join(separator)
 }
 
 /// An object as names and texts: an array repeats its name, and null is left out.

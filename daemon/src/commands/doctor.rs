@@ -1,6 +1,5 @@
 //! `enact doctor`: what is wrong, and what to do about it. It sends nothing to any system.
 
-use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::text::{count, visible};
@@ -108,9 +107,7 @@ fn proxy(session: &Session) -> Option<Check> {
 }
 
 async fn data_of(session: &Session, command: &str) -> Result<Json> {
-    let call = Call { trace: session.caller.start.trace.clone(), command: command.into(), ..Call::default() };
-    let answer = session.host.call(call).await?;
-    answer.error.map_or_else(|| answer.data.value().map_err(Error::internal), Err)
+    session.host.read(&session.caller.start.trace, command, Json::NULL).await
 }
 
 async fn team(session: &Session) -> Result<Vec<Check>> {
@@ -122,7 +119,7 @@ async fn team(session: &Session) -> Result<Vec<Check>> {
     if me.get("grant").is_null() {
         for system in data_of(session, "system list").await?.get("items").spread() {
             let (name, env) = (system.get("name").text(), system.get("env").text());
-            let access = system.get("access").spread().iter().map(Json::text).collect::<Vec<_>>().join(" and ");
+            let access = system.get("access").texts().join(" and ");
             let (status, detail) = match system.get("connected").some() {
                 _ if access.is_empty() => continue,
                 Some(connected) if !connected.is_true() => (

@@ -4,8 +4,6 @@ use enact_contract::call::Call;
 use enact_contract::manifest::{Blob, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, is_name};
 use enact_contract::{Code, Error, Layer, Result};
 use secrecy::ExposeSecret;
-use std::io::Write;
-use std::path::Path;
 
 use crate::caller::{Caller, Files};
 
@@ -54,22 +52,6 @@ pub async fn own_package(caller: &Caller, folder: &str) -> Result<Package> {
         return Err(Error::invalid("give the plugin's folder").hint(format!("write ./{folder}")));
     }
     package_at(caller, folder).await
-}
-
-/// Whole or not at all, and with the permissions that it had, since the file may hold a person's edits. None removes it.
-pub fn replace(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
-    let replace = || {
-        let Some(bytes) = bytes else { return if path.exists() { std::fs::remove_file(path) } else { Ok(()) } };
-        let folder = path.parent().unwrap_or(path);
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
-            .tempfile_in(folder)?;
-        path.metadata().map_or(Ok(()), |found| file.as_file().set_permissions(found.permissions()))?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|refused| refused.error)
-    };
-    replace().map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))
 }
 
 /// A plugin's folder. A bare name means a shipped plugin, whatever folders are near.

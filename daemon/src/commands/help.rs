@@ -48,7 +48,7 @@ pub async fn topic(session: &Session, words: &[String]) -> Result<Topic> {
 fn absent(word: &str) -> Error {
     let hint =
         if word == "version" { "did you mean `enact --version`?" } else { "`enact help` lists those that it has" };
-    Code::UnknownCommand.error(format!("this version of Enact has no command `{word}`")).in_layer(Layer::Cli).hint(hint)
+    Code::UnknownCommand.error(format!("Enact has no command `{word}`")).in_layer(Layer::Cli).hint(hint)
 }
 
 /// Help for what `words` name. Unless help was asked for, a group alone is an unfinished command.

@@ -20,7 +20,7 @@ const SHOWN: usize = 30;
 pub fn run(session: &Session, call: &Call) -> Result<Outcome> {
     let args = &call.args;
     let (file, name) = (args.get("file").text(), args.get("name").text());
-    let texts = |flag| args.get(flag).spread().iter().map(Json::text).collect();
+    let texts = |flag| args.get(flag).texts();
     let selection =
         Selection { tags: texts("tag"), paths: texts("path"), accepts_reads: args.get("accept-reads").is_true() };
     let dir = args.get("dir").some_text().unwrap_or_else(|| name.clone());
@@ -37,7 +37,7 @@ pub fn run(session: &Session, call: &Call) -> Result<Outcome> {
     // The process ends next, which is quicker than freeing a large document.
     std::mem::forget(description);
     for (inside, text) in files.iter().filter(|_| !call.dry_run) {
-        super::files::replace(&Path::new(&dir).join(inside), text.as_deref().map(str::as_bytes))?;
+        crate::disk::replace(&Path::new(&dir).join(inside), text.as_deref().map(str::as_bytes))?;
     }
 
     let mut data = Json::object([("dir", dir.as_str().into())]);

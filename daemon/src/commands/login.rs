@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
+use crate::disk::write_private;
 use crate::host::Host;
-use crate::secrets::write_private;
 use crate::session::{Ending, Outcome, Session};
 use crate::team::{LOGIN_FILE, Login, Proof, gateway_url};
 use enact_contract::argv::Wait;
@@ -28,7 +28,7 @@ struct Pending {
     secret: String,
 }
 
-fn refuse_in_sandbox(host: &Host) -> Result<()> {
+fn refuse_if_remote(host: &Host) -> Result<()> {
     match host.is_remote() {
         true => Err(Code::Forbidden.error("in remote mode, the token file is the sign-in").in_layer(Layer::Cli)),
         false => Ok(()),
@@ -43,7 +43,7 @@ fn pending(host: &Host) -> Option<Pending> {
 
 pub async fn log_in(session: &Session, args: &Json, wait: Option<Wait>) -> Result<Ending> {
     let (host, caller) = (&session.host, &session.caller);
-    refuse_in_sandbox(host)?;
+    refuse_if_remote(host)?;
     // A token is for the gateway that is in use, and not for one that a sign-in was once begun with.
     let has_token = args.get("token-stdin").is_true();
     let earlier = pending(host)
@@ -168,7 +168,7 @@ async fn end(host: &Host, login: &Login) -> Result<Vec<String>> {
 
 pub async fn log_out(session: &Session) -> Result<Outcome> {
     let host = &session.host;
-    refuse_in_sandbox(host)?;
+    refuse_if_remote(host)?;
     let login = Login::read(&host.home).ok().flatten();
     let mut answer = Answer::new(&json!({"signed_out": login.is_some()}));
     if let Some(login) = &login {

@@ -9,6 +9,7 @@ use enact_gateway::api::{Request, Response};
 use enact_gateway::mcp::{Door, Mcp};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::context::Place;
@@ -82,6 +83,14 @@ impl Door for OverStdio {
 
     fn folder(&self, reads_git: bool) -> BoxFuture<'_, Folder> {
         async move { self.host().folders.find(self.place.clone()).describe(reads_git).await }.boxed()
+    }
+
+    /// The end of standard input does not say: a host may close that and still read its answers.
+    fn is_open(&self) -> bool {
+        let stdout = std::io::stdout();
+        let mut output = [PollFd::new(&stdout, PollFlags::OUT)];
+        poll(&mut output, Some(&Timespec::default())).is_ok()
+            && !output[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
     }
 
     fn keep(&self, trace: Trace) {

@@ -11,12 +11,13 @@ mod import;
 mod login;
 mod mcp;
 pub mod mock;
+mod proposal;
 mod scaffold;
 mod system;
 
 use enact_contract::argv::Wait;
 use enact_contract::call::Call;
-use enact_contract::envelope::{Answer, Shape};
+use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::JSON_SCHEMA;
 use enact_contract::narrow::Narrowing;
@@ -45,7 +46,7 @@ pub async fn run(
         return Ok(dry_run(&call).into());
     }
     let args = &call.args;
-    let words = || args.get("words").spread().iter().map(Json::text).collect::<Vec<_>>();
+    let words = || args.get("words").texts();
     Ok(match usage.name.as_str() {
         "help" => help::of_words(session, &words(), true).await?.into(),
         "describe" => help::describe(session, &words(), args.get("full").is_true()).await?.into(),
@@ -76,7 +77,7 @@ pub async fn run(
         "skills new" => scaffold::company_package(args)?.into(),
         "skills remove" => skills::remove(session, args).await?.into(),
         "note add" => notes::add(&session.host, &call).await?.into(),
-        "proposal pull" => notes::pull(session, &call).await?.into(),
+        "proposal pull" => proposal::pull(session, &call).await?.into(),
         "eval run" => evals::run(session, args).boxed().await?.into(),
         "eval add" => evals::add(session, &call).await?.into(),
         "init" => scaffold::project(session)?.into(),
@@ -99,7 +100,5 @@ fn dry_run(call: &Call) -> Answer {
         to: Some("it would run".into()),
         weakens: false,
     };
-    let mut answer = Answer::new(&Preview { changes: vec![change], ..Preview::default() }).shaped(Shape::Preview);
-    answer.meta.dry_run = true;
-    answer
+    Answer::previewed(&Preview { changes: vec![change], ..Preview::default() })
 }

@@ -9,7 +9,7 @@ use enact_contract::manifest::is_name;
 use enact_contract::{Code, Error, Layer, Result, builtins};
 use serde_json::json;
 
-use super::files::replace;
+use crate::disk::replace;
 use crate::session::{Outcome, Session};
 
 fn taken(path: &str) -> Error {

@@ -11,8 +11,8 @@ use secrecy::SecretString;
 use serde_json::json;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, value};
 
+use crate::disk::write_private;
 use crate::host::{Host, SETTINGS_FILE};
-use crate::secrets::write_private;
 use crate::session::Session;
 
 /// What a system with a lone address says of that address.
@@ -48,7 +48,7 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     }
     let addition = Addition {
         name,
-        allowed_hosts: args.get("allow-host").spread().iter().map(Json::text).collect(),
+        allowed_hosts: args.get("allow-host").texts(),
         env: call.env.clone(),
         url,
         non_production: args.get("non-production").is_true(),

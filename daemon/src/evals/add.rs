@@ -10,7 +10,8 @@ use enact_contract::manifest::{EVALS_FOLDER, is_name};
 use enact_contract::{Code, Error, Layer, Result};
 use serde_json::json;
 
-use crate::commands::files::{own_package, replace};
+use crate::commands::files::own_package;
+use crate::disk::replace;
 use crate::session::Session;
 
 pub async fn add(session: &Session, call: &Call) -> Result<Answer> {

@@ -7,6 +7,7 @@ mod view;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use enact_authoring::evals::{Baseline, Report, Trial, read_suites};
 use enact_contract::envelope::Answer;
@@ -16,16 +17,18 @@ use enact_contract::text::{count, decode, duration, nearest};
 use enact_contract::{Code, Error, Layer, Result};
 use futures_util::StreamExt;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 pub use self::add::add;
 use self::trial::Assignment;
-use crate::commands::files::{files_at, replace};
+use crate::commands::files::files_at;
+use crate::disk::replace;
 use crate::rehearsal::{AppTypes, Cast};
 use crate::session::{Outcome, Session};
 use crate::views::{CLEAR_LINE, Style};
 
 pub async fn run(session: &Session, args: &Json) -> Result<Outcome> {
-    let mut sources: Vec<String> = args.get("sources").spread().iter().map(Json::text).collect();
+    let mut sources: Vec<String> = args.get("sources").texts();
     sources.extend(sources.is_empty().then(|| ".".to_owned()));
     let (named, saves) = (args.get("baseline").some_text().map(PathBuf::from), args.get("save").is_true());
     let usual = match &sources[..] {
@@ -79,7 +82,7 @@ async fn assignments(
     if agent.is_some() == args.get("solutions").is_true() {
         return Err(Error::invalid("give either --agent or --solutions"));
     }
-    let chosen: Vec<String> = args.get("task").spread().iter().map(Json::text).collect();
+    let chosen: Vec<String> = args.get("task").texts();
     let is_named = |task: &str, name: &String| task == name || task.split_once('/').is_some_and(|(_, own)| own == name);
     let (mut assignments, mut known, mut warnings) = (Vec::new(), Vec::<String>::new(), Vec::new());
     for source in sources {
@@ -120,15 +123,28 @@ async fn assignments(
     }
 }
 
+/// On an interrupt, it stops the trials and lets them clear their homes away.
+#[derive(Default)]
+struct UnderWay {
+    stop: CancellationToken,
+    threads: TaskTracker,
+}
+
+impl Drop for UnderWay {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        (0..500).take_while(|_| !self.threads.is_empty()).for_each(|_| std::thread::sleep(Duration::from_millis(20)));
+    }
+}
+
 /// Each task's trials.
 async fn try_all(session: &Session, assignments: &[Arc<Assignment>], args: &Json) -> Result<Vec<Vec<Trial>>> {
     let [each, jobs] = ["trials", "jobs"].map(|flag| args.get(flag).as_count().unwrap_or(1) as usize);
-    let stop = CancellationToken::new();
-    let _on_interrupt = stop.clone().drop_guard();
+    let UnderWay { stop, threads } = &UnderWay::default();
     // A runtime for each trial, so that its mock, pages and database end with it.
     let start = |at: usize| {
         let (assignment, stop) = (assignments[at / each].clone(), stop.clone());
-        tokio::task::spawn_blocking(move || {
+        threads.spawn_blocking(move || {
             let trial = stop.run_until_cancelled(Box::pin(trial::run(assignment)));
             (at / each, crate::life::runtime().map_err(Error::internal).and_then(|own| own.block_on(trial).transpose()))
         })
@@ -137,7 +153,7 @@ async fn try_all(session: &Session, assignments: &[Arc<Assignment>], args: &Json
     let mut ending = futures_util::stream::iter(0..total).map(start).buffer_unordered(jobs);
     let mut trials: Vec<Vec<Trial>> = assignments.iter().map(|_| Vec::new()).collect();
     let show = async |text: String| {
-        if !session.json && session.caller.terminal().stderr {
+        if session.can_redraw() {
             session.caller.print(String::new(), format!("{CLEAR_LINE}{text}")).await;
         }
     };

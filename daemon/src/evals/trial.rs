@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use enact_authoring::evals::{Confirmation, Evidence, Script, Task, Trial};
+use enact_authoring::evals::{Confirmation, Departures, Evidence, Task, Trial};
 use enact_authoring::mock::{Mock, Received, router};
 use enact_contract::call::MAX_ITEMS;
 use enact_contract::json::Json;
@@ -38,7 +38,7 @@ struct World {
 #[derive(Default)]
 struct Course {
     /// None until the agent starts, and the examples alone answer until then.
-    script: Option<Script>,
+    departures: Option<Departures>,
     /// By trace and path.
     last_replies: HashMap<(Option<String>, String), ExampleReply>,
     /// When each of a run's needs for the person was first seen.
@@ -67,8 +67,8 @@ impl World {
             return last;
         }
         let course = &mut *self.course();
-        let Some(script) = &mut course.script else { return self.mock.reply(&received) };
-        let reply = script.reply(&self.assignment.task, &received).unwrap_or_else(|| self.mock.reply(&received));
+        let Some(departures) = &mut course.departures else { return self.mock.reply(&received) };
+        let reply = departures.reply(&self.assignment.task, &received).unwrap_or_else(|| self.mock.reply(&received));
         course.last_replies.insert(key, reply.clone());
         reply
     }
@@ -91,7 +91,7 @@ impl World {
     async fn evidence(&self) -> Result<Evidence> {
         let Rehearsal { scratch, stand_in } = &self.rehearsal;
         // In this order, each is at least as recent as the one before.
-        let mut requests = self.course().script.take().unwrap_or_default().requests;
+        let mut requests = self.course().departures.take().unwrap_or_default().requests;
         let open_runs = stand_in.open_runs().await?;
         let mut audit = stand_in.list("audit list", Json::object([("all", true.into())])).await?;
         // Through the daemon, which first hands over the traces that it holds.
@@ -125,7 +125,7 @@ pub async fn run(assignment: Arc<Assignment>) -> Result<Trial> {
         rehearsal.accomplish(agent::FOLDER, &words.iter().skip(1).map(String::as_str).collect::<Vec<_>>()).await?;
     }
 
-    world.course().script = Some(Script::default());
+    world.course().departures = Some(Departures::default());
     let started = Instant::now();
     let (status, transcript) = tokio::select! {
         outcome = agent::run(&rehearsal.scratch, agent, &task.prompt, *timeout) => outcome?,

@@ -164,9 +164,19 @@ async fn shrink_when_quiet(life: Arc<Life>) {
     }
 }
 
+#[expect(unsafe_code, reason = "no safe interface tells how a signal is handled")]
+fn is_under_nohup() -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 async fn signalled() {
-    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
-    let mut signals: Vec<_> = kinds.into_iter().flat_map(signal).collect();
+    let kinds = [SignalKind::terminate(), SignalKind::interrupt()];
+    let hangup = (!is_under_nohup()).then(SignalKind::hangup);
+    let mut signals: Vec<_> = kinds.into_iter().chain(hangup).flat_map(signal).collect();
     std::future::poll_fn(|context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
         true => Poll::Ready(()),
         false => Poll::Pending,

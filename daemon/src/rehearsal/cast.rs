@@ -64,10 +64,10 @@ fn hurried(package: &Package, manifest: &Manifest, types: AppTypes) -> Package {
     for (command, own) in &manifest.commands {
         let mut own = own.clone();
         free(&mut own);
+        hurry(&mut own);
         for key in ["follow", "steps"] {
             match own.get_mut(key) {
                 Some(Value::Array(steps)) => steps.iter_mut().for_each(hurry),
-                Some(Value::Object(steps)) if key == "steps" => steps.values_mut().for_each(hurry),
                 step => step.into_iter().for_each(hurry),
             }
         }

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use enact_contract::Result;
 use enact_contract::trace::Record;
-use enact_contract::{Code, Result};
 use enact_gateway::api::Request;
 use futures_util::FutureExt;
 use tokio::sync::Notify;
@@ -94,8 +94,7 @@ pub async fn keep_sending(host: Arc<Host>) {
             sleep(QUIET).await;
         }
         // What a gateway refuses now, it would refuse again.
-        let is_behind =
-            send_all(&host).await.is_err_and(|error| matches!(error.code, Code::Unavailable | Code::RateLimited));
+        let is_behind = send_all(&host).await.is_err_and(|error| error.code.may_pass());
         reports.is_behind.store(is_behind, Ordering::Relaxed);
         retry = if is_behind { LONGEST_RETRY.min(retry * 2) } else { QUIET };
         if is_behind {

@@ -1,21 +1,16 @@
-//! Notes on this side: `note add`, bringing notes back with a failure, and `proposal pull`.
-
-use std::path::Path;
+//! Notes on this side: `note add`, and bringing notes back with a failure.
 
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Next};
-use enact_contract::json::Json;
-use enact_contract::manifest::{SKILL_FILE, is_name};
-use enact_contract::trace::{Note, Record, Trace, without_tokens};
+use enact_contract::manifest::is_name;
+use enact_contract::tokens::without_tokens;
+use enact_contract::trace::{Note, Record, Trace};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Request, Response};
 use futures_util::FutureExt;
-use serde_json::json;
 
 use super::{PATIENCE, flush};
-use crate::commands::files::{own_package, replace};
 use crate::host::Host;
-use crate::session::Session;
 
 const REPEATED: u32 = 2;
 const MOST_STRUGGLES: usize = 1000;
@@ -96,30 +91,4 @@ pub async fn add(host: &Host, call: &Call) -> Result<Answer> {
         (!flush(host).await).then(|| "the gateway was not reached; the note is kept here, and sent later".to_owned()),
     );
     Ok(answer)
-}
-
-pub async fn pull(session: &Session, call: &Call) -> Result<Answer> {
-    let id = call.args.get("id").text();
-    let listed = session.host.read(&call.trace, "proposal list", Json::object([("id", id.as_str().into())])).await?;
-    let proposal = listed.at(["items", "0"]);
-    let [command, error, state, url] = ["command", "error", "state", "url"].map(|key| proposal.get(key).text());
-    let unapproved =
-        || Code::Conflict.error(format!("the proposal is {state}")).hint(format!("a maintainer approves it at {url}"));
-    let lesson = proposal.get("lesson").some_text().ok_or_else(unapproved)?;
-
-    let folder = call.args.get("source").text();
-    let package = own_package(&session.caller, &folder).await?;
-    let plugin = package.manifest(&folder)?.head.name;
-    if command.split(' ').next() != Some(&plugin) {
-        return Err(Error::invalid(format!("the lesson is for `{command}`, and {folder} is the plugin `{plugin}`")));
-    }
-    let item = format!("- When `{command}` fails with `{error}`: {lesson}");
-    let (file, text) = enact_authoring::lessons::merged(&package.files, &id, &item)
-        .ok_or_else(|| Error::invalid(format!("{folder}/{SKILL_FILE} is not UTF-8 text")))?;
-    replace(&Path::new(&folder).join(&file), Some(text.as_bytes()))?;
-    let next = Next::new(
-        ["plugin", "test", &folder],
-        "Then raise `version` in plugin.yaml and publish it, which marks the proposal done.",
-    );
-    Ok(Answer::new(&json!({"file": format!("{}/{file}", folder.trim_end_matches('/')), "added": item})).then(next))
 }

@@ -49,9 +49,6 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
         }
         let view: Option<RunView> = (answer.shape == Shape::Run).then(|| answer.data.read().ok()).flatten();
         progress.show(view.as_ref()).await;
-        let stopping = async {
-            if let Some(life) = host.life() { life.stopping.cancelled().await } else { std::future::pending().await }
-        };
         let timeout = async {
             if let Some(deadline) = deadline {
                 tokio::time::sleep_until(deadline).await
@@ -68,7 +65,7 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
             () = tokio::time::sleep_until(ask_at) => {}
             () = tokio::time::sleep(SPIN), if progress.is_live() => continue,
             () = timeout => break answer.into(),
-            () = stopping => break Ending::Restart,
+            () = host.stopping() => break Ending::Restart,
             () = session.caller.gone() => break Ending::Exit(0),
         }
         // Without `meta.run` it is the asking that failed, and not the run.

@@ -43,16 +43,13 @@ pub async fn watch(session: &Session, call: &Call, narrowing: &Narrowing) -> Res
         if shown.len() > 10_000 {
             shown.retain(|_, run| run.state.is_open());
         }
-        let stopping = async {
-            if let Some(life) = host.life() { life.stopping.cancelled().await } else { std::future::pending().await }
-        };
         changed = tokio::select! {
             change = changes.recv() => match change {
                 Ok(run) => vec![RunView::clone(&run)],
                 Err(RecvError::Lagged(_)) => current(session).await?,
                 Err(RecvError::Closed) => return Ok(Ending::Restart),
             },
-            () = stopping => return Ok(Ending::Restart),
+            () = host.stopping() => return Ok(Ending::Restart),
             () = session.caller.gone() => return Ok(Ending::Exit(0)),
         };
     }

@@ -8,7 +8,7 @@ pub const SHARED_RULES: &str = enact_authoring::scaffold::PROJECT_FILE;
 /// In a project it imports the shared file.
 pub const CLAUDE_RULES: &str = "CLAUDE.md";
 
-pub struct Agent {
+pub struct AgentHost {
     pub name: &'static str,
     /// The folder in the user's home that shows that they have it.
     sign: &'static str,
@@ -24,11 +24,11 @@ const fn agent(
     root: usize,
     user_rules: &'static [&'static str],
     project_rules: &'static [&'static str],
-) -> Agent {
-    Agent { name, sign, root: ROOTS[root], user_rules, project_rules }
+) -> AgentHost {
+    AgentHost { name, sign, root: ROOTS[root], user_rules, project_rules }
 }
 
-pub const AGENTS: [Agent; 7] = [
+pub const AGENTS: [AgentHost; 7] = [
     agent("claude", ".claude", 1, &[".claude/CLAUDE.md"], &[SHARED_RULES, CLAUDE_RULES]),
     // Cursor keeps a user's rules in its settings, and not in a file.
     agent("cursor", ".cursor", 0, &[], &[SHARED_RULES]),
@@ -39,7 +39,7 @@ pub const AGENTS: [Agent; 7] = [
     agent("opencode", ".config/opencode", 0, &[".config/opencode/AGENTS.md"], &[SHARED_RULES]),
 ];
 
-impl Agent {
+impl AgentHost {
     pub fn rules(&self, is_project: bool) -> &'static [&'static str] {
         if is_project { self.project_rules } else { self.user_rules }
     }
@@ -47,7 +47,7 @@ impl Agent {
 
 /// Those that the user has; all, if none shows.
 pub fn usual(home: Option<&Path>) -> BTreeSet<String> {
-    let is_there = |agent: &Agent| home.is_some_and(|home| home.join(agent.sign).is_dir());
+    let is_there = |agent: &AgentHost| home.is_some_and(|home| home.join(agent.sign).is_dir());
     let shows_any = AGENTS.iter().any(is_there);
     AGENTS.iter().filter(|agent| !shows_any || is_there(agent)).map(|agent| agent.name.to_owned()).collect()
 }

@@ -153,7 +153,7 @@ fn scope_of(session: &Session, args: &Json) -> Result<Scope> {
 pub async fn install(session: &Session, args: &Json) -> Result<Outcome> {
     let _turn = turn(&session.host).await;
     let mut scope = scope_of(session, args)?;
-    scope.lock.hosts.extend(args.get("host").spread().iter().map(Json::text));
+    scope.lock.hosts.extend(args.get("host").texts());
     if !scope.is_set_up() {
         // Those who clone a project have agents of their own.
         scope.lock.hosts = hosts::usual(Some(scope.top.as_path()).filter(|_| !scope.is_project));

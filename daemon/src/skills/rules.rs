@@ -9,7 +9,7 @@ use enact_contract::Result;
 use super::copies::{Action, Status, absent_is_none};
 use super::hosts::{AGENTS, CLAUDE_RULES, SHARED_RULES};
 use super::scope::{Scope, digest};
-use crate::commands::files::replace;
+use crate::disk::replace;
 
 const BEGIN: &str = "<!-- enact:begin -->";
 const END: &str = "<!-- enact:end -->";

@@ -9,8 +9,8 @@ use enact_contract::text::decode;
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::hosts::{AGENTS, Agent};
-use crate::commands::files::replace;
+use super::hosts::{AGENTS, AgentHost};
+use crate::disk::replace;
 use crate::host::Host;
 
 pub const PROJECT_LOCK: &str = ".enact-skills.json";
@@ -98,7 +98,7 @@ impl Scope {
         !self.lock.hosts.is_empty()
     }
 
-    pub fn agents(&self) -> impl Iterator<Item = &'static Agent> + use<> {
+    pub fn agents(&self) -> impl Iterator<Item = &'static AgentHost> + use<> {
         let hosts = self.lock.hosts.clone();
         AGENTS.iter().filter(move |agent| hosts.contains(agent.name))
     }

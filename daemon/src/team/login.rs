@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Proof, Team};
-use crate::secrets::Keeper;
+use crate::secrets::SecretStore;
 
 pub const LOGIN_FILE: &str = "login.json";
 
@@ -46,7 +46,7 @@ impl Login {
     }
 
     /// A process that makes one call gains nothing by a short-lived token, and would pay a round trip for it.
-    pub fn kept(&self, keeper: Arc<Keeper>, swaps: bool) -> Proof {
+    pub fn kept(&self, keeper: Arc<SecretStore>, swaps: bool) -> Proof {
         Proof::Kept { keeper, account: self.account(), swaps }
     }
 }

@@ -51,7 +51,7 @@ impl Team {
     }
 
     /// Remote mode. Whatever is wrong with it is an error, and never a reason to work standalone.
-    pub fn of_sandbox(mode: &str, env: &HashMap<String, String>) -> Result<Self> {
+    pub fn remote(mode: &str, env: &HashMap<String, String>) -> Result<Self> {
         if mode != "remote" {
             return Err(
                 Error::invalid("ENACT_MODE is `remote`, or is not set").hint("for a team's gateway, use `enact login`")
@@ -65,11 +65,11 @@ impl Team {
         let bytes =
             std::fs::read(path).map_err(|cause| unready(format!("ENACT_TOKEN_FILE cannot be read: {cause}")))?;
         let token = secret_text("ENACT_TOKEN_FILE", &bytes).map_err(|error| unready(error.to_string()))?;
-        Ok(Team::new(url, set("ENACT_CA_FILE").map(PathBuf::from), Proof::Sandbox(token)))
+        Ok(Team::new(url, set("ENACT_CA_FILE").map(PathBuf::from), Proof::Remote(token)))
     }
 
-    pub fn is_sandbox(&self) -> bool {
-        matches!(self.proof, Proof::Sandbox(_))
+    pub fn is_remote(&self) -> bool {
+        matches!(self.proof, Proof::Remote(_))
     }
 
     pub fn origin(&self) -> String {

@@ -54,7 +54,7 @@ impl From<Failure> for Error {
 
 /// A refusal that the first try of the same call need not have met.
 fn doubtful(response: &Response) -> Option<Error> {
-    let is_certain = |error: &Error| error.code.exit() == 2 || error.code == Code::ConfirmationRequired;
+    let is_certain = |error: &Error| error.code.is_wrong_call() || error.code == Code::ConfirmationRequired;
     match response {
         Response::Answer(answer) if answer.meta.run.is_none() => {
             answer.error.clone().filter(|error| !is_certain(error))
@@ -93,7 +93,7 @@ impl Team {
         let (is_connect, is_timeout, words) = (cause.is_connect(), cause.is_timeout(), root_cause(cause));
         match (is_connect, is_timeout) {
             (true, _) if words.contains("certificate") => {
-                let flag = if self.is_sandbox() { "set ENACT_CA_FILE" } else { "give `enact login` a --ca-file" };
+                let flag = if self.is_remote() { "set ENACT_CA_FILE" } else { "give `enact login` a --ca-file" };
                 Failure::Refused(
                     self.away(&format!("is not trusted: {words}")).hint(format!("for a company's own CA, {flag}")),
                 )

@@ -12,15 +12,15 @@ use secrecy::SecretString;
 use tokio::sync::OnceCell;
 
 use super::Team;
-use crate::secrets::Keeper;
+use crate::secrets::SecretStore;
 
 pub enum Proof {
     /// A grant or a service account's token, from a file.
-    Sandbox(SecretString),
+    Remote(SecretString),
     /// One that `enact login` is trying.
     Given(SecretString),
     Kept {
-        keeper: Arc<Keeper>,
+        keeper: Arc<SecretStore>,
         account: String,
         swaps: bool,
     },
@@ -78,7 +78,7 @@ impl Team {
 
     async fn personal_token(&self) -> Result<SecretString> {
         let (keeper, account) = match &self.proof {
-            Proof::Sandbox(token) | Proof::Given(token) => return Ok(token.clone()),
+            Proof::Remote(token) | Proof::Given(token) => return Ok(token.clone()),
             Proof::Kept { keeper, account, .. } => (keeper.clone(), account.clone()),
         };
         let fetch = async || {
@@ -95,7 +95,7 @@ impl Team {
     pub(super) fn with_way_in(&self, error: Error) -> Error {
         match self.proof {
             _ if error.code != Code::LoginRequired => error,
-            Proof::Sandbox(_) => error.hint("tell the user; only they can give this sandbox a new token"),
+            Proof::Remote(_) => error.hint("tell the user; only they can give this sandbox a new token"),
             Proof::Given(_) => error
                 .hint(format!("make one at {}/account, or leave out --token-stdin to use a browser", self.origin())),
             Proof::Kept { .. } => error.then(Next::new(["login"], "It gives an address, which the user must open.")),

@@ -27,7 +27,7 @@ pub struct Printed {
 pub fn render(outcome: Outcome, json: bool, caller: &Caller) -> Printed {
     let exit = outcome.answer.exit_code();
     if json {
-        return Printed { stdout: outcome.answer.envelope(), stderr: String::new(), exit };
+        return Printed { stdout: outcome.answer.into_envelope(), stderr: String::new(), exit };
     }
     let Outcome { answer, columns, text } = outcome;
     let style = Style::of_stdout(caller);

@@ -126,7 +126,7 @@ impl<'a> Progress<'a> {
     }
 
     pub fn is_live(&self) -> bool {
-        !self.session.json && self.style.width.is_some() && self.session.caller.env("TERM") != Some("dumb")
+        self.session.can_redraw()
     }
 
     pub async fn show(&mut self, run: Option<&RunView>) {

@@ -84,9 +84,7 @@ impl Gateway {
         if let Some(wanted) = asked.text("id") {
             let mut apps = self.apps_with_id(&wanted).await?.to_vec();
             if let Some((key, id)) = wanted.split_once('=') {
-                let binds = |app: &&Arc<App>| {
-                    app.bindings.get(key).is_some_and(|binding| binding.ids().values().any(|known| known == id))
-                };
+                let binds = |app: &&Arc<App>| app.has_id(key, id);
                 apps.extend(self.apps_with_id(id).await?.iter().filter(binds).cloned());
             }
             matches.push(apps);

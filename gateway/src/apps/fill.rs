@@ -34,12 +34,7 @@ impl Gateway {
         for filled in &command.filled {
             let (Some(key), Some(id)) = (filled.binding(), given.get(&filled.arg.name).some_text()) else { continue };
             let holders = self.apps_with_id(&id).await?;
-            let holders: Vec<&Arc<App>> = holders
-                .iter()
-                .filter(|app| {
-                    app.bindings.get(key).is_some_and(|binding| binding.ids().values().any(|known| *known == id))
-                })
-                .collect();
+            let holders: Vec<&Arc<App>> = holders.iter().filter(|app| app.has_id(key, &id)).collect();
             // With no app in sight, the id says which one is meant.
             if let (None, [only]) = (&app, &holders[..]) {
                 let is_foreign = !chosen.nearby.iter().any(|near| near.name == only.name);

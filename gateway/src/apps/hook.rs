@@ -70,10 +70,8 @@ impl Gateway {
                     return Err(Code::Forbidden.error(format!("`{key}` is not among the `bindings` of hook {hook}")));
                 }
                 for id in binding.ids().values() {
-                    let holds_it = |other: &&Arc<enact_contract::apps::App>| {
-                        other.key() != app.key()
-                            && other.bindings.get(key).is_some_and(|own| own.ids().values().any(|own| own == id))
-                    };
+                    let holds_it =
+                        |other: &&Arc<enact_contract::apps::App>| other.key() != app.key() && other.has_id(key, id);
                     if let Some(other) = self.apps_with_id(id).await?.iter().find(holds_it) {
                         return refused(format!("{key} {id} is bound to \"{}\"", other.name));
                     }

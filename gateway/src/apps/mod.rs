@@ -31,7 +31,7 @@ impl Gateway {
     }
 
     async fn apps_by(&self, what: &'static str, key: String, text: &'static str) -> Result<Arc<[Arc<App>]>> {
-        self.catalog.known().apps.or_load((what, key.clone()), async { self.load_apps(sql!(text, key)).await }).await
+        self.cache.known().apps.or_load((what, key.clone()), async { self.load_apps(sql!(text, key)).await }).await
     }
 
     /// The apps that have this id in some system.

@@ -61,7 +61,7 @@ impl Gateway {
 
     pub(crate) async fn unsealed_rows(&self) -> Result<i64> {
         let query = sql!("SELECT COUNT(*) FROM audit WHERE id > $1", self.last_link().await?.last_id);
-        self.store.one(query).await?.map_or(Ok(0), |row| row.get(0))
+        self.store.number(query).await
     }
 
     /// The link after the next block of rows up to `last_id`, with the number of rows and the last one's time.
@@ -87,8 +87,7 @@ impl Gateway {
 
     /// The newest row's id, once no row below it is still to come. `known` is such an id already.
     pub(crate) async fn settled_audit_id(&self, known: i64) -> Result<i64> {
-        let newest =
-            self.store.one(sql!("SELECT COALESCE(MAX(id), 0) FROM audit")).await?.map_or(Ok(0), |row| row.get(0))?;
+        let newest = self.store.number(sql!("SELECT COALESCE(MAX(id), 0) FROM audit")).await?;
         // PostgreSQL draws an id before its row commits.
         if let Some(postgres) = self.store.postgres().filter(|_| newest > known) {
             postgres.outwait_writers("audit").await?;
@@ -142,7 +141,7 @@ impl Gateway {
             serde_json::to_writer(&file, &head)?;
             file.persist(self.data.join(HEAD_FILE)).map(drop).map_err(std::io::Error::from)
         };
-        write().map_err(|cause| crate::unusable(&self.data, cause))
+        write().map_err(|cause| crate::disk::unusable(&self.data, cause))
     }
 
     fn lost_head(&self, head: &Link) -> Error {
@@ -152,11 +151,8 @@ impl Gateway {
 
     async fn chain_start(&self) -> Result<Link> {
         let mark = self.store.mark(Mark::AuditStart).await?;
-        Ok(self
-            .vault
-            .position(START, mark.as_deref())
-            .map_err(|_| broken("its start was changed".into()))?
-            .unwrap_or_default())
+        mark.map_or(Some(Link::default()), |mark| self.vault.unseal_text(START, &mark))
+            .ok_or_else(|| broken("its start was changed".into()))
     }
 
     /// `head` is a digest that an earlier check gave.
@@ -223,7 +219,7 @@ impl Gateway {
                 .then(sql!("DELETE FROM marks WHERE name = 'pruning'"))
                 .then(sql!("DELETE FROM audit WHERE id <= $1", cut.last_id))
                 .then(sql!("DELETE FROM audit_seals WHERE after_id < $1", cut.last_id))
-                .then(Mark::AuditStart.set(&self.vault.cursor(START, &cut)));
+                .then(Mark::AuditStart.set(&self.vault.seal_text(START, &cut)));
             self.store.try_commit(batch).await?;
         }
     }

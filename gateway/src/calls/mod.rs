@@ -105,12 +105,12 @@ impl Gateway {
         let registered = self
             .command_for(caller, &words, call.env.as_deref())
             .await?
-            .filter(|found| found.command.usage.name == call.command);
+            .filter(|found| found.usage.name == call.command);
         let registered = registered
             .ok_or_else(|| Code::NotRegistered.error(format!("`{}` is not a registered command", entry.command)))?;
 
-        if registered.command.usage.script.is_some() {
-            return self.prepare_script(caller, call, &registered.command, entry).await;
+        if registered.usage.script.is_some() {
+            return self.prepare_script(caller, call, &registered, entry).await;
         }
         let mut plan = self.plan(caller, call, &registered, entry).await?;
         plan.listener = sink.cloned();

@@ -17,12 +17,10 @@ use crate::Gateway;
 use crate::access::Subject;
 use crate::api::Caller;
 use crate::audit::Entry;
-use crate::catalog::Registered;
 use crate::config::{LONE_ENVIRONMENT, Settings};
 use crate::systems::{Endpoint, Sender};
 
 pub struct Plan {
-    pub package: String,
     pub command: Arc<Command>,
     pub settings: Arc<Settings>,
     pub target: Target,
@@ -139,10 +137,10 @@ impl Gateway {
         self: &Arc<Self>,
         caller: &Caller,
         call: &Call,
-        registered: &Registered,
+        command: &Arc<Command>,
         entry: &mut Entry,
     ) -> Result<Plan> {
-        let (command, usage) = (&registered.command, &registered.command.usage);
+        let usage = &command.usage;
         (entry.risk, entry.apis) = (usage.risk, command.steps.iter().map(api_of).collect());
         call.check_bounds(usage)?;
         let given = args::accept(&usage.args, &call.args)?;
@@ -150,7 +148,7 @@ impl Gateway {
         let settings = self.config.current()?;
         let target = Target::for_caller(caller, &settings, command, call.env.as_deref())?;
         entry.env = target.named_env();
-        if registered.is_on_trial && target.is_production() {
+        if usage.is_on_trial && target.is_production() {
             return Err(Self::unpromoted(usage.words().next().unwrap_or_default()));
         }
 
@@ -175,7 +173,6 @@ impl Gateway {
             .iter()
             .try_fold(Risk::Low, |risk, step| Ok::<_, Error>(risk.max(step.risk.apply(&scope)?)))?;
         let mut plan = Plan {
-            package: registered.package.clone(),
             command: command.clone(),
             settings,
             target,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use enact_contract::call::{Call, DEFAULT_PAGES};
 use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
-use enact_contract::manifest::{Paging, Step};
+use enact_contract::manifest::{Command, Paging, Step};
 use enact_contract::paging::Pager;
 use enact_contract::reply::Reply;
 use enact_contract::request::{Draft, Frozen, Request};
@@ -19,7 +19,6 @@ use super::{Plan, Target, suggestions};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
-use crate::catalog::Registered;
 use crate::listing::Listing;
 use crate::systems::Sender;
 
@@ -54,7 +53,7 @@ impl Gateway {
         if call.dry_run {
             let shown =
                 Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &plan.sender.mask, &plan.uploads)?;
-            return Ok(crate::runs::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
+            return Ok(Answer::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
         }
         if let Some(paging) = &command.paging {
             return self.read_pages(caller, call, &mut plan, last, paging).await;
@@ -73,15 +72,15 @@ impl Gateway {
         self: &Arc<Self>,
         caller: &Caller,
         call: &Call,
-        found: &Registered,
+        found: &Arc<Command>,
         entry: &mut Entry,
     ) -> Result<Json> {
         let mut plan = self.plan(caller, call, found, entry).await?;
         plan.permit(caller)?;
         plan.take_quota(caller).await?;
-        let (last, earlier) = found.command.steps.split_last().expect("a command has a step");
+        let (last, earlier) = found.steps.split_last().expect("a command has a step");
         self.read_steps(&mut plan, earlier).await?;
-        match &found.command.paging {
+        match &found.paging {
             _ if !last.applies(&plan.scope)? => return Ok(Json::NULL),
             Some(paging) => {
                 self.read_pages(caller, &Call { max_pages: Some(1), ..call.clone() }, &mut plan, last, paging).await?
@@ -154,7 +153,8 @@ impl Gateway {
         step: &Step,
         paging: &Paging,
     ) -> Result<Answer> {
-        let subject = format!("{} {} {} {}", caller.user, plan.package, plan.target.env, plan.scope.get("args"));
+        let subject =
+            format!("{} {} {} {}", caller.user, plan.command.usage.package, plan.target.env, plan.scope.get("args"));
         let listing = Listing::new(&self.vault, call, &plan.command.usage, subject);
         let bounds = (listing.limit(), call.max_pages.unwrap_or(DEFAULT_PAGES));
         let mut scope = plan.scope.clone();

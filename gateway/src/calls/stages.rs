@@ -24,7 +24,7 @@ pub struct Reached {
 impl Reached {
     /// None for a command that is no stage, or whose key the scope does not give yet.
     pub fn of(command: &Command, env: &str, scope: &Scope) -> Option<Self> {
-        let case = command.stage.as_ref()?.key.eval(scope).ok()?.some_text().filter(|case| !case.is_empty())?;
+        let case = command.stage.as_ref()?.key.eval(scope).ok()?.some_text()?;
         Some(Reached { command: command.usage.name.clone(), env: env.to_owned(), case })
     }
 
@@ -67,7 +67,7 @@ impl Gateway {
             if self.store.one(query).await?.is_some() {
                 break;
             }
-            let earlier = self.command_in(&plan.package, &command).await?;
+            let earlier = self.command_in(&plan.command.usage.package, &command).await?;
             (before, missing) = (after(&earlier), Some(earlier));
         }
         let Some(missing) = missing else { return Ok(()) };
@@ -91,10 +91,7 @@ fn next_stage(call: &Call, missing: &Command) -> Next {
         .into_iter()
         .filter_map(|(key, value)| Some((&enact_contract::args::find(&usage.args, &key)?.name, value)));
     let args = Json::object(given);
-    let lacks = usage
-        .args
-        .iter()
-        .any(|arg| arg.required && arg.from.is_none() && !arg.schema.contains_key("default") && !args.has(&arg.name));
+    let lacks = usage.args.iter().any(|arg| arg.is_needed() && !args.has(&arg.name));
     let again = Call { args, env: call.env.clone(), app: call.app.clone(), ..Call::default() }.again(
         usage,
         &[],

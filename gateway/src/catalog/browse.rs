@@ -1,4 +1,4 @@
-//! Looking through the catalog: help, `describe`, `plugin list|show` and `skills show`.
+//! Looking through the catalog: help, `describe` and `plugin list|show`.
 
 use std::sync::Arc;
 
@@ -29,15 +29,15 @@ impl Gateway {
     /// A grant sees only what it covers.
     pub(crate) async fn lookup(&self, caller: &Caller, words: &[String], env: Option<&str>) -> Result<Response> {
         let found = self.command_for(caller, words, env).await?;
-        let name = found.as_ref().map_or_else(|| words.join(" "), |found| found.command.usage.name.clone());
+        let name = found.as_ref().map_or_else(|| words.join(" "), |found| found.usage.name.clone());
         if let Some(grant) = caller.grant().filter(|grant| !name.is_empty() && !grant.reaches_into(&name)) {
             return Err(grant.refusal(format!("does not cover `{}`", enact_contract::text::shorten(&name, 100))));
         }
         if let Some(found) = found {
-            return Ok(Response::Command(found.command.usage.clone()));
+            return Ok(Response::Command(found.usage.clone()));
         }
         let mut group =
-            self.catalog.known().groups.or_load(name, async { self.group(words).await.map(Arc::new) }).await?;
+            self.cache.known().groups.or_load(name, async { self.group(words).await.map(Arc::new) }).await?;
         if let Some(grant) = caller.grant() {
             let plugin = words.first().map(|plugin| format!("{plugin} ")).unwrap_or_default();
             Arc::make_mut(&mut group).commands.retain(|entry| grant.reaches_into(&format!("{plugin}{}", entry.name)));

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Step};
 use enact_contract::request::Api;
 use enact_contract::risk::Risk;
@@ -53,7 +52,7 @@ pub struct Recalibration {
 
 impl Recalibration {
     pub fn asked_for(asked: &Asked<'_>) -> Result<Self> {
-        let texts = |flag| asked.args.get(flag).spread().iter().map(Json::text).collect::<Vec<_>>();
+        let texts = |flag| asked.args.get(flag).texts();
         let plugin = asked.given("name");
         let identity = |api: String| {
             let (request, operation) =
@@ -111,7 +110,7 @@ impl Gateway {
             let entries = rows.iter().map(|row| Ok(((row.get(0)?, row.get(1)?), row.text(2)?.parse()?)));
             Ok(Arc::new(Calibrations(entries.collect::<Result<_>>()?)))
         };
-        self.catalog.known().calibrations.or_load((), load).await
+        self.cache.known().calibrations.or_load((), load).await
     }
 
     pub(crate) async fn plan_recalibration(&self, caller: &Caller, wanted: &Recalibration) -> Result<Amended> {

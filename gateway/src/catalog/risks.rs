@@ -133,7 +133,7 @@ impl Gateway {
             Ok(Arc::new(index))
         };
         let index =
-            self.catalog.known().riskier.or_load((step.system.clone(), request.method.clone(), own), load).await?;
+            self.cache.known().riskier.or_load((step.system.clone(), request.method.clone(), own), load).await?;
         let matching = index
             .matching(&request.method, &request.path, &request.query)
             .into_iter()

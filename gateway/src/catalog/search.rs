@@ -67,7 +67,7 @@ impl Gateway {
     }
 
     pub(crate) async fn search(&self, caller: &Caller, query: &str) -> Result<Answer> {
-        let searchable = self.catalog.known().searchable.or_load((), self.load_searchable()).await?;
+        let searchable = self.cache.known().searchable.or_load((), self.load_searchable()).await?;
         let brief = |found: &Found| Found {
             summary: shorten(&found.summary, 90),
             args: shorten(found.args.trim(), 90),

@@ -17,12 +17,11 @@ impl Gateway {
     /// Differs whenever the skills may.
     pub(crate) async fn catalog_stamp(&self) -> Result<Arc<str>> {
         let load = async {
-            let rows =
-                self.store.rows(sql!("SELECT package || COALESCE(trial, '') FROM plugins ORDER BY name")).await?;
-            let packages = rows.iter().map(|row| row.text(0)).collect::<Result<String>>()?;
+            let packages: String =
+                self.store.texts(sql!("SELECT package || COALESCE(trial, '') FROM plugins ORDER BY name")).await?;
             Ok(crate::sha256((packages + env!("CARGO_PKG_VERSION")).as_bytes())[..16].into())
         };
-        self.catalog.known().stamp.or_load((), load).await
+        self.cache.known().stamp.or_load((), load).await
     }
 
     async fn files_in(&self, package: &str, with_manifest: bool) -> Result<Files> {

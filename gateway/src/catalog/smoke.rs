@@ -13,7 +13,7 @@ use enact_contract::{Code, Error, Layer, Result};
 use futures_util::{FutureExt, StreamExt, stream};
 use serde::Serialize;
 
-use super::Registered;
+use super::drift::drift;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
@@ -144,17 +144,13 @@ impl Gateway {
                 && !command.steps.is_empty()
                 && command.steps.iter().all(|step| !step.is_write() && step.wait.is_none())
         });
-        let commands: Vec<Registered> = commands
-            .into_iter()
-            .map(|command| Registered { package: package.to_owned(), command: Arc::new(command), is_on_trial })
-            .collect();
+        commands.iter_mut().for_each(|command| Arc::make_mut(&mut command.usage).is_on_trial = is_on_trial);
+        let commands: Vec<Arc<Command>> = commands.into_iter().map(Arc::new).collect();
         let mut cases = Vec::new();
         for found in &commands {
-            let is_live =
-                |example: &&Example| example.live.unwrap_or(call.app.is_some() || !found.command.is_for_an_app());
+            let is_live = |example: &&Example| example.live.unwrap_or(call.app.is_some() || !found.is_for_an_app());
             cases.extend(
                 found
-                    .command
                     .examples
                     .iter()
                     .filter(is_live)
@@ -162,11 +158,10 @@ impl Gateway {
                     .map(|example| (found, Some(example))),
             );
         }
-        let is_probing = commands.iter().all(|found| found.command.examples.is_empty());
+        let is_probing = commands.iter().all(|found| found.examples.is_empty());
         if is_probing {
-            let needs_nothing = |found: &&Registered| {
-                !found.command.usage.args.iter().any(|arg| arg.required) && !found.command.needs_app()
-            };
+            let needs_nothing =
+                |found: &&Arc<Command>| !found.usage.args.iter().any(|arg| arg.required) && !found.needs_app();
             cases.extend(commands.iter().filter(needs_nothing).take(MOST_PROBES).map(|found| (found, None)));
         }
         let runs: Vec<_> = cases
@@ -190,11 +185,10 @@ impl Gateway {
         self: &Arc<Self>,
         caller: &Caller,
         asked: &Call,
-        found: &Registered,
+        command: &Arc<Command>,
         example: Option<&Example>,
         ground: Ground<'_>,
     ) -> Option<Tried> {
-        let command = &found.command;
         let tried = |status, env: &str, detail: String| Tried {
             status,
             command: command.usage.name.clone(),
@@ -231,7 +225,7 @@ impl Gateway {
             trace: call.trace.clone(),
             ..Entry::of_change(&caller.user, &call.command, "live smoke test".into())
         };
-        let body = tokio::time::timeout(PATIENCE, self.read_for_smoke(caller, &call, found, &mut entry)).await;
+        let body = tokio::time::timeout(PATIENCE, self.read_for_smoke(caller, &call, command, &mut entry)).await;
         let body =
             body.unwrap_or_else(|_| Err(Code::Unavailable.error("it did not answer in time").in_layer(Layer::System)));
         let mut answer = body.as_ref().err().cloned().map(Answer::from).unwrap_or_default();
@@ -258,50 +252,4 @@ fn is_success(example: &Example) -> bool {
 /// A refusal by Enact's own rules, which says nothing of the system.
 fn is_the_callers(error: &Error) -> bool {
     error.layer != Layer::System && matches!(error.code.exit(), 2..=5)
-}
-
-/// How the reply no longer looks like the example's, in a way that the command's callers would notice.
-fn drift(command: &Command, example: &Example, live: &Json) -> Option<String> {
-    let expected = &example.replies.last()?.first()?.body;
-    let mut readers = command.output.iter().chain(command.steps.iter().flat_map(|step| &step.output)).peekable();
-    let passes_through = readers.peek().is_none();
-    let sources: String = readers
-        .chain(command.paging.iter().map(|paging| &paging.items))
-        .map(|expr| format!("{} ", expr.source()))
-        .collect();
-    let matters = |name: &str| {
-        passes_through || sources.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-    };
-    differ("the reply", expected, std::slice::from_ref(live), &matters)
-}
-
-/// `live` are all the values that stand where `expected` does: a member may be left out of some items, but not of all.
-fn differ(place: &str, expected: &Json, live: &[Json], matters: &impl Fn(&str) -> bool) -> Option<String> {
-    let kind = |value: &Json| if value.is_scalar() { "plain value" } else { value.kind() };
-    let live: Vec<Json> = live.iter().filter_map(|value| value.clone().some()).collect();
-    if expected.is_null() || live.is_empty() {
-        return None;
-    }
-    if !live.iter().any(|value| kind(value) == kind(expected)) {
-        return Some(format!("{place} was a JSON {} and is now a JSON {}", kind(expected), kind(&live[0])));
-    }
-    if let Some(items) = expected.items() {
-        return differ(
-            &format!("an item of {place}"),
-            items.first()?,
-            &live.iter().flat_map(Json::spread).collect::<Vec<_>>(),
-            matters,
-        );
-    }
-    expected.entries().into_iter().filter(|(name, value)| !value.is_null() && matters(name)).find_map(
-        |(name, value)| match live.iter().any(|own| own.has(&name)) {
-            true => differ(
-                &format!("`{name}` in {place}"),
-                &value,
-                &live.iter().map(|own| own.get(&name)).collect::<Vec<_>>(),
-                matters,
-            ),
-            false => Some(format!("{place} no longer has `{name}`")),
-        },
-    )
 }

@@ -60,7 +60,7 @@ impl ConfigFile {
             // A server takes an empty or absent file for one that is being replaced.
             let read = Config::read_text(&self.path).and_then(|text| match text.trim() {
                 "" if self.is_team && loaded.settings.is_some() => {
-                    Err(crate::unusable(&self.path, "it is missing or empty"))
+                    Err(crate::disk::unusable(&self.path, "it is missing or empty"))
                 }
                 _ => Config::parse(&self.path, &text),
             });

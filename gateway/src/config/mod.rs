@@ -28,6 +28,8 @@ use crate::quota::Limits;
 
 const LONGEST_CONFIRMATION: Duration = Duration::from_secs(600);
 
+pub const SETTINGS_FILE: &str = "gateway.toml";
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -90,7 +92,7 @@ impl Config {
         match std::fs::read(file) {
             Ok(bytes) => Ok(decode(&file.display().to_string(), &bytes)?.into_owned()),
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-            Err(cause) => Err(crate::unusable(file, cause)),
+            Err(cause) => Err(crate::disk::unusable(file, cause)),
         }
     }
 

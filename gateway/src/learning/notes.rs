@@ -3,7 +3,8 @@
 use enact_contract::envelope::Answer;
 use enact_contract::search::terms_of;
 use enact_contract::text::{shorten, timestamp};
-use enact_contract::trace::{Advice, LONGEST_NOTE, Note, without_tokens};
+use enact_contract::tokens::without_tokens;
+use enact_contract::trace::{Advice, LONGEST_NOTE, Note};
 use enact_contract::{Code, Result};
 use serde_json::{Value, json};
 

@@ -108,7 +108,7 @@ impl Gateway {
         if self
             .command_for(&Caller::default(), &words, None)
             .await?
-            .is_none_or(|found| found.command.usage.name != first.command)
+            .is_none_or(|found| found.usage.name != first.command)
         {
             return Ok(());
         }
@@ -147,7 +147,7 @@ impl Gateway {
         let listed = |proposal: &Proposal| {
             json!({
                 "id": proposal.id, "state": proposal.state, "command": proposal.command, "error": proposal.error, "opened_at": timestamp(proposal.opened_at),
-                "lesson": proposal.is_approved().then_some(&proposal.lesson), "url": format!("{}/proposals/{}", self.public_url().trim_end_matches('/'), proposal.id),
+                "lesson": proposal.is_approved().then_some(&proposal.lesson), "url": format!("{}/proposals/{}", self.public_url(), proposal.id),
             })
         };
         let pull = |proposal: &Proposal| {

@@ -112,8 +112,8 @@ impl Gateway {
         // A trace and its share of the figures commit together. Of two who send the same at once, one has to look again.
         while !traces.is_empty() {
             let ids = traces.iter().map(|trace| &trace.id).map(Param::from).collect();
-            let kept = self.store.rows(Sql::tuples("SELECT id FROM traces WHERE id IN", &[ids], "")).await?;
-            let kept = kept.iter().map(|row| row.text(0)).collect::<Result<HashSet<_>>>()?;
+            let kept: HashSet<_> =
+                self.store.texts(Sql::tuples("SELECT id FROM traces WHERE id IN", &[ids], "")).await?;
             traces.retain(|trace| !kept.contains(&trace.id));
             let row = |trace: &Trace| {
                 let texts =

@@ -9,7 +9,6 @@ use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, overview};
 use enact_contract::json::Json;
-use enact_contract::risk::Effect;
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Code, Error, Layer, Result, args};
@@ -18,7 +17,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Door;
-use super::tools::Order;
+use super::tools::ToolCall;
 use crate::api::{Request, Response, unexpected};
 
 /// Under the minute after which the official clients give up on a call.
@@ -31,10 +30,10 @@ struct Command<'a> {
     tracer: Tracer,
 }
 
-/// `left` says that the caller no longer waits for the answer.
-pub async fn run(door: &dyn Door, order: Result<Order>, left: &CancellationToken) -> (Answer, String) {
+/// Whether it succeeded, and its envelope. `left` says that the caller no longer waits for the answer.
+pub async fn run(door: &dyn Door, asked: Result<ToolCall>, left: &CancellationToken) -> (bool, String) {
     let command = Command { door, trace: hex::encode(crate::random::<16>()), tracer: Tracer::default() };
-    let answer = left.run_until_cancelled(async { command.answer(&order?).await }).await;
+    let answer = left.run_until_cancelled(async { command.answer(&asked?).await }).await;
     let mut answer =
         answer.unwrap_or_else(|| Err(Code::Cancelled.error("the caller has left"))).unwrap_or_else(Answer::from);
     answer.meta.trace.clone_from(&command.trace);
@@ -46,15 +45,17 @@ pub async fn run(door: &dyn Door, order: Result<Order>, left: &CancellationToken
         answer.meta.notes = advice;
     }
     // Until this is recorded, the same write again gets this answer back.
-    if let Some((run, receipt)) = answer.meta.run.clone().zip(answer.receipt).filter(|_| !left.is_cancelled()) {
+    if let Some((run, receipt)) =
+        answer.meta.run.clone().zip(answer.receipt).filter(|_| !left.is_cancelled() && door.is_open())
+    {
         door.ask(Request::Delivered { run, need: receipt.need }).await.ok();
     }
-    let envelope = answer.envelope();
+    let (is_ok, envelope) = (answer.error.is_none(), answer.into_envelope());
     if let Some(mut trace) = trace {
         (trace.host, trace.bytes) = ("mcp".into(), envelope.len() as u64);
         door.keep(trace);
     }
-    (answer, envelope)
+    (is_ok, envelope)
 }
 
 fn needs_shell(what: impl std::fmt::Display) -> Error {
@@ -70,8 +71,8 @@ fn is_served(name: &str) -> bool {
 }
 
 impl Command<'_> {
-    async fn answer(&self, order: &Order) -> Result<Answer> {
-        let (mut words, mut wants_help) = (order.line.words(), order.line.wants_help());
+    async fn answer(&self, asked: &ToolCall) -> Result<Answer> {
+        let (mut words, mut wants_help) = (asked.line.words(), asked.line.wants_help());
         self.tracer.words(&words, wants_help);
         if words.first().is_some_and(|first| first == "help" || first == "describe") {
             (words, wants_help) = (words.split_off(1), true);
@@ -79,7 +80,7 @@ impl Command<'_> {
         wants_help |= words.is_empty();
         // The second time, nothing that is remembered counts.
         for afresh in [false, true] {
-            let usage = match self.look_up(&words, order.line.env(), afresh || wants_help).await? {
+            let usage = match self.look_up(&words, asked.line.env(), afresh || wants_help).await? {
                 Ok(usage) if wants_help => return Ok(Answer::new(&described(&usage, HELP_BYTES))),
                 Ok(usage) => usage,
                 Err(mut group) => {
@@ -89,7 +90,7 @@ impl Command<'_> {
                 }
             };
             self.tracer.command(&usage);
-            let answer = match self.parse(order, &usage) {
+            let answer = match self.parse(asked, &usage) {
                 Ok(parsed) => self.perform(&usage, parsed).await.map_err(|error| usage.explain(error))?,
                 Err(error) if afresh => return Err(usage.explain(error)),
                 Err(_) => None,
@@ -129,9 +130,9 @@ impl Command<'_> {
         }
     }
 
-    fn parse(&self, order: &Order, usage: &Usage) -> Result<Parsed> {
-        let given = order.line.read(usage)?;
-        let mut values = args::accept(&usage.args, &order.args)?;
+    fn parse(&self, asked: &ToolCall, usage: &Usage) -> Result<Parsed> {
+        let given = asked.line.read(usage)?;
+        let mut values = args::accept(&usage.args, &asked.args)?;
         let instead = |flag: &str, input: &str| {
             Err(Error::invalid(format!("MCP has no --{flag}")).hint(format!("use `{input}`")))
         };
@@ -144,7 +145,7 @@ impl Command<'_> {
         }
         let mut parsed = given.parsed(usage, &self.trace, values)?;
         let call = &mut parsed.call;
-        (call.only_reads, call.timed) = (order.only_reads, true);
+        (call.only_reads, call.timed) = (asked.only_reads, true);
         let has_file = usage.args.iter().any(|arg| arg.file && call.args.has(&arg.name));
         match () {
             () if given.text("input").is_some() => instead("input", "args"),
@@ -167,8 +168,7 @@ impl Command<'_> {
         }
         call.folder = self.door.folder(usage.reads_git).await;
         call.parsed_for = Some(usage.package.clone()).filter(|package| !package.is_empty());
-        // With `confirm`, a read that matches a riskier API is sent as a write.
-        let may_write = !call.only_reads && !call.dry_run && (usage.effect == Effect::Write || call.confirm);
+        let may_write = call.may_write(usage);
         let mut answer = match self.door.call(call, may_write).await? {
             Response::Answer(answer) => *answer,
             Response::Stale => return Ok(None),

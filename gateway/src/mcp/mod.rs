@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use enact_contract::argv::Line;
 use enact_contract::call::{Call, Folder};
+use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::SKILL_FILE;
 use enact_contract::trace::Trace;
@@ -21,7 +22,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use self::tools::Order;
+use self::tools::ToolCall;
 use crate::api::{Request, Response, unexpected};
 
 const SCHEME: &str = "skill://";
@@ -43,6 +44,11 @@ pub trait Door: Send + Sync {
 
     fn folder(&self, _reads_git: bool) -> BoxFuture<'_, Folder> {
         std::future::ready(Folder::default()).boxed()
+    }
+
+    /// Whether an answer can still reach the caller, where the protocol would not say.
+    fn is_open(&self) -> bool {
+        true
     }
 
     fn keep(&self, trace: Trace);
@@ -92,12 +98,11 @@ impl ServerHandler for Mcp {
     async fn call_tool(&self, asked: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let unknown = || ErrorData::invalid_params(format!("there is no tool `{}`", asked.name), None);
         let tool = TOOLS.iter().find(|tool| tool.name == asked.name).ok_or_else(unknown)?;
-        let order = tools::order(tool, asked.arguments.unwrap_or_default());
-        let (answer, envelope) = command::run(&*self.0, order, &context.ct).boxed().await;
+        let call = tools::read(tool, asked.arguments.unwrap_or_default());
+        let (is_ok, envelope) = command::run(&*self.0, call, &context.ct).boxed().await;
         // As text alone, which keeps every digit of a number.
         let content = vec![ContentBlock::text(envelope)];
-        Ok(if answer.error.is_some() { CallToolResult::error(content) } else { CallToolResult::success(content) }
-            .into())
+        Ok(if is_ok { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
     }
 
     async fn list_resources(
@@ -130,8 +135,10 @@ impl ServerHandler for Mcp {
         let absent = || refusal(Code::NotFound.error(format!("a resource is named {SCHEME}NAME/{SKILL_FILE}")));
         let (name, file) = asked.uri.strip_prefix(SCHEME).and_then(|rest| rest.split_once('/')).ok_or_else(absent)?;
         let line = Line::new(["skills", "show", "--", name, file].map(str::to_owned).into());
-        let order = Order { line, args: Json::NULL, only_reads: true };
-        let text = command::run(&*self.0, Ok(order), &context.ct).boxed().await.0.into_data().map_err(refusal)?.text();
+        let call = ToolCall { line, args: Json::NULL, only_reads: true };
+        let (_, envelope) = command::run(&*self.0, Ok(call), &context.ct).boxed().await;
+        let answer = serde_json::from_str::<Answer>(&envelope).map_err(Error::internal);
+        let text = answer.and_then(Answer::into_data).map_err(refusal)?.text();
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, &asked.uri).with_mime_type("text/markdown")])
             .into())
     }

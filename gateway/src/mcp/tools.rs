@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 /// Inputs that are not flags.
 const OWN_INPUTS: [&str; 4] = ["words", "command", "args", "run"];
 
-pub struct Order {
+pub struct ToolCall {
     pub line: Line,
     /// As `--input` would give them.
     pub args: Json,
@@ -79,7 +79,7 @@ pub fn all() -> Vec<Tool> {
     ]
 }
 
-pub fn order(tool: &Tool, mut inputs: JsonObject) -> Result<Order> {
+pub fn read(tool: &Tool, mut inputs: JsonObject) -> Result<ToolCall> {
     inputs.retain(|_, value| !value.is_null());
     let known = &tool.input_schema["properties"];
     let mut flags = Vec::new();
@@ -110,7 +110,7 @@ pub fn order(tool: &Tool, mut inputs: JsonObject) -> Result<Order> {
         _ => [Vec::new(), flags, words_of(text("command"))?],
     };
     let args = inputs.get("args").map(Json::of).unwrap_or_default();
-    Ok(Order { line: Line::new(line.concat()), args, only_reads: tool.name != "write" })
+    Ok(ToolCall { line: Line::new(line.concat()), args, only_reads: tool.name != "write" })
 }
 
 fn words_of(line: &str) -> Result<Vec<String>> {

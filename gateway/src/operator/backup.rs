@@ -9,9 +9,10 @@ use enact_contract::{Code, Error, Result};
 use secrecy::ExposeSecret;
 
 use super::{OPERATOR, SETTINGS_FILE, database_of, open, say};
+use crate::KEY_FILE;
 use crate::audit::{Entry, HEAD_FILE};
+use crate::disk::unusable;
 use crate::store::{Batch, Mark, SQLITE_FILE, Store, UNFINISHED, sql};
-use crate::{KEY_FILE, unusable};
 
 const SERVING_FILE: &str = "serve.lock";
 /// Why a database is closed: two live copies of a waiting run could each send it.
@@ -19,7 +20,7 @@ const BACKUP: &str = "it is a backup; use `enact-gateway restore`";
 const MOVED: &str = "it was moved to PostgreSQL";
 
 fn serving_lock(data: &Path) -> Result<File> {
-    crate::make_private_folder(data)?;
+    crate::disk::make_private_folder(data)?;
     File::options()
         .write(true)
         .create(true)

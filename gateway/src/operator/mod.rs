@@ -16,10 +16,10 @@ use enact_contract::{Code, Error, Result};
 use secrecy::SecretString;
 
 use crate::config::Config;
+use crate::config::SETTINGS_FILE;
 use crate::systems::{Secrets, Sources};
 use crate::{Clock, Gateway, Options};
 
-const SETTINGS_FILE: &str = "gateway.toml";
 /// Who the audit names for what is done with this command.
 const OPERATOR: &str = "(operator)";
 

@@ -9,7 +9,6 @@ use secrecy::ExposeSecret;
 
 use super::{OPERATOR, remark, say, text};
 use crate::Gateway;
-use crate::audit::Entry;
 use crate::people::{Kind, Person, Terms, check_password};
 use crate::systems::secret_text;
 
@@ -97,7 +96,7 @@ pub async fn token(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Resul
                     .hint("`enact-gateway token list` shows the ids")
             })?;
             gateway
-                .revoke(&pass, &mut Entry::of_change(OPERATOR, &format!("{} revoke", pass.kind), String::new()))
+                .revoke_by(&pass, OPERATOR)
                 .await
                 .map(|()| remark(format!("{} of {} is revoked.", pass.id, pass.user)))
         }

@@ -18,7 +18,6 @@ use super::sign_in::{Fresh, to_sign_in};
 use super::text::reveal;
 use super::{Page, Viewer, page, t};
 use crate::Gateway;
-use crate::audit::Entry;
 use crate::people::{BrowserUser, Kind, Pass, Person, StoredPasskey, Terms};
 
 #[derive(Template)]
@@ -110,9 +109,7 @@ pub async fn create_token(
 /// Taking a right away needs no fresh sign-in.
 pub async fn revoke(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Form(chosen): Form<Chosen>) -> Page {
     let pass = gateway.revocable(person.caller(), &chosen.id, &[Kind::Token, Kind::Grant, Kind::Standing]).await?;
-    gateway
-        .revoke(&pass, &mut Entry::of_change(&person.caller().user, &format!("{} revoke", pass.kind), String::new()))
-        .await?;
+    gateway.revoke_by(&pass, &person.caller().user).await?;
     back()
 }
 

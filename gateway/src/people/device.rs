@@ -9,7 +9,6 @@ use secrecy::ExposeSecret;
 use super::{BrowserUser, Kind, Pass, TOKEN_LIFE, Terms};
 use crate::Gateway;
 use crate::api::{LoginAttempt, LoginState};
-use crate::store::Batch;
 use crate::vault::sha256;
 
 const APPROVAL_LIFE: Duration = Duration::from_secs(600);
@@ -37,7 +36,7 @@ impl Gateway {
         let code = tidy_code(&letters.take(CODE_LETTERS).collect::<String>()).expect("it is made of those letters");
         if let Some(approval) = self.holder(&hash_of(&code)).await?.and_then(|caller| caller.pass)
             && approval.kind == Kind::Approval
-            && self.spend(&attempt.secret, TOKEN_LIFE, Batch::default()).await?
+            && self.spend(&attempt.secret, TOKEN_LIFE).await?
         {
             let terms = Terms { name: Some(format!("enact login on {}", attempt.machine)), ..approval.terms };
             let token = self.create_token(&approval.user, self.clock.after(TOKEN_LIFE), terms, &approval.user).await?;

@@ -6,7 +6,6 @@ use std::time::Duration;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::files::{DEFAULT_DOWNLOAD_BYTES, parse_size};
-use enact_contract::json::Json;
 use enact_contract::risk::Risk;
 use enact_contract::text::{deadline, timestamp};
 use enact_contract::{Code, Error, Result, builtins};
@@ -127,7 +126,7 @@ impl Gateway {
 
     async fn grant_asked_for(&self, asked: &Asked<'_>) -> Result<Grant> {
         let mut commands = Vec::new();
-        for named in asked.args.get("command").spread().iter().map(Json::text) {
+        for named in asked.args.get("command").texts() {
             let words: Vec<String> = named.split_whitespace().map(str::to_owned).collect();
             if words.first().is_none_or(|first| builtins::is_reserved(first)) {
                 return Err(Error::invalid(format!(

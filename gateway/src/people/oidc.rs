@@ -119,12 +119,12 @@ impl Gateway {
             .url();
         let begun =
             Begun { state, nonce, verifier: verifier.into_secret(), onward, until: self.clock.after(TIME_TO_SIGN_IN) };
-        Ok((url, self.vault.cursor(CONTEXT, &begun)))
+        Ok((url, self.vault.seal_text(CONTEXT, &begun)))
     }
 
     /// The new session, and where the person was going.
     pub(crate) async fn finish_oidc(&self, begun: &str, state: &str, code: String) -> Result<(SecretString, String)> {
-        let begun = self.vault.position::<Begun>(CONTEXT, Some(begun)).ok().flatten();
+        let begun = self.vault.unseal_text::<Begun>(CONTEXT, begun);
         let begun = begun.filter(|begun| begun.state.secret() == state && begun.until > self.clock.now());
         let begun = begun
             .ok_or_else(|| Code::LoginRequired.error("this sign-in was not begun in this browser, or took too long"))?;
@@ -159,7 +159,7 @@ impl Gateway {
         let name = name.ok_or_else(|| {
             Code::Forbidden.error(format!("the identity provider gave no `{name_claim}` to name you by"))
         })?;
-        let groups = claim(&claims, groups_claim).spread().iter().map(Json::text).collect();
+        let groups = claim(&claims, groups_claim).texts();
         let user = self.admit_person(settings, verified.subject(), name, groups).await?;
         // A provider that does not say when it last asked gives a session that cannot confirm in production.
         let proved_at = verified.auth_time().map_or(0, |at| at.timestamp_millis().min(self.clock.now()));

@@ -14,7 +14,7 @@ use crate::Gateway;
 use crate::api::{Caller, ShortLived};
 use crate::audit::Entry;
 use crate::clock::millis;
-use crate::store::{Batch, Param, Row, Sql, sql};
+use crate::store::{Param, Row, Sql, sql};
 use crate::vault::{random_word, sha256};
 
 pub const TOKEN_LIFE: Duration = Duration::from_secs(90 * 24 * 3600);
@@ -185,6 +185,11 @@ impl Gateway {
         self.commit_change(sql!("DELETE FROM credentials WHERE hash = $1", &pass.hash).into(), entry).await
     }
 
+    /// For a revocation that is no command's.
+    pub(crate) async fn revoke_by(&self, pass: &Pass, by: &str) -> Result<()> {
+        self.revoke(pass, &mut Entry::of_change(by, &format!("{} revoke", pass.kind), String::new())).await
+    }
+
     pub(crate) async fn holder(&self, hash: &str) -> Result<Option<Caller>> {
         let row = self.store.one(sql!(select_passes!("hash = $2"), self.clock.now(), hash)).await?;
         Ok(row.as_ref().map(Pass::read).transpose()?.and_then(|(person, pass)| pass.caller(person)))
@@ -203,10 +208,10 @@ impl Gateway {
     pub(crate) async fn bearer(&self, secret: &str) -> Result<Arc<Caller>> {
         let refused = || Code::LoginRequired.error("the token is missing, wrong, expired or revoked");
         let (hash, until) = match secret.strip_prefix(SHORT_LIVED) {
-            Some(sealed) => self.vault.position(SHORT_LIVED, Some(sealed)).ok().flatten().ok_or_else(refused)?,
+            Some(sealed) => self.vault.unseal_text(SHORT_LIVED, sealed).ok_or_else(refused)?,
             None => (sha256(secret.as_bytes()), i64::MAX),
         };
-        let known = self.catalog.known();
+        let known = self.cache.known();
         let caller = match known.callers.get(&hash).filter(|(read_at, _)| read_at.elapsed() < TRUSTED_FOR) {
             Some((_, caller)) => caller,
             None => {
@@ -229,7 +234,7 @@ impl Gateway {
             Code::Forbidden.error("only a personal access token can be swapped for a short-lived one")
         })?;
         let until = self.clock.after(SHORT_LIFE).min(pass.expires_at);
-        let token = format!("{SHORT_LIVED}{}", self.vault.cursor(SHORT_LIVED, &(&pass.hash, until)));
+        let token = format!("{SHORT_LIVED}{}", self.vault.seal_text(SHORT_LIVED, &(&pass.hash, until)));
         Ok(ShortLived {
             token,
             expires_in: (until - self.clock.now()).max(0).unsigned_abs() / 1000,
@@ -238,9 +243,9 @@ impl Gateway {
     }
 
     /// True for the one process that spends it first.
-    pub(super) async fn spend(&self, secret: &str, life: Duration, with: Batch) -> Result<bool> {
+    pub(super) async fn spend(&self, secret: &str, life: Duration) -> Result<bool> {
         let spend =
             sql!("INSERT INTO spent_links VALUES ($1, $2)", sha256(secret.as_bytes()), self.clock.now() + millis(life));
-        self.store.try_commit(Batch::from(spend).and(with)).await
+        self.store.try_commit(spend.into()).await
     }
 }

@@ -57,15 +57,13 @@ impl Gateway {
     }
 
     fn challenge(&self, purpose: &str, user: &str, options: impl Serialize, state: impl Serialize) -> Value {
-        json!({"options": options, "state": self.vault.cursor(purpose, &(user, self.clock.after(CEREMONY), state))})
+        json!({"options": options, "state": self.vault.seal_text(purpose, &(user, self.clock.after(CEREMONY), state))})
     }
 
     /// The user and the state of a ceremony, which cannot be taken up again.
     async fn take_up<T: DeserializeOwned>(&self, purpose: &str, sealed: &str) -> Result<(String, T)> {
-        match self.vault.position::<(String, i64, T)>(purpose, Some(sealed)).ok().flatten() {
-            Some((user, until, state))
-                if until > self.clock.now() && self.spend(sealed, CEREMONY, Batch::default()).await? =>
-            {
+        match self.vault.unseal_text::<(String, i64, T)>(purpose, sealed) {
+            Some((user, until, state)) if until > self.clock.now() && self.spend(sealed, CEREMONY).await? => {
                 Ok((user, state))
             }
             _ => Err(refused("its challenge has been used or has expired")),

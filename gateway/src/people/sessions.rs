@@ -116,7 +116,7 @@ impl Gateway {
     pub(crate) async fn sign_in_by_link(&self, link: &str) -> Result<Option<SecretString>> {
         let pass = self.holder(&sha256(link.as_bytes())).await?.and_then(|caller| caller.pass);
         let Some(pass) = pass.filter(|pass| pass.kind == Kind::Link) else { return Ok(None) };
-        if !self.spend(link, LINK_LIFE, Batch::default()).await? {
+        if !self.spend(link, LINK_LIFE).await? {
             return Ok(None);
         }
         self.open_session(&pass.user, "link", self.clock.now()).await.map(Some)
@@ -129,7 +129,7 @@ impl Gateway {
         let (who, now) = (self.vault.fingerprint(&("attempt", shorten(user, 200))), self.clock.now());
         let recent =
             sql!("SELECT COUNT(*) FROM attempts WHERE person = $1 AND at > $2", &who, now - millis(FAILURES_COUNT_FOR));
-        if self.store.one(recent).await?.map_or(Ok(0), |row| row.get::<i64>(0))? >= MOST_FAILURES {
+        if self.store.number(recent).await? >= MOST_FAILURES {
             return Err(Code::RateLimited.error("too many wrong passwords; try again in five minutes"));
         }
         self.store.commit(sql!("INSERT INTO attempts VALUES ($1, $2)", &who, now).into()).await?;

@@ -49,8 +49,7 @@ impl Gateway {
         let words: Vec<&str> = grant.commands[0].split(' ').collect();
         let found =
             self.command_for(asked.caller, &words, grant.env.as_deref()).await?.filter(|_| grant.commands.len() == 1);
-        let command =
-            &found.ok_or_else(|| Error::invalid("a standing grant is for one command, named in full"))?.command;
+        let command = &found.ok_or_else(|| Error::invalid("a standing grant is for one command, named in full"))?;
         let env = Target::choose(&*self.config.current()?, command, grant.env.as_deref())?.env;
         if grant.app.is_none() && command.is_for_an_app() {
             return Err(Error::invalid("a standing grant is for one app").hint("add --app"));

@@ -11,10 +11,10 @@ use enact_contract::run::{Change, Preview};
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Run;
 use super::confirm::expired;
 use super::record::{Job, Work};
 use super::start::{ATTEMPTS, crowded};
-use super::{Run, previewed};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
@@ -76,7 +76,7 @@ impl Gateway {
                     .push(amended.caution.clone().unwrap_or_else(|| "it weakens or replaces what now holds".into()));
             }
             if call.dry_run {
-                let mut answer = previewed(&preview);
+                let mut answer = Answer::previewed(&preview);
                 answer.meta.warnings = amended.warnings;
                 return Ok(answer);
             }
@@ -150,7 +150,7 @@ impl Gateway {
             .await?
             .ok_or_else(|| Error::internal("the catalog has no revision"))?
             .get(0)?;
-        self.catalog.forget();
+        self.cache.forget();
         let amended = match amendment {
             Amendment::Install(_) | Amendment::Import(_) | Amendment::Bind { .. } if !asker.admin => {
                 Err(Code::Forbidden.error("only an admin may make this change"))

@@ -2,17 +2,11 @@
 
 use enact_contract::envelope::{Answer, Next, Receipt, Shape};
 use enact_contract::json::RawJson;
-use enact_contract::run::{Preview, RunView, State};
+use enact_contract::run::{RunView, State};
 use enact_contract::text::timestamp;
 
 use super::Run;
 use crate::Gateway;
-
-pub fn previewed(preview: &Preview) -> Answer {
-    let mut answer = Answer::new(preview).shaped(Shape::Preview);
-    answer.meta.dry_run = true;
-    answer
-}
 
 pub(super) fn ways_to_resolve(id: &str) -> Vec<Next> {
     let resolve = |outcome, why| Next::new(["run", "resolve", id, "--as", outcome, "--confirm"], why);

@@ -6,8 +6,8 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::run::{Milestone, RunView, State};
 use enact_contract::{Code, Result};
 
+use super::Run;
 use super::record::Record;
-use super::{Run, previewed};
 use crate::Gateway;
 use crate::access::Part;
 use crate::api::Caller;
@@ -196,5 +196,5 @@ fn would_become(run: &Run, to: &str) -> Answer {
         to: Some(to.to_owned()),
         weakens: false,
     };
-    previewed(&Preview { changes: vec![change], ..Preview::default() })
+    Answer::previewed(&Preview { changes: vec![change], ..Preview::default() })
 }

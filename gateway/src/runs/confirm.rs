@@ -99,17 +99,16 @@ impl Gateway {
         let view = &run.record.view;
         let current =
             self.command_for(caller, &view.command.split(' ').collect::<Vec<_>>(), Some(&progress.env)).await?;
-        let Some(current) = current.filter(|current| current.package == progress.package) else {
+        let Some(current) = current.filter(|current| current.usage.package == progress.package) else {
             return changed("the plugin");
         };
-        let command =
-            if current.command.usage.effect == Effect::Read { current.command.as_write().map(Arc::new) } else { None };
-        let command = command.unwrap_or_else(|| current.command.clone());
+        let command = if current.usage.effect == Effect::Read { current.as_write().map(Arc::new) } else { None };
+        let command = command.unwrap_or_else(|| current.clone());
         let target = Target::choose(&*self.config.current()?, &command, Some(&progress.env)).ok();
         let Some(target) = target.filter(|target| target.addresses() == progress.addresses) else {
             return changed("the system's address");
         };
-        if target.is_production() && (current.is_on_trial || !run.work.production) {
+        if target.is_production() && (current.usage.is_on_trial || !run.work.production) {
             return changed("whether the environment is production");
         }
         let mut subject = Subject { app: None, is_tied: progress.tie.0, strays: progress.tie.1.clone() };

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Standing {
+enum OrderState {
     Running,
     AwaitingApproval,
     Succeeded,
@@ -64,7 +64,7 @@ impl Driver {
                     }
                     every
                 }
-                Err(error) if step.wait.is_none() && (overdue || error.code.exit() != 5) => return Err(error.into()),
+                Err(error) if step.wait.is_none() && (overdue || !error.code.may_pass()) => return Err(error.into()),
                 Err(error) => {
                     failures += 1;
                     let view = &mut self.run.record.view;
@@ -86,7 +86,7 @@ impl Driver {
         }
     }
 
-    async fn poll(&self, step: &Step, request: &Request) -> Result<(Standing, Scope)> {
+    async fn poll(&self, step: &Step, request: &Request) -> Result<(OrderState, Scope)> {
         let reply = self.gateway.fetch(&self.target()?, &self.sender, step, request, &self.progress.scope).await?;
         let seen = self.progress.scope.seeing(&reply)?.with("now", (self.gateway.clock.now() / 1000).into());
         let standing = match &step.wait {
@@ -97,14 +97,14 @@ impl Driver {
                 };
                 serde_json::from_str(&state.to_string()).map_err(|_| unknown())?
             }
-            Some(Wait { until: Some(until), .. }) if !until.holds(&seen)? => Standing::Running,
-            _ => Standing::Succeeded,
+            Some(Wait { until: Some(until), .. }) if !until.holds(&seen)? => OrderState::Running,
+            _ => OrderState::Succeeded,
         };
         Ok((standing, seen))
     }
 
     /// Takes in what the system said. True if the step is over.
-    fn take_standing(&mut self, step: &Step, standing: Standing, seen: Scope) -> Result<bool, Halt> {
+    fn take_standing(&mut self, step: &Step, standing: OrderState, seen: Scope) -> Result<bool, Halt> {
         let now = self.gateway.clock.now();
         let describe = |pick: fn(&Wait) -> &Option<enact_contract::expr::Expr>| {
             pick(step.wait.as_ref()?).as_ref()?.describe(&seen)
@@ -118,21 +118,21 @@ impl Driver {
             self.note_order(step);
         }
         self.progress.heard_at = now;
-        match (self.run.state() == State::AwaitingApproval, standing == Standing::AwaitingApproval) {
+        match (self.run.state() == State::AwaitingApproval, standing == OrderState::AwaitingApproval) {
             (false, true) => self.run.note(now, Milestone::AwaitingApproval, &step.system),
             (true, false) => self.progress.released_at = Some(now),
             _ => {}
         }
         let view = &mut self.run.record.view;
-        view.state = if standing == Standing::AwaitingApproval { State::AwaitingApproval } else { State::Running };
-        view.approval_url = approval_url.filter(|_| standing == Standing::AwaitingApproval);
+        view.state = if standing == OrderState::AwaitingApproval { State::AwaitingApproval } else { State::Running };
+        view.approval_url = approval_url.filter(|_| standing == OrderState::AwaitingApproval);
         (view.silent_since, view.reason) = (None, reason.map(|reason| shorten(&self.sender.mask.text(&reason), 2000)));
         match standing {
-            Standing::Running | Standing::AwaitingApproval => {
+            OrderState::Running | OrderState::AwaitingApproval => {
                 self.progress.scope = earlier.with("order", self.progress.scope.get("order"));
                 Ok(false)
             }
-            Standing::Succeeded => {
+            OrderState::Succeeded => {
                 // Only now is it certain that the wait ended in an approval.
                 let approved =
                     |at| Event { at: timestamp(at), event: Milestone::Approved, detail: Some(step.system.clone()) };
@@ -144,14 +144,14 @@ impl Driver {
                 self.progress.scope.keep(step)?;
                 Ok(true)
             }
-            Standing::Failed | Standing::Rejected => Err(self.verdict(step, standing)),
+            OrderState::Failed | OrderState::Rejected => Err(self.verdict(step, standing)),
         }
     }
 
-    fn verdict(&self, step: &Step, standing: Standing) -> Halt {
+    fn verdict(&self, step: &Step, standing: OrderState) -> Halt {
         let view = &self.run.record.view;
         let order = view.order.as_ref().map_or("the order".to_owned(), |order| format!("order {}", order.text()));
-        let outcome = if standing == Standing::Rejected { "was rejected" } else { "failed" };
+        let outcome = if standing == OrderState::Rejected { "was rejected" } else { "failed" };
         let reason = view.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         let message = match (&view.order, &view.reason) {
             (None, Some(reason)) => reason.clone(),
@@ -160,7 +160,7 @@ impl Driver {
         let error = Code::RunFailed.error(message).in_layer(Layer::System).after_sending();
         let writes_remain =
             self.progress.was_refused || self.progress.frozen[self.progress.at..].iter().any(Option::is_some);
-        if standing == Standing::Failed && writes_remain { Halt::Failed(error) } else { Halt::Verdict(error) }
+        if standing == OrderState::Failed && writes_remain { Halt::Failed(error) } else { Halt::Verdict(error) }
     }
 
     fn given_up(&self, step: &Step, patience: Duration) -> Error {

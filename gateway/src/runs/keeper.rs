@@ -14,7 +14,7 @@ use super::driver::{Report, Start};
 use super::record::LEASE;
 use crate::Gateway;
 use crate::clock::millis;
-use crate::store::{Batch, Sql, sql};
+use crate::store::{Batch, sql};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const TIDY_EVERY: Duration = Duration::from_secs(3600);
@@ -114,20 +114,19 @@ impl Gateway {
         Ok(until_expiry.into_iter().chain(is_driving.then_some(HEARTBEAT)).min().unwrap_or(Duration::MAX))
     }
 
-    async fn ids(&self, query: Sql) -> Result<Vec<String>> {
-        self.store.rows(query).await?.iter().map(|row| row.text(0)).collect()
-    }
-
     async fn orphans(&self, text: &'static str, id: Option<&str>) -> Result<Vec<String>> {
         let (now, latest) = (self.clock.now(), self.clock.after(LONGEST_LEASE));
-        let mut ids = self.ids(sql!(text, now, self.runs.predecessors.clone(), &self.runs.replica, id, latest)).await?;
+        let mut ids = self
+            .store
+            .texts::<Vec<_>>(sql!(text, now, self.runs.predecessors.clone(), &self.runs.replica, id, latest))
+            .await?;
         ids.retain(|id| !self.runs.held().contains(id));
         Ok(ids)
     }
 
     /// After a restore: whatever was open may have gone on since the backup was made.
     pub(crate) async fn doubt_open_runs(&self) -> Result<usize> {
-        let ids = self.ids(sql!("SELECT id FROM runs WHERE ended_at IS NULL")).await?;
+        let ids = self.store.texts::<Vec<_>>(sql!("SELECT id FROM runs WHERE ended_at IS NULL")).await?;
         for id in &ids {
             if let Some(mut run) = self.load_run(id).await? {
                 let error = Code::OutcomeUnknown
@@ -139,8 +138,10 @@ impl Gateway {
     }
 
     pub(crate) async fn expire_overdue(self: &Arc<Self>) -> Result<()> {
-        for id in
-            self.ids(sql!("SELECT id FROM runs WHERE ended_at IS NULL AND expires_at <= $1", self.clock.now())).await?
+        for id in self
+            .store
+            .texts::<Vec<_>>(sql!("SELECT id FROM runs WHERE ended_at IS NULL AND expires_at <= $1", self.clock.now()))
+            .await?
         {
             if let Some(run) = self.load_run(&id).await? {
                 self.settled(run).await?;

@@ -20,7 +20,6 @@ use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 
 pub use self::amend::{Amended, Amendment};
-pub use self::answer::previewed;
 pub use self::commands::Whose;
 pub use self::confirm::Decision;
 pub use self::driver::Recorded;

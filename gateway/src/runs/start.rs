@@ -12,7 +12,6 @@ use enact_contract::run::{Preview, ShownRequest};
 use enact_contract::{Code, Result};
 
 use super::driver::{Report, Start};
-use super::previewed;
 use super::record::{Job, Progress, Work};
 use crate::Gateway;
 use crate::api::Caller;
@@ -62,7 +61,7 @@ impl Gateway {
             cautions: plan.cautions.clone(),
         };
         if call.dry_run {
-            return Ok(previewed(&preview));
+            return Ok(Answer::previewed(&preview));
         }
         if preview.requests.is_empty() {
             return plan.answer(call);
@@ -152,7 +151,7 @@ fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Previ
     // The folder's commit is shown only if it is the one being sent.
     let is_sent = |commit: &String| RawJson::of(&(&args, &preview)).as_str().contains(commit);
     let progress = Progress {
-        package: plan.package.clone(),
+        package: plan.command.usage.package.clone(),
         env: plan.target.env.clone(),
         addresses: plan.target.addresses(),
         target_words: call.target_words(),

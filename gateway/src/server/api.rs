@@ -23,7 +23,6 @@ use super::Server;
 use super::detached::Detached;
 use super::frames::Frame;
 use crate::api::{Caller, Request, Response, Sink};
-use crate::audit::Entry;
 use crate::notify::{SIGNATURE_HEADER, TIMESTAMP_HEADER};
 use crate::pages::status_of;
 
@@ -156,10 +155,7 @@ pub async fn shorten_token(State(server): State<Server>, headers: HeaderMap) -> 
 pub async fn revoke_token(State(server): State<Server>, Bearer(caller): Bearer) -> Reply {
     let revoke = async move {
         let pass = caller.pass.as_ref().expect("a bearer has a pass");
-        server
-            .gateway
-            .revoke(pass, &mut Entry::of_change(&caller.user, &format!("{} revoke", pass.kind), String::new()))
-            .await
+        server.gateway.revoke_by(pass, &caller.user).await
     };
     Detached::new(&server.orphans, revoke).await?;
     Ok(json(&Response::Done))
@@ -181,5 +177,5 @@ pub async fn register_app(
     let register = async move { server.gateway.register_app(&hook, (seconds, &signature), &body).await };
     let answer = Detached::new(&server.orphans, register).await?;
     let status = answer.error.as_ref().map_or(StatusCode::OK, status_of);
-    Ok((status, [(CONTENT_TYPE, "application/json")], answer.envelope()).into_response())
+    Ok((status, [(CONTENT_TYPE, "application/json")], answer.into_envelope()).into_response())
 }

@@ -67,7 +67,7 @@ pub async fn metrics(State(server): State<Server>, Bearer(caller): Bearer) -> Re
     }
     let (gateway, own) = (&server.gateway, &server.metrics);
     let settings = gateway.config.current()?;
-    let count = async |query: Sql| gateway.store.one(query).await?.map_or(Ok(0), |row| row.get::<i64>(0));
+    let count = async |query: Sql| gateway.store.number(query).await;
     let mut registry = Registry::with_prefix("enact");
     registry.register("calls", "Calls that this replica has answered", own.calls.clone());
     registry.register("call_failures", "Those that failed, by error code and layer", own.failures.clone());

@@ -112,8 +112,7 @@ impl Store {
     }
 
     async fn migrate(&self) -> Result<()> {
-        let applied =
-            async || self.one(sql!("SELECT COUNT(*) FROM migrations")).await?.map_or(Ok(0), |row| row.get::<i64>(0));
+        let applied = async || self.number(sql!("SELECT COUNT(*) FROM migrations")).await;
         let applied = match applied().await {
             Ok(applied) => applied,
             Err(_) => {
@@ -159,6 +158,16 @@ impl Store {
 
     pub async fn one(&self, query: Sql) -> Result<Option<Row>> {
         Ok(self.rows(query).await?.pop())
+    }
+
+    /// The first column.
+    pub async fn texts<All: FromIterator<String>>(&self, query: Sql) -> Result<All> {
+        self.rows(query).await?.iter().map(|row| row.text(0)).collect()
+    }
+
+    /// The one value; zero if there is no row.
+    pub async fn number(&self, query: Sql) -> Result<i64> {
+        self.one(query).await?.map_or(Ok(0), |row| row.get(0))
     }
 
     /// Applies all of the batch, or none of it. False if a constraint refused it: that is how a

@@ -80,7 +80,7 @@ impl Connections {
         let certificates = match &self.ca_file {
             Some(file) => CertificateDer::pem_slice_iter(&read_pem(file)?)
                 .collect::<Result<_, _>>()
-                .map_err(|cause| crate::unusable(file, cause))?,
+                .map_err(|cause| crate::disk::unusable(file, cause))?,
             None => rustls_native_certs::load_native_certs().certs,
         };
         let mut roots = RootCertStore::empty();
@@ -94,7 +94,7 @@ impl Connections {
 }
 
 pub fn read_pem(file: &std::path::Path) -> Result<Vec<u8>> {
-    let bytes = std::fs::read(file).map_err(|cause| crate::unusable(file, cause))?;
+    let bytes = std::fs::read(file).map_err(|cause| crate::disk::unusable(file, cause))?;
     Ok(enact_contract::text::decode(&file.display().to_string(), &bytes)?.as_bytes().into())
 }
 

@@ -30,7 +30,7 @@ impl Gateway {
             let given_at = row.get(0)?;
             Ok(opened.map(|(username, text)| (given_at, Secret { username, text: text.into() })))
         };
-        self.catalog.known().connections.or_load((user.to_owned(), account.clone()), load).await
+        self.cache.known().connections.or_load((user.to_owned(), account.clone()), load).await
     }
 
     pub(crate) async fn connect_system(&self, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {

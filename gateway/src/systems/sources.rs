@@ -47,7 +47,7 @@ impl Sources {
             SecretSource::Env(name) => secret_text(name, self.secrets.variable(name)?.expose_secret().as_bytes()),
             SecretSource::File(path) => {
                 let path = self.path(path);
-                let bytes = std::fs::read(&path).map_err(|cause| crate::unusable(&path, cause))?;
+                let bytes = std::fs::read(&path).map_err(|cause| crate::disk::unusable(&path, cause))?;
                 secret_text(&path.display().to_string(), &bytes)
             }
             SecretSource::Stored | SecretSource::PerUser => {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use enact_contract::json::Json;
 use enact_contract::manifest::{Encoding, ReplyKind};
 use enact_contract::mask::Mask;
@@ -66,8 +66,7 @@ impl Endpoint {
             (fields["client_id"], fields["client_secret"]) = (json!(id), json!(secret.text.expose_secret()));
         } else {
             // RFC 6749 has both parts form-encoded first.
-            let pair = format!("{}:{}", encode(id), encode(secret.text.expose_secret()));
-            request = request.header(AUTHORIZATION, format!("Basic {}", STANDARD.encode(pair)));
+            request = request.basic_auth(encode(id), Some(encode(secret.text.expose_secret())));
         }
         Ok(request.header(CONTENT_TYPE, FORM).body(form(&Json::of(&fields))))
     }

@@ -90,11 +90,7 @@ impl Visit {
     }
 
     async fn data(&self, command: &str, args: Json) -> Result<Json> {
-        self.run(Call { command: command.to_owned(), args, ..Call::default() })
-            .await?
-            .data
-            .value()
-            .map_err(Error::internal)
+        self.run(Call { command: command.to_owned(), args, ..Call::default() }).await?.into_data()
     }
 
     /// A change that needs the confirmation page goes there; one that is made goes to `then`.

@@ -61,12 +61,12 @@ impl Cell {
     /// A risk, a state or an outcome.
     pub fn tag(word: impl AsRef<str>) -> Self {
         let tone = match word.as_ref() {
-            "ok" | "succeeded" | "done" | "promoted" | "installed" => "succeeded",
+            "ok" | "succeeded" | "done" | "promoted" => "succeeded",
             "medium" | "open" | "trial" | "confirmation_required" | "awaiting_confirmation" | "awaiting_approval" => {
                 "medium"
             }
             "approved" | "running" => "running",
-            "" | "low" | "rejected" | "dry_run" | "replayed" | "not installed" => "",
+            "" | "low" | "rejected" | "dry_run" | "replayed" => "",
             _ => "failed",
         };
         Cell { kind: "tag", tone, ..Cell::text(t(word.as_ref())) }
@@ -90,8 +90,7 @@ pub fn said(value: &Json, key: &str) -> String {
 /// Of a list of names, or of an object's members.
 pub fn joined(value: &Json) -> String {
     let members = value.entries().into_iter().map(|(name, value)| format!("{name}={}", value.text()));
-    let parts: Vec<String> =
-        if value.is_object() { members.collect() } else { value.spread().iter().map(Json::text).collect() };
+    let parts: Vec<String> = if value.is_object() { members.collect() } else { value.texts() };
     parts.join(", ")
 }
 

@@ -1,158 +1,15 @@
 //! JSON that keeps every digit: as text on its way through, or as a jq value when it is reshaped.
 
+mod raw;
+
 use std::fmt;
 
 use jaq_json::{Num, Rc, Val};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-/// Deeper values would overflow the stack of whatever walks them.
-pub const MAX_DEPTH: usize = 128;
-const MAX_VALUES: usize = 2_000_000;
-
-/// Valid JSON on one line.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RawJson(String);
-
-impl RawJson {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        Self::parse_within(bytes, MAX_DEPTH)
-    }
-
-    pub fn parse_within(bytes: &[u8], deepest: usize) -> Result<Self, String> {
-        let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-        let valid: &RawValue = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-        compact(valid.get(), deepest).map(RawJson)
-    }
-
-    pub fn of(value: &impl Serialize) -> Self {
-        RawJson(serde_json::to_string(value).expect("Enact's own types serialise"))
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn is_null(&self) -> bool {
-        self.0 == "null"
-    }
-
-    pub fn value(&self) -> Result<Json, String> {
-        check_density(&self.0)?;
-        jaq_json::read::parse_single(self.0.as_bytes()).map(Json).map_err(|error| error.to_string())
-    }
-
-    pub fn read<T: serde::de::DeserializeOwned>(&self) -> crate::Result<T> {
-        serde_json::from_str(&self.0).map_err(crate::Error::internal)
-    }
-}
-
-impl Default for RawJson {
-    fn default() -> Self {
-        RawJson("null".into())
-    }
-}
-
-/// Where the string that starts at `at` ends.
-#[inline]
-fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(length) = bytes.get(at + 1..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        at += 1 + length;
-        if bytes[at] == b'"' {
-            return at;
-        }
-        at += 1;
-    }
-    bytes.len()
-}
-
-/// Refuses JSON that would take gigabytes once it is parsed.
-pub fn check_density(text: &str) -> Result<(), String> {
-    let (bytes, mut at, mut values) = (text.as_bytes(), 0, 0);
-    while at < bytes.len() && bytes.len() > MAX_VALUES {
-        match bytes[at] {
-            b'"' => at = end_of_string(bytes, at),
-            b',' | b'[' | b'{' if values == MAX_VALUES => {
-                return Err(format!("it holds more than {MAX_VALUES} values"));
-            }
-            b',' | b'[' | b'{' => values += 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    Ok(())
-}
-
-/// Drops the white space between the tokens of valid JSON.
-fn compact(text: &str, deepest: usize) -> Result<String, String> {
-    let bytes = text.as_bytes();
-    let mut line = String::with_capacity(text.len());
-    let (mut at, mut kept_from, mut depth) = (0, 0, 0);
-    while at < bytes.len() {
-        match bytes[at] {
-            b'"' => at = end_of_string(bytes, at),
-            b' ' | b'\n' | b'\r' | b'\t' => {
-                if kept_from < at {
-                    line += &text[kept_from..at];
-                }
-                kept_from = at + 1;
-            }
-            b'[' | b'{' if depth == deepest => return Err(format!("it is nested more than {MAX_DEPTH} deep")),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    Ok(line + &text[kept_from..])
-}
-
-impl Serialize for RawJson {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::from_str::<&RawValue>(&self.0).map_err(serde::ser::Error::custom)?.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for RawJson {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        compact(Box::<RawValue>::deserialize(deserializer)?.get(), MAX_DEPTH)
-            .map(RawJson)
-            .map_err(serde::de::Error::custom)
-    }
-}
-
-/// A key that some object in this JSON gives twice, of which parsing would keep the last in silence.
-pub fn repeated_key(json: &str) -> Option<String> {
-    struct Members<'a>(Vec<(String, &'a RawValue)>);
-    impl<'de> serde::de::Visitor<'de> for Members<'de> {
-        type Value = Self;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-            while let Some(member) = members.next_entry()? {
-                self.0.push(member);
-            }
-            Ok(self)
-        }
-    }
-    fn search(json: &str) -> Option<String> {
-        if json.starts_with('[') {
-            return serde_json::from_str::<Vec<&RawValue>>(json).ok()?.iter().find_map(|item| search(item.get()));
-        }
-        let mut reader = serde_json::Deserializer::from_str(Some(json).filter(|json| json.starts_with('{'))?);
-        let mut seen = std::collections::HashSet::new();
-        reader
-            .deserialize_map(Members(Vec::new()))
-            .ok()?
-            .0
-            .into_iter()
-            .find_map(|(key, value)| seen.replace(key).or_else(|| search(value.get())))
-    }
-    search(RawJson::parse(json.as_bytes()).ok()?.as_str())
-}
+pub(crate) use self::raw::check_bounds;
+pub use self::raw::{MAX_DEPTH, RawJson, check_density, repeated_key};
 
 /// A parsed value. Cloning shares it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -240,6 +97,11 @@ impl Json {
     /// An array's items, nothing for null, or the value alone.
     pub fn spread(&self) -> Vec<Json> {
         self.items().unwrap_or_else(|| self.clone().some().into_iter().collect())
+    }
+
+    /// The text of each item, or of a lone value.
+    pub fn texts(&self) -> Vec<String> {
+        self.spread().iter().map(Json::text).collect()
     }
 
     pub fn as_str(&self) -> Option<&str> {
