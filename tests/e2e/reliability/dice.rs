@@ -1,6 +1,10 @@
 //! Seeded choices. `ENACT_SEED` repeats the choices, though not the machine's timing.
 
+use std::cell::Cell;
 use std::time::Duration;
+
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::size;
 
@@ -10,6 +14,26 @@ pub struct Dice(u64);
 fn seed() -> u64 {
     let fresh = || u32::from_le_bytes(enact_gateway::random()).into();
     std::env::var("ENACT_SEED").map_or_else(|_| size(1, fresh()), |seed| seed.parse().expect("ENACT_SEED is a number"))
+}
+
+/// Runs `test` on generated cases, and shrinks one that panics. It says whether the product accepted the case,
+/// since a generator whose cases are all refused proves nothing.
+#[track_caller]
+#[expect(clippy::print_stderr, reason = "the figures of docs/reliability.md")]
+pub fn for_any<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value) -> bool) {
+    let (seed, accepted) = (seed(), Cell::new(0));
+    let rng_seed = RngSeed::Fixed(seed);
+    let config = Config { cases, rng_seed, failure_persistence: None, max_shrink_time: 10_000, ..Config::default() };
+    let outcome = TestRunner::new(config).run(&strategy, |case| {
+        accepted.set(accepted.get() + u32::from(test(case)));
+        Ok(())
+    });
+    let (thread, accepted) = (std::thread::current(), accepted.get());
+    if let Err(failure) = outcome {
+        panic!("ENACT_SEED={seed}: {failure}");
+    }
+    eprintln!("{}: {cases} cases, {accepted} accepted, ENACT_SEED={seed}", thread.name().unwrap_or_default());
+    assert!(accepted * 50 >= cases, "nearly every case was refused");
 }
 
 impl Dice {

@@ -20,6 +20,9 @@ mod versions;
 mod limits;
 mod ordinary_files;
 
+mod fuzz;
+mod properties;
+
 /// The quick size of a test, or with `ENACT_LONG` its full one.
 pub fn size<T>(quick: T, long: T) -> T {
     if std::env::var_os("ENACT_LONG").is_some() { long } else { quick }
