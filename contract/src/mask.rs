@@ -1,9 +1,11 @@
 //! Hides secrets wherever they appear, in the spellings in which systems echo them.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use regex::bytes::Regex;
 
 use crate::json::{Json, RawJson};
 use crate::request::encode;
@@ -12,10 +14,52 @@ pub const MASK: &str = "[masked]";
 
 /// Masking a shorter value would wreck ordinary text, and hide nothing that cannot be guessed.
 const SHORTEST: usize = 4;
+const LONGEST_ESCAPABLE: usize = 4096;
 
 #[derive(Clone, Default)]
 pub struct Mask {
     spellings: Vec<String>,
+    escapable: Vec<Arc<Escapable>>,
+}
+
+/// A secret with punctuation in it. Each encoder escapes another part of that, in a way of its own.
+struct Escapable {
+    secret: String,
+    /// Its longest run of letters and digits, which none escapes. The pattern is built only once that is seen.
+    stem: String,
+    pattern: OnceLock<Option<Regex>>,
+}
+
+impl Escapable {
+    /// The longest that one character is spelt.
+    const ESCAPE_BYTES: usize = 20;
+
+    fn of(secret: &str) -> Option<Arc<Self>> {
+        let stem = secret.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len())?;
+        (stem != secret && secret.len() <= LONGEST_ESCAPABLE)
+            .then(|| Arc::new(Escapable { secret: secret.to_owned(), stem: stem.to_owned(), pattern: OnceLock::new() }))
+    }
+
+    fn pattern_for(&self, text: &[u8]) -> Option<&Regex> {
+        let spelt = |c: char| {
+            let bytes =
+                |before: &str| c.to_string().bytes().map(|byte| format!("{before}{byte:02x}")).collect::<String>();
+            let units: String =
+                c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\{{1,2}}u{unit:04x}")).collect();
+            let short = match c {
+                _ if c.is_ascii_alphanumeric() => return c.to_string(),
+                ' ' => r"|\+",
+                '\n' => r"|\\{1,2}n",
+                '\r' => r"|\\{1,2}r",
+                '\t' => r"|\\{1,2}t",
+                _ => "",
+            };
+            format!(r"(?:(?i:{}|{units}){short}|\\{{0,3}}{})", bytes("%(?:25)?"), bytes(r"\x"))
+        };
+        memchr::memmem::find(text, self.stem.as_bytes())?;
+        let build = || Regex::new(&format!("(?-u){}", self.secret.chars().map(spelt).collect::<String>())).ok();
+        self.pattern.get_or_init(build).as_ref()
+    }
 }
 
 impl Mask {
@@ -31,6 +75,7 @@ impl Mask {
             form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
             STANDARD_NO_PAD.encode(secret),
         ]);
+        self.escapable.extend(Escapable::of(secret));
         self.tidy();
     }
 
@@ -38,7 +83,10 @@ impl Mask {
         if other.spellings.is_empty() {
             return Cow::Borrowed(self);
         }
-        let mut both = Mask { spellings: [&self.spellings[..], &other.spellings[..]].concat() };
+        let mut both = Mask {
+            spellings: [&self.spellings[..], &other.spellings[..]].concat(),
+            escapable: [&self.escapable[..], &other.escapable[..]].concat(),
+        };
         both.tidy();
         Cow::Owned(both)
     }
@@ -51,18 +99,31 @@ impl Mask {
 
     /// The length of the longest spelling, which a search across chunks must overlap by.
     pub fn longest(&self) -> usize {
-        self.spellings.first().map_or(0, String::len)
+        let escaped = self.escapable.iter().map(|escapable| escapable.secret.len() * Escapable::ESCAPE_BYTES);
+        escaped.chain(self.spellings.first().map(String::len)).max().unwrap_or(0)
     }
 
     pub fn appears_in(&self, text: impl AsRef<[u8]>) -> bool {
-        self.spellings.iter().any(|secret| memchr::memmem::find(text.as_ref(), secret.as_bytes()).is_some())
+        let text = text.as_ref();
+        self.spellings.iter().any(|secret| memchr::memmem::find(text, secret.as_bytes()).is_some())
+            || self
+                .escapable
+                .iter()
+                .any(|secret| secret.pattern_for(text).is_some_and(|pattern| pattern.is_match(text)))
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         if !self.appears_in(text) {
             return text.into();
         }
-        self.spellings.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK)).into()
+        let masked = self.spellings.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK));
+        let hide = |text: String, secret: &Arc<Escapable>| match secret.pattern_for(text.as_bytes()) {
+            Some(pattern) => {
+                String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), MASK.as_bytes())).into_owned()
+            }
+            None => text,
+        };
+        self.escapable.iter().fold(masked, hide).into()
     }
 
     pub fn value(&self, value: &Json) -> Json {
@@ -106,7 +167,16 @@ mod tests {
     fn a_secret_is_masked_however_a_system_spells_it() {
         let mut mask = Mask::default();
         mask.add("a&b/c d1");
-        for echo in ["a&b/c d1", r"a\u0026b\/c d1", "a%26b%2Fc%20d1", "a%26b%2Fc+d1", "YSZiL2MgZDE"] {
+        for echo in [
+            "a&b/c d1",
+            r"a\u0026b\/c d1",
+            "a%26b%2Fc%20d1",
+            "a%26b%2Fc+d1",
+            "a%26b/c%20d1",
+            "a%26b%2fc d1",
+            r"a\\u0026b\\/c d1",
+            "YSZiL2MgZDE",
+        ] {
             let reply = RawJson::parse(format!(r#"{{"said":"bad {echo}!"}}"#).as_bytes()).unwrap();
             assert_eq!(mask.json(reply).unwrap().as_str(), r#"{"said":"bad [masked]!"}"#, "{echo}");
         }

@@ -168,6 +168,10 @@ pub fn import(
             Err(cause) => report.unsupported.push(format!("{}: the whole operation ({cause})", operation.key)),
         }
     }
+    if fresh.commands.is_empty() {
+        let causes = enact_contract::text::shorten(&report.unsupported.join("; "), 600);
+        return Err(Error::invalid(format!("none of its operations can be imported: {causes}")));
+    }
     report.unsupported.extend(description.unresolved());
     finish(&base, fresh, manifest, report, existing)
 }

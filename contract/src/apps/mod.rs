@@ -70,7 +70,8 @@ impl Repo {
         let path = url.path.to_string();
         let path = path.split(['?', '#']).next()?.trim_matches('/');
         let path = path.strip_suffix(".git").or_else(|| path.strip_suffix(".GIT")).unwrap_or(path);
-        Some(Repo { host: url.host()?.to_lowercase(), path: path.to_owned() }).filter(|repo| !repo.path.is_empty())
+        Some(Repo { host: url.host()?.to_lowercase(), path: path.to_owned() })
+            .filter(|repo| !repo.path.is_empty() && !repo.host.contains(['/', '#']))
     }
 
     /// Equal for two spellings of one repository.

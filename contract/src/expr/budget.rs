@@ -26,7 +26,7 @@ const FREE: &str = "all any arrays booleans empty error first getpath has in ise
 /// What the rewritten expression calls. `_step` is a condition, so that it may stand in a path.
 pub(super) const DEFINITIONS: &str = r#"
 def _stepped: if _step then . else . end;
-def _times(left; right): left as $left | right as $right | $left | _afford($right) | . * $right;
+def _times(left; right): (left | [.]) + (right | [.]) | .[1] as $right | .[0] | _afford($right) | . * $right;
 def _join($between): (length as $items | $between | _afford($items)) as $paid | join($between);
 "#;
 

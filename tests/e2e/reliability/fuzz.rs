@@ -15,7 +15,7 @@ use enact_contract::json::{Json, RawJson, repeated_key};
 use enact_contract::manifest::{Blob, Manifest};
 use enact_contract::request::Api;
 use enact_contract::usage::Usage;
-use enact_contract::{args, call::Call, files, paging, text, trace, yaml};
+use enact_contract::{args, call::Call, files, paging, text, yaml};
 use enact_gateway::api::Piece;
 use enact_gateway::config::Config;
 use enact_gateway::server::frames::Frame;
@@ -396,7 +396,7 @@ fn a_token_is_masked_whatever_surrounds_it() {
         ["token=abc, password: 'a b'", "--secret abc Bearer abc", "see https://bob:pw@db/x", r#"{"api_key": "abc"}"#];
     for_any(size(2000, 40_000), (damaged(valid), awkward()), |(before, after)| {
         let token = "a1B2c3D4e5F6g7H8i9J0k1L2";
-        let masked = trace::without_tokens(&format!("{before} {token} {after}"));
+        let masked = enact_contract::tokens::without_tokens(&format!("{before} {token} {after}"));
         check::without_addresses(&before);
         assert!(!masked.contains(token), "{masked}");
         assert!(!text::visible(&masked).contains(text::is_invisible));
