@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from bench import Bench
 from report import Row
-from rows import console, context, core, files, importing, mcp, runs, team
+from rows import console, context, core, features, files, importing, mcp, runs, team
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "core": core.measure,
@@ -20,4 +20,5 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "team": team.measure,
     "console": console.measure,
     "mcp": mcp.measure,
+    "features": features.measure,
 }

@@ -14,7 +14,7 @@ APPS = 10_000
 
 def measure(bench: Bench) -> Iterator[Row]:
     home = bench.home()
-    _enter_an_app(home)
+    enter_an_app(home)
     context = home.command("context", check=answers(lambda data: f'"{PROJECT}"' in json.dumps(data)), requests=0)
     filled = home.command("bench", "get-own", "--id", "42")
     # The baseline has no apps and no repository, or it would pay for the lookup too.
@@ -24,7 +24,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield compared(f"a read with `from:`, {APPS:,} apps", took[filled], "a plain read", took[plain], "1.1")
 
 
-def _enter_an_app(home: Home) -> None:
+def enter_an_app(home: Home) -> None:
     """Imports the apps, and makes the working folder a repository of the one that the server knows."""
     remotes = {f"p{number}": f"git@git.example.com:team{number % 100}/p{number}.git" for number in range(APPS)}
     apps = [
