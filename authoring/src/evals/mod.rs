@@ -8,6 +8,6 @@ mod system;
 
 pub use self::from_trace::task_from_trace;
 pub use self::grade::{Evidence, Trial};
-pub use self::report::{Baseline, Report, Score};
+pub use self::report::{Baseline, Report, Score, Tally};
 pub use self::suite::{Confirmation, Task, read_suites};
 pub use self::system::Departures;

@@ -1,6 +1,6 @@
 //! An eval's report, for a person.
 
-use enact_authoring::evals::{Report, Score};
+use enact_authoring::evals::{Report, Score, Tally};
 use enact_contract::json::Json;
 use enact_contract::text::{count, shorten, visible};
 use serde_json::json;
@@ -15,19 +15,16 @@ fn row(task: &str, score: &Score) -> serde_json::Value {
         passed if passed < now.trials => "unsteady",
         _ => "ok",
     };
-    let change = score.baseline.map(|earlier| {
-        let points = percent(now.rate()) - percent(earlier.rate());
-        format!(
-            "{points:+} points, {:+.1} calls, {:+} bytes",
-            now.calls - earlier.calls,
-            now.bytes as i64 - earlier.bytes as i64
-        )
-    });
+    let changed = |of: fn(&Tally) -> f64, digits: usize| {
+        let change = score.baseline.map(|earlier| format!(" {:+.digits$}", of(now) - of(&earlier))).unwrap_or_default();
+        format!("{:.digits$}{change}", of(now))
+    };
+    let share = |tally: &Tally| format!("{}/{}", tally.passed, tally.trials);
     let [low, high] = score.interval.map(percent);
     json!({
-        "task": task, "status": status, "passed": format!("{}/{}", now.passed, now.trials),
-        "rate": format!("{}% ({low}–{high})", percent(now.rate())), "calls": format!("{:.1}", now.calls), "bytes": now.bytes,
-        "change": change,
+        "task": task, "status": status, "passed": share(now), "was": score.baseline.as_ref().map(share),
+        "rate": format!("{}% ({low}–{high})", percent(now.rate())),
+        "calls": changed(|tally| tally.calls, 1), "bytes": changed(|tally| tally.bytes as f64, 0),
     })
 }
 
@@ -35,8 +32,9 @@ pub fn worded(report: &Report, style: &Style) -> String {
     let mut rows: Vec<_> = report.tasks.iter().map(|task| row(&task.task, &task.score)).collect();
     rows.extend((rows.len() > 1).then(|| row("all", &report.overall)));
     let has_baseline = report.tasks.iter().any(|task| task.score.baseline.is_some());
-    let columns = ["task", "status", "passed", "rate", "calls", "bytes", "change"].map(str::to_owned);
-    let mut text = views::view(&Json::of(&rows), &columns[..columns.len() - usize::from(!has_baseline)], style);
+    let mut columns = ["task", "status", "passed", "was", "rate", "calls", "bytes"].map(str::to_owned).to_vec();
+    columns.retain(|column| has_baseline || column != "was");
+    let mut text = views::view(&Json::of(&rows), &columns, style);
     text += &(style.paint(Tone::Quiet, "In brackets, the rate's 95% interval. Calls and bytes are means.") + "\n");
     for task in report.tasks.iter().filter(|task| !task.reasons.is_empty()) {
         text += &format!("\n{}\n", style.paint(Tone::Strong, &task.task));
