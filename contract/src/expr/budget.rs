@@ -23,9 +23,10 @@ const DEEPEST: usize = MAX_DEPTH + 64;
 const FREE: &str = "all any arrays booleans empty error first getpath has in isempty iterables last length limit not nth \
     null nulls numbers objects scalars select strings true false type values";
 
-/// What the rewritten expression calls. `_step` is a condition, so that it may stand in a path.
+/// What the rewritten expression calls. It pays inside a condition, so that it may stand in a path.
 pub(super) const DEFINITIONS: &str = r#"
 def _stepped: if _step then . else . end;
+def _weighed: if _weigh then . else . end;
 def _times(left; right): (left | [.]) + (right | [.]) | .[1] as $right | .[0] | _afford($right) | . * $right;
 def _join($between): (length as $items | $between | _afford($items)) as $paid | join($between);
 "#;
@@ -87,8 +88,8 @@ fn values_in(text: &Json) -> Result<Vec<Result<Val, String>>, String> {
 
 pub(super) fn natives() -> [Fun<JustLut<Val>>; 4] {
     [
-        run(("_step", v(0), |cv| bome(pay(Some, cv.1).map(|_| Val::Bool(true))))),
-        run(("_weighed", v(0), |cv| bome(pay(|left| weighed(&cv.1, DEEPEST, left), Val::Null).map(|_| cv.1)))),
+        run(("_step", v(0), |_| bome(pay(Some, Val::Null)))),
+        run(("_weigh", v(0), |cv| bome(pay(|left| weighed(&cv.1, DEEPEST, left), Val::Null)))),
         run(("_afford", v(1), |cv| unary(cv, afford))),
         // jaq's own has no bound on depth.
         run(("fromjson", v(0), |cv| match values_in(&Json(cv.1)) {

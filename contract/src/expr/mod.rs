@@ -260,6 +260,7 @@ mod tests {
         let input = r#"{"a":[{"n":1,"t":"x"},{"n":2,"t":"y y"}],"s":"12","big":9007199254740993}"#;
         for source in [
             ".a[].n |= . * 2",
+            "del(.big | tonumber)",
             r#"["", "1 2" | fromjson]"#,
             ".a[].n *= (.a | length)",
             "del(.a[] | select(.n == 1), .s)",

@@ -70,10 +70,7 @@ impl Person {
 /// `alice in [frontend], admin`
 impl std::fmt::Display for Person {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.groups.join(", ") {
-            groups if groups.is_empty() => write!(f, "{} in no group", self.user),
-            groups => write!(f, "{} in [{groups}]", self.user),
-        }?;
+        write!(f, "{} in [{}]", self.user, self.groups.join(", "))?;
         [(self.admin, "admin"), (self.disabled, "disabled")]
             .iter()
             .filter(|mark| mark.0)
