@@ -1,6 +1,6 @@
 //! Looking through the catalog: help, `describe` and `plugin list|show`.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::manifest::{Command, Head, MANIFEST_FILE};
@@ -24,6 +24,16 @@ pub(super) struct Installed {
     /// The digest of the version on trial, which is `package` too if none is promoted.
     pub trial: Option<String>,
 }
+
+/// Each with its number of commands, which are not compiled.
+static SHIPPED: LazyLock<Vec<(Head, i64)>> = LazyLock::new(|| {
+    let outline = |name| {
+        let mut source = yaml::parse(name, &decode(name, &shipped(name)?.files[MANIFEST_FILE].0).ok()?).ok()?;
+        let commands = source.as_object_mut()?.shift_remove("commands").unwrap_or_default();
+        Some((Head::load(&source).ok()?, commands.as_object().map_or(0, |all| all.len() as i64)))
+    };
+    enact_skills::names().map(|name| outline(name).expect("what ships is tested")).collect()
+});
 
 impl Gateway {
     /// A grant sees only what it covers.
@@ -171,13 +181,8 @@ impl Gateway {
             let versions = self.versions(&plugin.head.name).await?;
             item["trial"] = json!(versions.iter().find(|known| known.status == "trial").map(|known| &known.version));
         }
-        for name in enact_skills::names().filter(|name| !installed.iter().any(|plugin| plugin.head.name == *name)) {
-            // Compiling the commands would take most of the time.
-            let package = shipped(name).expect("it is listed");
-            let mut source = yaml::parse(name, &decode(name, &package.files[MANIFEST_FILE].0)?)?;
-            let commands = source.as_object_mut().and_then(|keys| keys.shift_remove("commands")).unwrap_or_default();
-            items.push(row(&Head::load(&source)?, false, commands.as_object().map_or(0, |all| all.len() as i64)));
-        }
+        let absent = SHIPPED.iter().filter(|(head, _)| !installed.iter().any(|plugin| plugin.head.name == head.name));
+        items.extend(absent.map(|(head, commands)| row(head, false, *commands)));
         Ok(Answer::list(&items))
     }
 

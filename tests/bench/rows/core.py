@@ -25,7 +25,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield from _client_size(clients)
     # Before any restart, so that these are daemons that have worked.
     yield from _idle(bench, catalogs)
-    yield _rested(bench)
+    yield from _after_pauses(bench)
     yield from _cold(bench, catalogs)
 
 
@@ -84,15 +84,15 @@ def _idle(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:
         yield none_of(f"{work}, wake-ups in {bench.effort.idle_seconds} s", woken.total())
 
 
-def _rested(bench: Bench) -> Row:
-    """A resting daemon has unmapped its code. Each home rests at once, and is then read once, after a pause."""
+def _after_pauses(bench: Bench) -> Iterator[Row]:
+    """As an agent calls: the processor has gone cold, and the first time the daemon has also given memory back."""
     reads, curl = [bench.home(FEW).read() for _ in range(bench.effort.rounds + 1)], bench.peers.curl("/items/42")
     for read in reads:
         read.verify()
     time.sleep(bench.effort.settle_seconds)
-    ours, theirs = zip(*((read.once_after(0.5), curl.once_after(0.5)) for read in reads), strict=True)
-    work = "the first read after the daemon has rested"
-    return compared(work, statistics.median(ours), "curl, after a pause", statistics.median(theirs))
+    for work in ("the first read after the daemon has rested", "the next read, after a pause"):
+        ours, theirs = zip(*((read.once_after(0.2), curl.once_after(0.2)) for read in reads), strict=True)
+        yield compared(work, statistics.median(ours), "curl, after a pause", statistics.median(theirs))
 
 
 def _cold(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:
