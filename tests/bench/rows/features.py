@@ -30,7 +30,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         large.call("bench", "create", "--title", str(number), "--confirm")
     for line in LINES:
         few, many = (home.command(*line.split(), check=answers(bool), requests=0) for home in (small, large))
-        alone = replace(many, env=many.env | {"ENACT_NO_DAEMON": "1"})
+        alone = replace(many, env=large.env | {"ENACT_NO_DAEMON": "1"})
         took = bench.time(few, many, alone)
         work = f"`{line}`, {COMMANDS:,} commands, {APPS:,} apps, {CALLS:,} runs"
         yield compared(work, took[many], "nearly empty", took[few])
