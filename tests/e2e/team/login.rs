@@ -229,6 +229,8 @@ fn a_token_goes_only_to_the_gateway_that_it_is_for_and_a_gateway_that_is_away_is
     bob.json(&format!("login --gateway {}", pending.url));
     assert_eq!(bob.piped("login --token-stdin", team.operate("token create bob")).success()["gateway"], team.url);
     team.server = None;
+    // A write on a connection that is not yet known to be dead is rightly in doubt, so a read uses those up.
+    bob.json("whoami").failure(5, "unavailable");
     assert_eq!(bob.json("app bind a b --app c --confirm").failure(5, "unavailable")["sent"], false);
     bob.write("enact/login.json", "{");
     bob.json("whoami").failure(3, "login_required");
