@@ -15,6 +15,7 @@ impl Nomad {
     pub fn start() -> Self {
         let (den, [http, rpc, serf]) = (Den::new(), [free_port(), free_port(), free_port()]);
         // The fingerprinters that are left out would probe cloud metadata addresses.
+        // On a disk that is 80% full, Nomad would delete a task's logs as soon as it ends.
         let settings = json!({
             "bind_addr": "127.0.0.1",
             "disable_update_check": true,
@@ -22,7 +23,7 @@ impl Nomad {
             "advertise": {"http": "127.0.0.1", "rpc": "127.0.0.1", "serf": "127.0.0.1"},
             "acl": {"enabled": true},
             "server": {"enabled": true, "bootstrap_expect": 1},
-            "client": {"enabled": true, "network_interface": "lo", "cpu_total_compute": 2000, "options": {
+            "client": {"enabled": true, "network_interface": "lo", "cpu_total_compute": 2000, "gc_disk_usage_threshold": 100, "gc_inode_usage_threshold": 100, "options": {
                 "fingerprint.allowlist": "arch,cpu,host,memory,network,nomad,signal,storage",
                 "fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean,consul,vault",
                 "driver.allowlist": "raw_exec",

@@ -87,7 +87,8 @@ fn a_canary_release_on_nomad_is_followed_to_each_of_its_ends() {
 
     let failed = wait(&home, &confirmed("server publish --version broken"));
     assert!(failed.failure(1, "run_failed")["message"].as_str().unwrap().contains("unhealthy"), "{failed:?}");
-    assert!(home.ok(&failed.next(0)).to_string().contains("starting broken"));
+    let logs = home.ok(&failed.next(0));
+    assert!(logs.to_string().contains("starting broken"), "{logs}");
 
     let rollback = confirmed("server rollback");
     let mut ended = wait(&home, &rollback);
