@@ -15,6 +15,19 @@ use crate::disk::write_private;
 /// A locked keyring may prompt for ever, where nobody can answer.
 const DEADLINE: Duration = Duration::from_secs(5);
 
+/// On a connection of its own. `Entry::new` keeps its first for good, whether that failed or the keyring has restarted.
+#[cfg(target_os = "linux")]
+fn entry(service: &str, account: &str) -> keyring::Result<keyring::Entry> {
+    use keyring_core::api::CredentialStoreApi;
+    let store = zbus_secret_service_keyring_store::Store::new().map_err(|_| keyring::Error::NoDefaultStore)?;
+    Ok(keyring::Entry { inner: store.build(service, account, None)? })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn entry(service: &str, account: &str) -> keyring::Result<keyring::Entry> {
+    keyring::Entry::new(service, account)
+}
+
 pub struct SecretStore {
     /// Names the home, so that two homes never meet in the keyring.
     service: String,
@@ -46,7 +59,7 @@ impl SecretStore {
         }
         let (service, account) = (self.service.clone(), account.to_owned());
         let (done, outcome) = mpsc::channel();
-        std::thread::spawn(move || done.send(keyring::Entry::new(&service, &account).and_then(work)));
+        std::thread::spawn(move || done.send(entry(&service, &account).and_then(work)));
         match outcome.recv_timeout(DEADLINE) {
             Ok(Ok(value)) => Ok(Some(value)),
             Ok(Err(keyring::Error::NoEntry)) => Ok(None),
@@ -113,10 +126,11 @@ impl Secrets for SecretStore {
         if let Some(secret) = self.on_file()?.remove(account) {
             return Ok(Some(secret.into()));
         }
-        let advice = "ask the user to unlock the keyring; if it has been restarted, `enact daemon stop` makes Enact connect to it anew";
         let found = self.in_keyring(account, |entry| entry.get_password().map(SecretString::from));
         found.map_err(|cause| {
-            Code::LoginRequired.error(format!("none is on file for its address, and {cause}")).hint(advice)
+            Code::LoginRequired
+                .error(format!("none is on file for its address, and {cause}"))
+                .hint("ask the user to start or unlock the keyring, and try again")
         })
     }
 }

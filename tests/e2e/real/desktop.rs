@@ -24,15 +24,12 @@ fn bus(home: &mut Home) -> Running {
     bus
 }
 
-#[test]
-#[ignore = "needs D-Bus and gnome-keyring"]
-fn secrets_go_to_the_keyring_and_two_homes_never_meet_there() {
-    let (mut home, system) = (Home::new(), System::new(echo));
-    let _bus = bus(&mut home);
+/// Unlocked, on the home's bus.
+fn keyring(home: &mut Home) -> Running {
     home.set("ENACT_KEYRING", "auto");
     home.set("XDG_RUNTIME_DIR", home.path("").display());
     let password = std::fs::File::open(home.write("password", "test")).unwrap();
-    let _keyring = Running(
+    let keyring = Running(
         home.program("gnome-keyring-daemon")
             .args(["--foreground", "--unlock", "--components=secrets"])
             .stdin(password)
@@ -42,6 +39,44 @@ fn secrets_go_to_the_keyring_and_two_homes_never_meet_there() {
     eventually("the keyring is ready", || {
         (home.shell("printf x | secret-tool store --label=probe probe probe").exit == 0).then_some(())
     });
+    keyring
+}
+
+#[test]
+#[ignore = "needs D-Bus and gnome-keyring"]
+fn a_daemon_finds_a_keyring_that_starts_late_or_restarts() {
+    let (mut home, system) = (Home::new(), System::new(echo));
+    let _bus = bus(&mut home);
+    let add = |home: &Home, secret: &str| {
+        let added = home.piped(&format!("system add shop --url {} --secret-stdin", system.url), secret);
+        assert!(added.exit == 0 && added.envelope()["meta"]["warnings"].is_null(), "{added:?}");
+    };
+    let sent = |home: &Home| {
+        home.ok("shop get 1");
+        system.received().last().unwrap().header("authorization").unwrap().to_owned()
+    };
+    let first = keyring(&mut home);
+    add(&home, "first-secret");
+    home.install("shop", SHOP).success();
+    home.ok("daemon stop");
+    drop(first);
+
+    home.json("shop get 1").failure(3, "login_required");
+    let (daemon, second) = (home.daemon(), keyring(&mut home));
+    assert_eq!(sent(&home), "Bearer first-secret");
+    drop(second);
+    let _third = keyring(&mut home);
+    add(&home, "second-secret");
+    assert_eq!(sent(&home), "Bearer second-secret");
+    assert!(daemon.is_some() && home.daemon() == daemon);
+}
+
+#[test]
+#[ignore = "needs D-Bus and gnome-keyring"]
+fn secrets_go_to_the_keyring_and_two_homes_never_meet_there() {
+    let (mut home, system) = (Home::new(), System::new(echo));
+    let _bus = bus(&mut home);
+    let _keyring = keyring(&mut home);
 
     let mut other = Home::new();
     other.env.clone_from(&home.env);
