@@ -279,3 +279,6 @@ impl Team {
         read.and(sent.map_err(Error::from))
     }
 }
+
+#[cfg(test)]
+mod tests;

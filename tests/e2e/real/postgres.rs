@@ -45,6 +45,13 @@ impl Postgres {
         session
     }
 
+    /// Its schema and its rows.
+    pub fn dump(&self, url: &str) -> String {
+        // Each dump is fenced by commands that hold a random key.
+        let dump = self.den.run(&format!("pg_dump {url}"));
+        dump.lines().filter(|line| !line.contains("restrict ")).collect::<Vec<_>>().join("\n")
+    }
+
     pub fn query(&self, url: &str, text: &str) -> String {
         self.den.run(&format!("psql -At {url} -c \"{text}\""))
     }

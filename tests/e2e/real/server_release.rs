@@ -87,8 +87,8 @@ fn a_canary_release_on_nomad_is_followed_to_each_of_its_ends() {
 
     let failed = wait(&home, &confirmed("server publish --version broken"));
     assert!(failed.failure(1, "run_failed")["message"].as_str().unwrap().contains("unhealthy"), "{failed:?}");
-    let logs = home.ok(&failed.next(0));
-    assert!(logs.to_string().contains("starting broken"), "{logs}");
+    // Nomad writes a task's output to its log a moment after the task.
+    eventually("the logs say why", || home.ok(&failed.next(0)).to_string().contains("starting broken").then_some(()));
 
     let rollback = confirmed("server rollback");
     let mut ended = wait(&home, &rollback);

@@ -213,7 +213,10 @@ fn however_the_sled_folder_is_damaged_no_open_run_is_lost() {
             })
         }));
     }
+    // The first leaves a file where the next is moved to. The last only shows that the daemon still remembers.
     damages.push(Box::new(|| replace("rm -r cache; echo file > cache")));
+    damages.push(Box::new(|| replace("test -f cache.damaged && rm cache/db && mkdir cache/db")));
+    damages.push(Box::new(|| replace("test -d cache.damaged/db")));
     let mut browser = None;
     for (id, damage) in damages.iter().enumerate() {
         let run = home.json(&format!("shop drop {id}")).run();

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use sqlx::Connection;
 
 use super::neighbours::{ONE_ENVIRONMENT, assert_verdict, verdict};
+use crate::real::postgres::Postgres;
 use crate::support::*;
+
+const LATER: &str = "INSERT INTO migrations SELECT MAX(version) + 1 FROM migrations; ALTER TABLE runs ADD later TEXT";
 
 fn on_sqlite(file: &Path, statements: &'static str) {
     tokio::runtime::Runtime::new().unwrap().block_on(async {
@@ -27,8 +30,7 @@ pub fn fold_log(file: &Path) {
 
 /// Makes the database a later version's, and checks that `attempts` write nothing to it or to its log.
 fn assert_untouched_by(file: &Path, attempts: impl FnOnce()) {
-    let later = "INSERT INTO migrations SELECT MAX(version) + 1 FROM migrations; ALTER TABLE runs ADD later TEXT";
-    on_sqlite(file, later);
+    on_sqlite(file, LATER);
     fold_log(file);
     let bytes = || [file, &file.with_extension("db-wal")].map(|file| std::fs::read(file).unwrap_or_default());
     let before = bytes();
@@ -56,20 +58,42 @@ fn a_newer_database_is_refused_and_left_untouched_by_the_daemon() {
     assert_eq!(system.lines(), [""; 0]);
 }
 
+fn assert_refused(team: &Team, line: &str) {
+    let refused = team.try_operate(line);
+    assert!(refused.exit != 0 && format!("{refused:?}").contains("newer Enact"), "{line}: {refused:?}");
+}
+
+fn assert_each_command_refused(team: &Team) {
+    for line in
+        ["serve --listen 127.0.0.1:0", "check", "user add bob", "token create root", "audit verify", "backup other"]
+    {
+        assert_refused(team, line);
+    }
+}
+
 #[test]
 fn a_newer_database_is_refused_and_left_untouched_by_every_command_of_the_gateway() {
     let mut team = Team::start(ONE_ENVIRONMENT, echo);
     team.with_plugin(SHOP);
     team.operate("backup copy");
     team.server = None;
-    let assert_refused = |line: &str| {
-        let refused = team.try_operate(line);
-        assert!(refused.exit != 0 && format!("{refused:?}").contains("newer Enact"), "{line}: {refused:?}");
-    };
-    let lines =
-        ["serve --listen 127.0.0.1:0", "check", "user add bob", "token create root", "audit verify", "backup other"];
-    assert_untouched_by(&team.site.path("data/gateway.db"), || lines.into_iter().for_each(assert_refused));
-    assert_untouched_by(&team.site.path("copy/gateway.db"), || assert_refused("restore copy --data again"));
+    assert_untouched_by(&team.site.path("data/gateway.db"), || assert_each_command_refused(&team));
+    assert_untouched_by(&team.site.path("copy/gateway.db"), || assert_refused(&team, "restore copy --data again"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_newer_database_on_postgresql_is_refused_and_left_untouched() {
+    let postgres = Postgres::start();
+    let url = postgres.database("enact");
+    let mut team = Team::start(&format!("database = '{url}'\n{ONE_ENVIRONMENT}"), echo);
+    team.with_plugin(SHOP);
+    team.server = None;
+    postgres.query(&url, LATER);
+    let before = postgres.dump(&url);
+    assert_each_command_refused(&team);
+    assert!(before.contains("plugin publish"));
+    assert!(postgres.dump(&url) == before, "it was changed");
 }
 
 type Edit = fn(&mut Value);
