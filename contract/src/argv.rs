@@ -43,6 +43,15 @@ pub struct Typed<'a> {
     pub file: Option<String>,
 }
 
+impl Typed<'_> {
+    pub fn add_to(&self, values: &mut Json) -> Result<()> {
+        if !self.words.is_empty() {
+            values.set(&self.arg.name, self.arg.from_words(&self.words)?);
+        }
+        Ok(())
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wait {
     For(Duration),
@@ -165,14 +174,14 @@ impl Given {
     }
 
     /// Words without a flag go, in order, to the positional arguments that have no other value.
-    pub fn by_argument<'a>(&self, usage: &'a Usage, is_in_input: impl Fn(&Arg) -> bool) -> Result<Vec<Typed<'a>>> {
+    pub fn by_argument<'a>(&self, usage: &'a Usage, input: &Json) -> Result<Vec<Typed<'a>>> {
         let words = |id: &str| self.0.get_many::<String>(id).into_iter().flatten().cloned().collect::<Vec<_>>();
         let mut by_position = words(POSITIONAL).into_iter();
         let mut all = Vec::new();
         for arg in &usage.args {
             let mut typed =
                 Typed { arg, words: words(&arg.flag), file: file_flag(usage, arg).and_then(|flag| self.text(&flag)) };
-            match (typed.words.is_empty() && typed.file.is_none(), is_in_input(arg)) {
+            match (typed.words.is_empty() && typed.file.is_none(), !input.get(&arg.name).is_null()) {
                 (false, true) => return Err(Error::invalid(format!("--{} is also in --input", arg.flag))),
                 (true, false) if arg.positional => {
                     typed.words.extend(by_position.by_ref().take(if arg.kind() == Some("array") {

@@ -3,8 +3,10 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use crate::envelope::Answer;
 use crate::text::count;
 use crate::usage::{Entry, Usage};
+use crate::{Code, Layer};
 
 /// Past this many commands, help lists their groups instead.
 pub const MOST_LISTED: usize = 60;
@@ -35,6 +37,15 @@ pub fn overview(commands: &[Entry], depth: usize, most: usize) -> Vec<Entry> {
         }
     };
     groups.into_iter().map(summarise).collect()
+}
+
+/// A group as data. Unless help `was_asked` for, naming one is an unfinished command.
+pub fn group_answer(name: &str, summary: &str, commands: &[Entry], was_asked: bool) -> Answer {
+    let mut answer = Answer::new(&json!({"name": name, "summary": summary, "commands": commands}));
+    if !was_asked {
+        answer.fail(Code::UnknownCommand.error(format!("`{name}` needs a command")).in_layer(Layer::Cli));
+    }
+    answer
 }
 
 /// A command as data. Its name is the words after the plugin's.

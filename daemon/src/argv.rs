@@ -22,7 +22,7 @@ pub fn line_of(caller: &Caller) -> Result<Line> {
 pub async fn parse(line: &Line, usage: &Usage, caller: &Caller) -> Result<Parsed> {
     let given = line.read(usage)?;
     let mut parsed = given.parsed(usage, &caller.start.trace, read_args(usage, &given, caller).await?)?;
-    crate::scripts::confine(caller, usage, &mut parsed.call)?;
+    crate::scripts::confine(caller.env(crate::scripts::CONFINEMENT), usage, &mut parsed.call)?;
     crate::narrow::check(&parsed.narrowing).map(|()| parsed)
 }
 
@@ -31,16 +31,14 @@ async fn read_args(usage: &Usage, given: &Given, caller: &Caller) -> Result<Json
         Some(source) => args::accept(&usage.args, &read_input(&source, caller).await?)?,
         None => Json::empty_object(),
     };
-    for mut typed in given.by_argument(usage, |arg| !values.get(&arg.name).is_null())? {
+    for mut typed in given.by_argument(usage, &values)? {
         if let Some(path) = &typed.file {
             let bytes = caller.read_file(path).await?;
             let text = decode(path, &bytes)?;
             // A file's last newline is part of a text, and not of a secret.
             typed.words.push(if typed.arg.secret { text.trim_end_matches(['\r', '\n']) } else { &text }.to_owned());
         }
-        if !typed.words.is_empty() {
-            values.set(&typed.arg.name, typed.arg.from_words(&typed.words)?);
-        }
+        typed.add_to(&mut values)?;
     }
     Ok(values)
 }

@@ -9,7 +9,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
 pub use enact_gateway::api::unexpected;
-use enact_gateway::api::{Request, Response};
+use enact_gateway::api::{Request, Response, Sink};
 pub use enact_gateway::config::SETTINGS_FILE;
 use enact_gateway::config::Stamp;
 use enact_gateway::standalone::Standalone;
@@ -173,6 +173,26 @@ impl Host {
             team.remember(usage, env.as_deref());
         }
         Ok(found)
+    }
+
+    /// Makes a call for a caller who waits. With `is_download` its file goes to `sink`, whose closing says that they have left.
+    pub async fn attend(&self, call: Call, may_write: bool, is_download: bool, sink: Sink) -> Result<Response> {
+        let Some(team) = self.team()? else {
+            let standalone = self.standalone().await?;
+            let answer = standalone.gateway.call_attended(&standalone.caller, &call, sink).await;
+            return Ok(Response::Answer(Box::new(answer)));
+        };
+        let asked = async {
+            match is_download {
+                true => team.download(&call, sink.clone()).await,
+                false => team.ask(&Request::Call(Box::new(call)), may_write).await,
+            }
+        };
+        // Dropping the request tells the gateway that the caller has left, so that it begins no write.
+        tokio::select! {
+            response = asked => response?.unless_refused(),
+            () = sink.closed() => Err(Code::Cancelled.error("the caller has left")),
+        }
     }
 
     /// For a read.

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use crate::caller::{Caller, MAX_FILE_BYTES};
+use crate::caller::MAX_FILE_BYTES;
 use crate::host::{Host, unexpected};
 use crate::session::Session;
 
@@ -26,8 +26,8 @@ pub const CONFINEMENT: &str = "ENACT_SCRIPT";
 const DEEPEST: usize = 4;
 
 /// It keeps an honest script to what its command declares. It is no sandbox: a script has its user's rights.
-pub fn confine(caller: &Caller, usage: &Usage, call: &mut Call) -> Result<()> {
-    let above: Vec<&str> = caller.env(CONFINEMENT).into_iter().flat_map(|list| list.split(',')).collect();
+pub fn confine(confinement: Option<&str>, usage: &Usage, call: &mut Call) -> Result<()> {
+    let above: Vec<&str> = confinement.into_iter().flat_map(|list| list.split(',')).collect();
     let refusal = |message: String| Err(Code::Forbidden.error(message).in_layer(Layer::Cli));
     if usage.script.is_some() && above.len() >= DEEPEST {
         return refusal(format!("scripts call each other more than {DEEPEST} deep"));

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use enact_contract::Result;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::files::size_in_words;
 use enact_contract::usage::Usage;
-use enact_contract::{Code, Result};
-use enact_gateway::api::{Piece, Request, Response, Sink};
+use enact_gateway::api::{Piece, Response};
 use enact_proto::save::Step;
 use enact_proto::{CHUNK_BYTES, Empty};
 use tokio::sync::mpsc;
@@ -45,11 +45,13 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Option
     }
     let (sink, pieces) = mpsc::channel(2);
     let output = call.output.clone();
-    let (response, saved) = tokio::join!(send(session, usage, call, sink), receive(session, output, pieces));
+    let (may_write, is_download) = (call.may_write(usage), usage.downloads || output.is_some());
+    let (response, saved) =
+        tokio::join!(session.host.attend(call, may_write, is_download, sink), receive(session, output, pieces));
     let mut answer = match response {
         Ok(Response::Answer(answer)) => *answer,
         Ok(Response::Stale) => return Ok(None),
-        Ok(Response::Refused(error)) | Err(error) => error.into(),
+        Err(error) => error.into(),
         Ok(_) => return Err(unexpected()),
     };
     let published = match saved {
@@ -60,25 +62,6 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Option
         answer = Answer { meta: enact_contract::envelope::Meta { next: Vec::new(), ..answer.meta }, ..error.into() };
     }
     Ok(Some(answer))
-}
-
-async fn send(session: &Session, usage: &Usage, call: Call, sink: Sink) -> Result<Response> {
-    let Some(team) = session.host.team()? else {
-        let standalone = session.host.standalone().await?;
-        return Ok(Response::Answer(Box::new(standalone.gateway.call_attended(&standalone.caller, &call, sink).await)));
-    };
-    let may_write = call.may_write(usage);
-    let asked = async {
-        match usage.downloads || call.output.is_some() {
-            true => team.download(&call, sink).await,
-            false => team.ask(&Request::Call(Box::new(call)), may_write).await.inspect(|_| drop(sink)),
-        }
-    };
-    // Dropping the request tells the gateway that the caller has left, so that it begins no write.
-    tokio::select! {
-        response = asked => response,
-        () = session.caller.gone() => Err(Code::Cancelled.error("the caller has left")),
-    }
 }
 
 /// Passes the file to the client, and gives its path if one began.

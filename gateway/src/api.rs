@@ -153,6 +153,19 @@ pub enum Piece {
 
 pub type Sink = tokio::sync::mpsc::Sender<Piece>;
 
+/// Adds the notes on a failure to its answer, unless the gateway is slow to give them.
+pub async fn add_advice<F: Future<Output = Result<Response>>>(
+    trace: &enact_contract::trace::Trace,
+    answer: &mut Answer,
+    ask: impl FnOnce(Request) -> F,
+) {
+    let Some(error) = &answer.error else { return };
+    let asked = ask(Request::Advice { command: trace.command.clone(), error: error.code });
+    if let Ok(Ok(Response::Advice(advice))) = tokio::time::timeout(Duration::from_secs(2), asked).await {
+        answer.meta.notes = advice;
+    }
+}
+
 impl Gateway {
     /// A call whose reply may be a file. Closing the sink says that the caller has left.
     pub async fn call_attended(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Sink) -> Answer {

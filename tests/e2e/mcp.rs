@@ -253,6 +253,17 @@ fn what_takes_a_shell_is_refused_with_the_way_round() {
 }
 
 #[test]
+fn a_server_that_a_script_starts_keeps_to_what_the_script_may_do() {
+    let (mut home, system) = shop(SHOP, answer);
+    let add = "shop add --title x --confirm";
+    home.set("ENACT_SCRIPT", "read");
+    Host::stdio(&home).line("write", add).failure(4, "forbidden");
+    home.set("ENACT_SCRIPT", "dry-run");
+    assert_eq!(Host::stdio(&home).line("write", add).envelope()["meta"]["dry_run"], true);
+    assert_eq!(system.lines(), [""; 0]);
+}
+
+#[test]
 fn skills_are_resources() {
     on_each_transport(|mut host, _, _, _| {
         let listed = host.ask("resources/list", json!({}))["result"]["resources"].clone();

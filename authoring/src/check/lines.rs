@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use enact_contract::argv::Line;
 use enact_contract::builtins::{self, BUILTINS};
+use enact_contract::json::Json;
 use enact_contract::manifest::{Package, is_name};
 use enact_contract::text::shorten;
 use enact_contract::usage::{Entry, Usage};
@@ -121,7 +122,7 @@ fn check(text: &str, known: &Commands) -> Result<()> {
     let given = line.read(usage)?;
     // A command's name alone is a mention, and not a call.
     is_partial |= tokens.len() == usage.words().count() || given.is_set("help") || given.text("input").is_some();
-    for typed in given.by_argument(usage, |_| false)? {
+    for typed in given.by_argument(usage, &Json::NULL)? {
         let arg = typed.arg;
         if typed.words.is_empty() {
             if arg.is_needed() && typed.file.is_none() && !is_partial {

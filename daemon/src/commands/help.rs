@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use enact_contract::builtins::{self, BUILTINS};
 use enact_contract::envelope::Answer;
-use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, overview};
+use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, group_answer, overview};
 use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Group, Request, Response};
@@ -67,11 +67,7 @@ pub async fn of_words(session: &Session, words: &[String], was_asked: bool) -> R
     };
     let commands = overview(&group.commands, words.len() - 1, MOST_LISTED);
     let text = group_help(&group.name, &group.summary, &commands, &style);
-    let mut answer = Answer::new(&json!({"name": group.name, "summary": group.summary, "commands": commands}));
-    if !was_asked {
-        answer.fail(Code::UnknownCommand.error(format!("`{}` needs a command", group.name)).in_layer(Layer::Cli));
-    }
-    Ok(Outcome::worded(answer, text))
+    Ok(Outcome::worded(group_answer(&group.name, &group.summary, &commands, was_asked), text))
 }
 
 async fn root(session: &Session, style: &Style) -> Outcome {

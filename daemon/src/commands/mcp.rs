@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use enact_contract::call::{Call, Folder};
 use enact_contract::trace::{Record, Trace};
+use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
 use enact_gateway::api::{Request, Response};
 use enact_gateway::mcp::{Door, Mcp};
@@ -14,14 +15,16 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::context::Place;
 use crate::host::{Host, Mode};
-use crate::reports;
 use crate::session::{Ending, Session};
+use crate::{reports, scripts};
 
 struct OverStdio {
     /// With the task that sends its traces.
     host: Mutex<(Arc<Host>, AbortOnDropHandle<()>)>,
     place: Place,
     conversation: String,
+    /// What the scripts above this process may do.
+    confinement: Option<String>,
     /// What must end before the process does.
     unfinished: TaskTracker,
 }
@@ -59,18 +62,12 @@ impl Door for OverStdio {
     fn call(&self, call: Call, may_write: bool) -> BoxFuture<'_, Result<Response>> {
         let host = self.host();
         let called = async move {
-            if let Some(team) = host.team()? {
-                return team.ask(&Request::Call(Box::new(call)), may_write).await?.unless_refused();
-            }
-            if may_write {
+            if may_write && host.team()?.is_none() {
                 // The pages are served, and the run is followed, even if the daemon has left.
                 host.watcher.start(&host).await.ok();
             }
             let (sink, _while_waiting) = tokio::sync::mpsc::channel(1);
-            let attended = async move {
-                let standalone = host.standalone().await?;
-                Ok(Response::Answer(Box::new(standalone.gateway.call_attended(&standalone.caller, &call, sink).await)))
-            };
+            let attended = async move { host.attend(call, may_write, false, sink).await };
             self.unfinished.spawn(attended).await.map_err(|cause| Error::internal(cause).after_sending())?
         };
         called.boxed()
@@ -79,6 +76,10 @@ impl Door for OverStdio {
     fn look_up(&self, words: Vec<String>, env: Option<String>, afresh: bool) -> BoxFuture<'_, Result<Response>> {
         let host = self.host();
         async move { host.look_up(words, env, afresh).await }.boxed()
+    }
+
+    fn confine(&self, usage: &Usage, call: &mut Call) -> Result<()> {
+        scripts::confine(self.confinement.as_deref(), usage, call)
     }
 
     fn folder(&self, reads_git: bool) -> BoxFuture<'_, Folder> {
@@ -112,6 +113,7 @@ pub async fn serve(session: &Session) -> Result<Ending> {
         host: Mutex::new(reporting(session.host.clone())),
         place: Place::of(&session.caller),
         conversation: reports::conversation::of(&session.caller).1,
+        confinement: session.caller.env(scripts::CONFINEMENT).map(str::to_owned),
         unfinished: TaskTracker::new(),
     });
     let served = Mcp(door.clone()).serve_stdio().await;

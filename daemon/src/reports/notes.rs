@@ -6,7 +6,7 @@ use enact_contract::manifest::is_name;
 use enact_contract::tokens::without_tokens;
 use enact_contract::trace::{Note, Record, Trace};
 use enact_contract::{Code, Error, Layer, Result};
-use enact_gateway::api::{Request, Response};
+use enact_gateway::api::{Request, Response, add_advice};
 use futures_util::FutureExt;
 
 use super::{PATIENCE, flush};
@@ -26,12 +26,7 @@ pub async fn advise(host: &Host, trace: &Trace, answer: &mut Answer) {
     if host.is_remote() || !trace.can_teach(answer) {
         return;
     }
-    if let Some(error) = &answer.error {
-        let asked = host.ask(Request::Advice { command: trace.command.clone(), error: error.code }).boxed();
-        if let Ok(Ok(Response::Advice(advice))) = tokio::time::timeout(PATIENCE, asked).await {
-            answer.meta.notes = advice;
-        }
-    }
+    add_advice(trace, answer, |request| host.ask(request).boxed()).await;
     let mut struggles = host.reports.struggles.lock().expect("no holder panics");
     if struggles.is_empty() && answer.error.is_none() {
         return;

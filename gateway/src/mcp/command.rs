@@ -7,7 +7,7 @@ use enact_contract::argv::{Parsed, Wait};
 use enact_contract::builtins::{self, BUILTINS, Served};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
-use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, overview};
+use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, group_answer, overview};
 use enact_contract::json::Json;
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::{Entry, Usage};
@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Door;
 use super::tools::ToolCall;
-use crate::api::{Request, Response, unexpected};
+use crate::api::{Request, Response, add_advice, unexpected};
 
 /// Under the minute after which the official clients give up on a call.
 const LONGEST_WAIT: Duration = Duration::from_secs(50);
@@ -38,11 +38,8 @@ pub async fn run(door: &dyn Door, asked: Result<ToolCall>, left: &CancellationTo
         answer.unwrap_or_else(|| Err(Code::Cancelled.error("the caller has left"))).unwrap_or_else(Answer::from);
     answer.meta.trace.clone_from(&command.trace);
     let trace = command.tracer.conclude(&command.trace, answer.exit_code(), Some(&answer));
-    if let (Some(trace), Some(error)) = (trace.as_ref().filter(|trace| trace.can_teach(&answer)), &answer.error)
-        && let Ok(Response::Advice(advice)) =
-            door.ask(Request::Advice { command: trace.command.clone(), error: error.code }).await
-    {
-        answer.meta.notes = advice;
+    if let Some(trace) = trace.as_ref().filter(|trace| trace.can_teach(&answer)) {
+        add_advice(trace, &mut answer, |request| door.ask(request)).await;
     }
     // Until this is recorded, the same write again gets this answer back.
     if let Some((run, receipt)) =
@@ -80,14 +77,10 @@ impl Command<'_> {
         wants_help |= words.is_empty();
         // The second time, nothing that is remembered counts.
         for afresh in [false, true] {
-            let usage = match self.look_up(&words, asked.line.env(), afresh || wants_help).await? {
+            let usage = match self.look_up(&words, asked.line.env(), afresh, wants_help).await? {
                 Ok(usage) if wants_help => return Ok(Answer::new(&described(&usage, HELP_BYTES))),
                 Ok(usage) => usage,
-                Err(mut group) => {
-                    let unfinished = Code::UnknownCommand.error(format!("`{}` needs a command", words.join(" ")));
-                    group.error = (!wants_help).then(|| unfinished.in_layer(Layer::Cli));
-                    return Ok(group);
-                }
+                Err(group) => return Ok(group),
             };
             self.tracer.command(&usage);
             let answer = match self.parse(asked, &usage) {
@@ -104,10 +97,16 @@ impl Command<'_> {
     }
 
     /// The command that the words start with; or else, as an answer, the group that they name.
-    async fn look_up(&self, words: &[String], env: Option<String>, afresh: bool) -> Result<Result<Arc<Usage>, Answer>> {
+    async fn look_up(
+        &self,
+        words: &[String],
+        env: Option<String>,
+        afresh: bool,
+        wants_help: bool,
+    ) -> Result<Result<Arc<Usage>, Answer>> {
         let listed = |summary: &str, commands: &[Entry]| {
             let commands = overview(commands, words.len().saturating_sub(1), MOST_LISTED);
-            Ok(Err(Answer::new(&json!({"name": words.join(" "), "summary": summary, "commands": commands}))))
+            Ok(Err(group_answer(&words.join(" "), summary, &commands, wants_help)))
         };
         match (builtins::find(words), words.split_first()) {
             (Some(builtin), _) if is_served(builtin.name) => Ok(Ok(builtin.usage())),
@@ -117,7 +116,7 @@ impl Command<'_> {
                 commands.retain(|entry| is_served(&format!("{first} {}", entry.name)));
                 listed("", &Entry::below(commands, first, below)?)
             }
-            _ => match self.door.look_up(words.to_vec(), env, afresh).await? {
+            _ => match self.door.look_up(words.to_vec(), env, afresh || wants_help).await? {
                 Response::Command(usage) => Ok(Ok(usage)),
                 Response::Group(group) if words.is_empty() => {
                     let own: Vec<Entry> =
@@ -136,16 +135,16 @@ impl Command<'_> {
         let instead = |flag: &str, input: &str| {
             Err(Error::invalid(format!("MCP has no --{flag}")).hint(format!("use `{input}`")))
         };
-        for typed in given.by_argument(usage, |arg| !values.get(&arg.name).is_null())? {
+        for typed in given.by_argument(usage, &values)? {
             match typed.file {
                 Some(_) => return instead(&format!("{}-file", typed.arg.flag), "args"),
-                None if typed.words.is_empty() => {}
-                None => values.set(&typed.arg.name, typed.arg.from_words(&typed.words)?),
+                None => typed.add_to(&mut values)?,
             }
         }
         let mut parsed = given.parsed(usage, &self.trace, values)?;
         let call = &mut parsed.call;
         (call.only_reads, call.timed) = (asked.only_reads, true);
+        self.door.confine(usage, call)?;
         let has_file = usage.args.iter().any(|arg| arg.file && call.args.has(&arg.name));
         match () {
             () if given.text("input").is_some() => instead("input", "args"),

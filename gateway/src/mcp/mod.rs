@@ -11,6 +11,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::SKILL_FILE;
 use enact_contract::trace::Trace;
+use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -40,6 +41,11 @@ pub trait Door: Send + Sync {
     /// Unless `afresh`, a remembered answer will do.
     fn look_up(&self, words: Vec<String>, env: Option<String>, _afresh: bool) -> BoxFuture<'_, Result<Response>> {
         self.ask(Request::Lookup { words, env })
+    }
+
+    /// Holds a call to what the caller's own surroundings allow.
+    fn confine(&self, _usage: &Usage, _call: &mut Call) -> Result<()> {
+        Ok(())
     }
 
     fn folder(&self, _reads_git: bool) -> BoxFuture<'_, Folder> {

@@ -136,7 +136,7 @@ fn read_line(usage: &Usage, words: Vec<String>) -> enact_contract::Result<Call> 
     let line = Line::new(words);
     let _ = (line.env(), line.wants_help(), line.words());
     let (given, mut values) = (line.read(usage)?, Json::empty_object());
-    for typed in given.by_argument(usage, |_| false)?.iter().filter(|typed| !typed.words.is_empty()) {
+    for typed in given.by_argument(usage, &Json::NULL)?.iter().filter(|typed| !typed.words.is_empty()) {
         values.set(&typed.arg.name, typed.arg.from_words(&typed.words)?);
     }
     let _ = args::complete(&usage.args, &values);
