@@ -93,6 +93,17 @@ pub fn check_remote_path(path: &str) -> Result<(), &'static str> {
     Ok(())
 }
 
+/// What a name must gain, to say that its file is in this `Content-Encoding`.
+pub fn missing_suffix(name: &str, compression: &str) -> Option<&'static str> {
+    let suffixes: &[_] = match compression {
+        "gzip" => &[".gz", ".tgz", ".svgz"],
+        "zstd" => &[".zst", ".tzst"],
+        "br" => &[".br"],
+        _ => &[".zz"],
+    };
+    (!suffixes.iter().any(|suffix| name.to_ascii_lowercase().ends_with(suffix))).then_some(suffixes[0])
+}
+
 /// Refuses a name that a system gives, unless it is one plain, visible file in the caller's folder.
 pub fn check_file_name(name: &str) -> Result<(), &'static str> {
     check_remote_path(name)?;

@@ -1,5 +1,5 @@
 name: apm
-version: 1.0.0
+version: 1.0.1
 summary: See an app's error rate, latency and alerts, query Prometheus, and silence an alert
 system: prometheus
 errors:
@@ -28,6 +28,8 @@ commands:
         from: .app.bindings.prometheus
     request: GET /api/v1/query
     operation: health
+    # As when a remote store did not answer: the figures are then of a part of the data.
+    warning: &partial '.body.warnings | values | "Prometheus warns: \(join("; "))"'
     # A JSON string is a PromQL string, and `=` takes it literally. Names cannot be quoted, so they have patterns.
     query: >-
       .args | "job=\(.job | tojson)" as $job | "[\(.minutes)m]" as $window
@@ -74,6 +76,7 @@ commands:
       match: { type: string, description: Only names that hold this text, positional: true }
       job: *job
     request: GET /api/v1/series
+    warning: *partial
     query: '{ "match[]": "{job=\(.args.job | tojson)}", start: (.now - 3600 | floor) }'
     pages:
       items: >-
@@ -115,6 +118,7 @@ commands:
         hint: it brings its own quotes, so write job=$job
     request: GET /api/v1/query
     operation: query
+    warning: *partial
     query: >-
       (.args.job | tojson) as $job
       | { query: (.args.promql | split("$job") | join($job)), timeout: "20s",
@@ -151,6 +155,7 @@ commands:
       job: *any_job
     require: *has_job
     request: GET /api/v1/query_range
+    warning: *partial
     query: >-
       (.args.job | tojson) as $job | (.now | floor) as $now | (60 * .args.minutes / (.args.points - 1) | ceil) as $step
       | { query: (.args.promql | split("$job") | join($job)), timeout: "20s",

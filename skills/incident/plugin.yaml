@@ -1,5 +1,5 @@
 name: incident
-version: 1.0.0
+version: 1.0.1
 summary: Take an incident from an open case through evidence and a report to the FAQ, in that order
 description: A case is a Gitea issue of the app's repository. Its evidence is read from Prometheus.
 system: gitea
@@ -98,6 +98,7 @@ commands:
                + ({ p50_ms: $is.p50, p95_ms: $is.p95, p99_ms: $is.p99 } | map_values(if . then . * 1000 else null end))
                | map_values(if . then (. * 1000 | round) / 1000 else null end))
             + { alerts: ([$all[].metric | select(.figure == "alert") | .alertname + (if .severity then " (\(.severity))" else "" end)] | sort) }
+            + (.body.warnings | if . then { warnings: . } else {} end)
       - name: comment
         require:
           - that: .args.note != null or (.steps.seen | .instances > 0 or .requests_per_second != null or .p50_ms != null or .alerts != [])
@@ -113,6 +114,7 @@ commands:
                ["Latency, p50", .p50_ms, " ms"], ["Latency, p95", .p95_ms, " ms"], ["Latency, p99", .p99_ms, " ms"]
                | "| \(.[0]) | \(if .[1] == null then "no data" else (.[1] | if . == floor then floor else . end | tostring) + .[2] end) |"),
               "", "Firing alerts: \(if .alerts == [] then "none" else .alerts | join(", ") end)",
+              (.warnings | values | "", "Prometheus warns, so these figures may be partial: \(join("; "))"),
               ($given.note | values | "", .)] | join("\n")) }
     output: '{ number: .args.number } + .steps.seen + { url: .steps.comment.html_url }'
     examples:

@@ -376,6 +376,9 @@ commands:
         allow: [404]
         output: *printed
     output: '.steps.instance + { stdout: .steps.stdout, stderr: .steps.stderr }'
+    warning: >-
+      if .steps.stdout == null and .steps.stderr == null then "Nomad has no output of this task. It never started, or its
+      node has deleted it, which a node does at once when its disk is nearly full" else null end
     examples:
       - args: { job: api }
         replies:

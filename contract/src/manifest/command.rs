@@ -15,7 +15,7 @@ use crate::usage::{ExampleLine, Usage};
 
 pub const MAX_COMMAND_WORDS: usize = 4;
 
-pub(super) const COMMAND_KEYS: [&str; 15] = [
+pub(super) const COMMAND_KEYS: [&str; 16] = [
     "stage",
     "conceal",
     "summary",
@@ -30,6 +30,7 @@ pub(super) const COMMAND_KEYS: [&str; 15] = [
     "output",
     "columns",
     "next",
+    "warning",
     "examples",
 ];
 /// What a command with `steps` may still say for all of them.
@@ -55,6 +56,7 @@ pub struct Command {
     pub download: Option<Download>,
     pub output: Option<Expr>,
     pub next: Vec<Suggestion>,
+    warning: Option<Expr>,
     pub examples: Vec<Example>,
 }
 
@@ -174,6 +176,7 @@ impl Command {
             conceal: node.maybe("conceal", Node::expr)?,
             output: node.maybe("output", Node::expr)?,
             next: node.each("next", Suggestion::read)?,
+            warning: node.maybe("warning", Node::message)?,
             examples: node.each("examples", |example| Example::read(example, &steps))?,
             steps,
         };
@@ -212,8 +215,28 @@ impl Command {
             .chain(self.require.iter().map(|requirement| &requirement.that));
         own.chain(self.steps.iter().flat_map(Step::exprs))
             .chain(&self.output)
+            .chain(&self.warning)
             .chain(&self.conceal)
             .chain(self.stage.iter().map(|stage| &stage.key))
+    }
+
+    pub fn check_requirements(&self, scope: &Json) -> crate::Result<()> {
+        self.require.iter().try_for_each(|requirement| requirement.check(scope))
+    }
+
+    /// Whether its answer is made from the last reply, which otherwise passes through unparsed.
+    pub fn reads_its_reply(&self) -> bool {
+        self.output.is_some() || self.warning.is_some() || !self.next.is_empty()
+    }
+
+    /// The commands that it suggests after a success. `target` is the call's `--env` and `--app`.
+    pub fn suggestions(&self, scope: &Json, target: &[String]) -> Vec<Next> {
+        self.next.iter().filter_map(|suggestion| suggestion.next(scope, target, "A usual next step.")).collect()
+    }
+
+    /// Why a success is less than it seems, if it is.
+    pub fn warning(&self, scope: &Json) -> Option<String> {
+        Some(crate::text::shorten(&self.warning.as_ref()?.describe(scope)?, 1000))
     }
 
     /// The reads that come before any write.

@@ -12,6 +12,7 @@ use enact_contract::call::{Call, Folder};
 use enact_contract::text::nearest;
 use enact_contract::{Code, Result};
 
+pub use self::fill::WithApp;
 use crate::Gateway;
 use crate::store::{Sql, sql};
 

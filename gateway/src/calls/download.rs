@@ -17,11 +17,11 @@ use enact_contract::{Code, Error, Result};
 use ring::digest;
 use serde_json::json;
 
-use super::{Plan, suggestions};
+use super::Plan;
 use crate::Gateway;
 use crate::api::{Caller, Piece, Sink};
 use crate::audit::{Entry, Event};
-use crate::systems::{Endpoint, headers_of};
+use crate::systems::{Endpoint, compression_of, headers_of};
 
 /// A JSON reply up to this size may be an error that came with HTTP 200.
 const ERROR_BYTES: usize = 64 << 10;
@@ -94,7 +94,7 @@ impl Gateway {
         };
         let (sha256, size) =
             (fact(&download.sha256)?, fact(&download.size)?.and_then(|size| size.parse().ok()).or(declared));
-        let name = match &call.output {
+        let mut name = match &call.output {
             Some(_) => None,
             None => Some(file_name(
                 endpoint,
@@ -103,6 +103,13 @@ impl Gateway {
                 &last_path_argument(&plan, step, link.as_deref(), &request.path),
             )?),
         };
+        // A stated checksum says that these very bytes are the file.
+        if let Some(compression) = compression_of(&incoming.response).filter(|_| sha256.is_none()) {
+            match (name.as_mut(), call.output.as_deref()) {
+                (Some(name), _) => *name += files::missing_suffix(name, compression).unwrap_or_default(),
+                (None, output) => check_output(endpoint, output.unwrap_or_default(), compression)?,
+            }
+        }
         let cap = call.max_size.or(download.max_size).unwrap_or(DEFAULT_DOWNLOAD_BYTES);
         let cap = caller.grant().map_or(cap, |grant| cap.min(grant.max_download));
         if let Some(size) = size.filter(|size| *size > cap) {
@@ -121,7 +128,8 @@ impl Gateway {
         let mut answer = Answer::new(
             &json!({"path": path, "size": received, "sha256": hex::encode(digest), "verified": sha256.is_some()}),
         );
-        answer.meta.next = suggestions(&command, &scope, &call.target_words());
+        answer.meta.next = command.suggestions(&scope, &call.target_words());
+        answer.meta.warnings.extend(command.warning(&scope));
         Ok(answer)
     }
 }
@@ -130,6 +138,13 @@ fn too_large(endpoint: &Endpoint, size: &str, cap: u64) -> Error {
     endpoint
         .fault(Code::TooLarge, &format!("has a file of {size}, and the cap is {}", size_in_words(cap)))
         .hint("if the user wants it, raise the cap with --max-size, as in --max-size 500MB; a grant's own cap stays")
+}
+
+fn check_output(endpoint: &Endpoint, output: &str, compression: &str) -> Result<()> {
+    files::missing_suffix(output, compression).map_or(Ok(()), |suffix| {
+        let error = endpoint.fault(Code::SystemError, &format!("sends this file compressed with {compression}"));
+        Err(error.hint(format!("save it under a name that ends in {suffix}, and unpack it")))
+    })
 }
 
 async fn pass(sink: &Sink, piece: Piece) -> Result<()> {

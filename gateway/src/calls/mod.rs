@@ -16,7 +16,7 @@ use enact_contract::run::RunView;
 use enact_contract::text::shorten;
 use enact_contract::{Code, Error, Result, builtins};
 
-pub use self::plan::{Plan, Target, api_of, suggestions};
+pub use self::plan::{Plan, Target, api_of};
 pub use self::stages::Reached;
 use crate::Gateway;
 use crate::api::{Caller, Sink};

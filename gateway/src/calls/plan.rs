@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use enact_contract::call::Call;
-use enact_contract::envelope::Next;
 use enact_contract::files::Upload;
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Step};
@@ -11,11 +10,13 @@ use enact_contract::mask::Mask;
 use enact_contract::risk::{Effect, Risk};
 use enact_contract::scope::Scope;
 use enact_contract::text::nearest;
+use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result, args};
 
 use crate::Gateway;
 use crate::access::Subject;
 use crate::api::Caller;
+use crate::apps::WithApp;
 use crate::audit::Entry;
 use crate::config::{LONE_ENVIRONMENT, Settings};
 use crate::systems::{Endpoint, Sender};
@@ -125,12 +126,32 @@ fn environments(endpoints: &[Arc<Endpoint>]) -> String {
     }
 }
 
+/// The arguments that the caller gave. From here on, the call's record hides the secret ones.
+pub(super) fn accept_args(call: &Call, usage: &Usage, entry: &mut Entry) -> Result<Json> {
+    call.check_bounds(usage)?;
+    let given = args::accept(&usage.args, &call.args)?;
+    entry.mask = args::mask_of(&usage.args, &given);
+    Ok(given)
+}
+
 impl Gateway {
-    pub(super) fn scope_of(&self, caller: &Caller, call: &Call, env: &str) -> Scope {
+    /// A call's scope, in which the app, the folder and the defaults have filled the arguments that were not `given`.
+    pub(super) async fn complete_args(
+        &self,
+        caller: &Caller,
+        call: &Call,
+        command: &Command,
+        (env, given): (&str, Json),
+        entry: &mut Entry,
+    ) -> Result<WithApp> {
         let mut git = Json::of(&call.folder.head);
         git.set("repo", call.folder.remotes.first().map_or(Json::NULL, |remote| remote.repo.path.as_str().into()));
         let scope = Scope::default().with("env", env.into()).with("user", caller.user.as_str().into());
-        scope.with("now", (self.clock.now() / 1000).into()).with("git", git)
+        let scope = scope.with("now", (self.clock.now() / 1000).into()).with("git", git).with("args", given);
+        let mut filled = self.fill_from_app(call, command, env, scope).await?;
+        entry.app = filled.subject.app.as_ref().map(|app| app.name.clone());
+        filled.scope.set(&["args"], args::complete(&command.usage.args, &filled.scope.get("args"))?);
+        Ok(filled)
     }
 
     pub(super) async fn plan(
@@ -142,9 +163,7 @@ impl Gateway {
     ) -> Result<Plan> {
         let usage = &command.usage;
         (entry.risk, entry.apis) = (usage.risk, command.steps.iter().map(api_of).collect());
-        call.check_bounds(usage)?;
-        let given = args::accept(&usage.args, &call.args)?;
-        entry.mask = args::mask_of(&usage.args, &given);
+        let given = accept_args(call, usage, entry)?;
         let settings = self.config.current()?;
         let target = Target::for_caller(caller, &settings, command, call.env.as_deref())?;
         entry.env = target.named_env();
@@ -152,14 +171,12 @@ impl Gateway {
             return Err(Self::unpromoted(usage.words().next().unwrap_or_default()));
         }
 
-        let scope = self.scope_of(caller, call, &target.env);
-        let filled = self.fill_from_app(call, command, &target.env, scope.with("args", given)).await?;
-        entry.app = filled.subject.app.as_ref().map(|app| app.name.clone());
-        let args = args::complete(&usage.args, &filled.scope.get("args"))?;
+        let filled = self.complete_args(caller, call, command, (&target.env, given), entry).await?;
+        let args = filled.scope.get("args");
         let mask: Mask = args::mask_of(&usage.args, &args);
         let uploads = self.uploads_of(caller, call)?;
         let scope = filled.scope.with("args", self.with_files(command, call, args, &uploads).await?);
-        command.require.iter().try_for_each(|requirement| requirement.check(&scope))?;
+        command.check_requirements(&scope)?;
 
         let sender = Sender {
             gateway: self.clone(),
@@ -232,9 +249,4 @@ impl Plan {
 /// As the audit names it.
 pub fn api_of(step: &Step) -> String {
     format!("{} {}", step.system, step.api)
-}
-
-/// The commands that the manifest suggests after a success.
-pub fn suggestions(command: &Command, scope: &Scope, target_words: &[String]) -> Vec<Next> {
-    command.next.iter().filter_map(|suggestion| suggestion.next(scope, target_words, "A usual next step.")).collect()
 }

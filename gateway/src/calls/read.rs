@@ -15,7 +15,7 @@ use enact_contract::scope::Scope;
 use enact_contract::{Code, Layer, Result};
 use tokio::time::Instant;
 
-use super::{Plan, Target, suggestions};
+use super::{Plan, Target};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
@@ -58,7 +58,7 @@ impl Gateway {
         if let Some(paging) = &command.paging {
             return self.read_pages(caller, call, &mut plan, last, paging).await;
         }
-        if last.wait.is_some() || last.output.is_some() || command.output.is_some() || !command.next.is_empty() {
+        if last.wait.is_some() || last.output.is_some() || command.reads_its_reply() {
             self.read_steps(&mut plan, std::slice::from_ref(last)).await?;
             return plan.answer(call);
         }
@@ -159,15 +159,17 @@ impl Gateway {
         let bounds = (listing.limit(), call.max_pages.unwrap_or(DEFAULT_PAGES));
         let mut scope = plan.scope.clone();
         let mut pager = Pager::new(&plan.command, paging, &scope, bounds, listing.position()?);
-        let mut seen = plan.scope.clone();
+        let (mut seen, mut warnings) = (plan.scope.clone(), indexmap::IndexSet::new());
         while let Some(draft) = pager.next_request(step, &mut scope)? {
             let reply = self.fetch(&plan.target, &plan.sender, step, &draft.render(step)?, &scope).await?;
             seen = scope.seeing(&reply)?;
             pager.take(&reply, &seen)?;
+            warnings.extend(plan.command.warning(&seen));
         }
         let mut answer = Answer::list(&pager.items);
         (answer.meta.total, answer.meta.pages_scanned) = (pager.total, Some(pager.pages));
-        answer.meta.next = suggestions(&plan.command, &seen, &call.target_words());
+        answer.meta.next = plan.command.suggestions(&seen, &call.target_words());
+        answer.meta.warnings.extend(warnings);
         if pager.looped {
             answer.meta.incomplete = true;
             answer.meta.warnings.push(format!(
@@ -190,7 +192,8 @@ impl Plan {
         let data =
             self.command.output.as_ref().map_or_else(|| Ok(self.scope.latest()), |output| output.eval(&self.scope))?;
         let mut answer = Answer::raw(RawJson::of(&data));
-        answer.meta.next = suggestions(&self.command, &self.scope, &call.target_words());
+        answer.meta.next = self.command.suggestions(&self.scope, &call.target_words());
+        answer.meta.warnings.extend(self.command.warning(&self.scope));
         Ok(answer)
     }
 }

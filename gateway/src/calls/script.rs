@@ -1,11 +1,12 @@
 //! A script command. The gateway checks and fills its arguments, and runs nothing: the caller's own process does.
 
+use enact_contract::Result;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::Command;
-use enact_contract::{Result, args};
 
+use super::plan::accept_args;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::Entry;
@@ -23,17 +24,10 @@ impl Gateway {
         let usage = &command.usage;
         entry.env.clone_from(&call.env);
         entry.risk = usage.risk;
-        call.check_bounds(usage)?;
         caller.check_effect(usage.effect)?;
-        let given = args::accept(&usage.args, &call.args)?;
-        entry.mask = args::mask_of(&usage.args, &given);
-        let env = call.env.as_deref().unwrap_or(LONE_ENVIRONMENT);
-        let filled =
-            self.fill_from_app(call, command, env, self.scope_of(caller, call, env).with("args", given)).await?;
-        entry.app = filled.subject.app.as_ref().map(|app| app.name.clone());
-        let args = args::complete(&usage.args, &filled.scope.get("args"))?;
-        let scope = filled.scope.with("args", args);
-        command.require.iter().try_for_each(|requirement| requirement.check(&scope))?;
+        let (given, env) = (accept_args(call, usage, entry)?, call.env.as_deref().unwrap_or(LONE_ENVIRONMENT));
+        let scope = self.complete_args(caller, call, command, (env, given), entry).await?.scope;
+        command.check_requirements(&scope)?;
         call.check_confirmed(usage.risk, usage)?;
         let input = ["args", "app", "user"].map(|name| (name, scope.get(name)));
         let flags =

@@ -19,7 +19,7 @@ use super::Run;
 use super::record::{Job, LEASE, Progress};
 use crate::Gateway;
 use crate::audit::{Entry, Event};
-use crate::calls::{Reached, Target, api_of, suggestions};
+use crate::calls::{Reached, Target, api_of};
 use crate::store::{Batch, sql};
 use crate::systems::Sender;
 
@@ -226,8 +226,7 @@ impl Driver {
         let is_read_by = step.output.is_some()
             || step.order.is_some()
             || self.command.stage.is_some()
-            || self.command.output.is_some()
-            || !self.command.next.is_empty();
+            || self.command.reads_its_reply();
         if is_last && !is_read_by {
             self.untouched = reply.body.ok();
             return Ok(());
@@ -288,7 +287,8 @@ impl Driver {
     async fn finish(&mut self, error: Option<Error>) -> Result<(), Halt> {
         let (scope, target_words) = (&self.progress.scope, &self.progress.target_words);
         if error.is_none() {
-            self.run.record.next = suggestions(&self.command, scope, target_words);
+            self.run.record.next = self.command.suggestions(scope, target_words);
+            self.run.record.warnings.extend(self.command.warning(scope));
             self.run.record.view.reason = None;
             self.run.record.stage =
                 self.run.record.stage.take().or_else(|| Reached::of(&self.command, &self.progress.env, scope));

@@ -1,5 +1,6 @@
 //! One request to a system, and its reply.
 
+use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ use enact_contract::request::{Request, encode};
 use enact_contract::risk::Effect;
 use enact_contract::scope::Scope;
 use enact_contract::{Code, Error, Layer, Result};
-use http::header::{ACCEPT, CONTENT_LENGTH, HeaderName, HeaderValue, LOCATION, USER_AGENT};
+use flate2::read::MultiGzDecoder;
+use http::header::{ACCEPT, CONTENT_ENCODING, CONTENT_LENGTH, HeaderName, HeaderValue, LOCATION, USER_AGENT};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -61,6 +63,12 @@ pub fn headers_of(response: &reqwest::Response) -> Vec<(String, String)> {
     // A cookie is a credential that the system has just issued.
     let headers = response.headers().iter().filter(|(name, _)| *name != http::header::SET_COOKIE);
     headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect()
+}
+
+/// An object store sends what it holds as it is, whatever was asked for. Some systems put a charset in this header.
+pub fn compression_of(response: &reqwest::Response) -> Option<&'static str> {
+    let stated = response.headers().get(CONTENT_ENCODING)?.to_str().ok()?.trim_start_matches("x-");
+    ["gzip", "br", "zstd", "deflate"].into_iter().find(|known| known.eq_ignore_ascii_case(stated))
 }
 
 /// In place of any parameter of that name, in whatever letter case.
@@ -284,6 +292,21 @@ impl Endpoint {
                 return Err(too_large());
             }
             bytes.extend_from_slice(&chunk);
+        }
+        match compression_of(&response).filter(|_| !bytes.is_empty()) {
+            None => {}
+            Some("gzip") => {
+                let mut unpacked = Vec::new();
+                let read = MultiGzDecoder::new(&bytes[..]).take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut unpacked);
+                let damaged = |cause| self.fault(Code::SystemError, &format!("answered in damaged gzip: {cause}"));
+                if read.map_err(damaged)? > MAX_REPLY_BYTES {
+                    return Err(too_large());
+                }
+                bytes = unpacked;
+            }
+            Some(other) => {
+                return Err(self.fault(Code::SystemError, &format!("compressed its answer with {other}, unasked")));
+            }
         }
         Ok(Reply::new(response.status().as_u16(), headers_of(&response), &bytes, kind, mask))
     }

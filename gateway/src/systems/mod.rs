@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use self::connections::{Connections, certificates_in, read_pem, root_cause};
 pub(crate) use self::credentials::Secret;
-pub(crate) use self::exchange::{Sender, headers_of};
+pub(crate) use self::exchange::{Sender, compression_of, headers_of};
 pub(crate) use self::sources::Sources;
 pub use self::sources::{Secrets, secret_text};
 use crate::Gateway;

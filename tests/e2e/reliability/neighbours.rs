@@ -124,7 +124,7 @@ const MISDEEDS: [(&str, &str, &str); 14] = [
     ("", "has-endless-headers", "unavailable"),
     ("", "has-an-endless-body", "too_large"),
     ("", "announces-a-terabyte", "too_large"),
-    ("", "compresses-gigabytes", "system_error"),
+    ("", "compresses-gigabytes", "too_large"),
     ("", "sends-a-web-page", "system_error"),
     ("", "sends-no-utf-8", "system_error"),
 ];
@@ -239,9 +239,9 @@ fn a_download_that_hangs_resets_or_never_ends_leaves_no_file() {
     home.edit_settings(|quota| quota + &settings(&url));
     home.install("shop", UNRULY).success();
     std::fs::create_dir(home.path("saved")).unwrap();
-    // A download may drip for as long as it likes.
-    for (brief, how, code) in MISDEEDS.into_iter().filter(|case| case.1 != "drips-its-body" && case.2 != "system_error")
-    {
+    // A download may drip for as long as it likes, and is never unpacked.
+    let applies = |how: &str| !matches!(how, "drips-its-body" | "compresses-gigabytes");
+    for (brief, how, code) in MISDEEDS.into_iter().filter(|case| applies(case.1) && case.2 != "system_error") {
         assert_verdict(&home.json(&format!("shop {brief} fetch {how} --output saved/it")), code, false);
         assert_eq!(std::fs::read_dir(home.path("saved")).unwrap().count(), 0, "{how}");
     }
@@ -277,6 +277,43 @@ fn a_log_that_begins_inside_a_character_is_read_and_nothing_comes_compressed() {
     assert_eq!(system.received()[0].header("accept-encoding"), Some("identity"));
 }
 
+fn gzipped(kind: &str, text: &str) -> Reply {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    packer.write_all(text.as_bytes()).unwrap();
+    Reply::new(200, kind, packer.finish().unwrap()).header("content-encoding", "gzip")
+}
+
+#[test]
+fn data_that_comes_in_gzip_unasked_is_read_and_masked() {
+    let (home, system) = shop(SHOP, |request| match request.target.as_str() {
+        "/items/2" => Reply::json(serde_json::json!(2)).header("content-encoding", "UTF-8"),
+        "/items/3" => Reply::json(serde_json::json!(3)).header("content-encoding", "gzip"),
+        "/items/4" => Reply::json(serde_json::json!(4)).header("content-encoding", "br"),
+        _ => gzipped("application/json", r#"{"id": 1, "token": "s3cr3t-token"}"#),
+    });
+    home.piped(&format!("system add shop --url {} --secret-stdin", system.url), "s3cr3t-token").success();
+    for line in ["shop get 1", "shop add --title x --confirm"] {
+        let data = home.ok(line);
+        assert!(data["id"] == 1 && !data.to_string().contains("s3cr3t"), "{data}");
+    }
+    assert_eq!(home.ok("shop get 2"), 2);
+    for (id, cause) in [(3, "damaged gzip"), (4, "with br")] {
+        assert!(home.json(&format!("shop get {id}")).failure(1, "system_error")["message"].to_string().contains(cause));
+    }
+}
+
+#[test]
+fn a_file_that_comes_compressed_is_never_saved_under_a_plain_name() {
+    let (home, _system) = shop(crate::downloads::FETCH, |_| gzipped("text/csv", "a,b\n"));
+    for (line, path) in [("report.csv", "report.csv.gz"), ("dist.TGZ", "dist.TGZ"), ("x --output mine.gz", "mine.gz")] {
+        assert_eq!(home.ok(&format!("shop fetch {line}"))["path"], path);
+        let saved = std::fs::File::open(home.cwd.join(path)).unwrap();
+        assert_eq!(io::read_to_string(flate2::read::GzDecoder::new(saved)).unwrap(), "a,b\n");
+    }
+    let refused = home.json("shop fetch x --output mine.csv").failure(1, "system_error");
+    assert!(refused["hint"].to_string().contains(".gz") && !home.cwd.join("mine.csv").exists());
+}
+
 #[test]
 fn a_query_that_clickhouse_fails_inside_a_success_is_a_failure() {
     let failed = serde_json::json!({"meta": [], "data": [], "rows": 0, "exception": "Memory limit exceeded"});
@@ -287,4 +324,49 @@ fn a_query_that_clickhouse_fails_inside_a_success_is_a_failure() {
         let tables = home.json(&format!("{plugin} tables --database shop"));
         assert_eq!(tables.failure(1, "system_error")["message"], "Memory limit exceeded");
     }
+}
+
+#[test]
+fn what_prometheus_warns_of_in_a_success_reaches_the_caller_and_the_case() {
+    use serde_json::json;
+    let system = System::new(|request| match request.target.split('?').next().unwrap() {
+        "/api/v1/series" => Reply::json(json!({"data": [], "warnings": ["a store is down"]})),
+        "/api/v1/query" | "/api/v1/query_range" if request.target.contains("whole") => {
+            Reply::json(json!({"data": {"resultType": "vector", "result": []}}))
+        }
+        "/api/v1/query" | "/api/v1/query_range" => {
+            Reply::json(json!({"data": {"resultType": "vector", "result": []}, "warnings": ["a store is down"]}))
+        }
+        _ => Reply::json(json!({"number": 1, "state": "open"})),
+    });
+    let home = Home::new();
+    for (plugin, name) in [("apm", "prometheus"), ("incident", "gitea")] {
+        home.ok(&format!("system add {name} --url {}", system.url));
+        home.ok(&format!("plugin install {plugin}"));
+    }
+    let warnings = |line: &str| home.json(&format!("apm {line}")).envelope()["meta"]["warnings"].take();
+    for line in ["health", "metrics", "query up", "trend up"] {
+        assert_eq!(warnings(&format!("{line} --job shop")), json!(["Prometheus warns: a store is down"]), "{line}");
+    }
+    assert_eq!(warnings("health --job whole"), json!(null));
+    home.ok("incident open --title Down --repo alice/shop --confirm");
+    let added = home.ok("incident evidence 1 --note Seen --job shop --repo alice/shop --confirm");
+    assert_eq!(added["warnings"], json!(["a store is down"]));
+    assert!(
+        String::from_utf8_lossy(&system.received().last().unwrap().body).contains("may be partial: a store is down")
+    );
+}
+
+#[test]
+fn a_task_whose_output_nomad_has_deleted_is_not_shown_as_silent() {
+    let instances = serde_json::json!([{"ID": "a", "JobVersion": 1, "TaskStates": {"run": {"Failed": true}}}]);
+    let system = System::new(move |request| match request.target.as_str() {
+        "/job/api/allocations" => Reply::json(instances.clone()),
+        _ => Reply::status(404),
+    });
+    let home = Home::new();
+    home.ok(&format!("system add nomad --url {}", system.url));
+    home.ok("plugin install server");
+    let logs = home.json("server logs --job api");
+    assert!(logs.envelope()["meta"]["warnings"].to_string().contains("has deleted it"), "{logs:?}");
 }
