@@ -1,9 +1,9 @@
 //! One call, from its words to its exit code.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use enact_contract::argv::{Line, Parsed, Wait};
 use enact_contract::builtins::{self, Served};
@@ -28,6 +28,7 @@ pub struct Session {
     pub caller: Caller,
     pub json: bool,
     pub tracer: Tracer,
+    pub conversation: OnceLock<(String, String)>,
     /// By its flags, until its command is known.
     may_write: AtomicBool,
 }
@@ -72,12 +73,23 @@ impl Outcome {
 impl Session {
     pub async fn serve(host: Arc<Host>, caller: Caller) {
         let may_write = AtomicBool::new(has_flag(&caller, "--confirm") && !has_flag(&caller, "--dry-run"));
-        let session = Session { json: has_flag(&caller, "--json"), host, caller, may_write, tracer: Tracer::default() };
+        let (json, tracer, conversation) = (has_flag(&caller, "--json"), Tracer::default(), OnceLock::new());
+        let session = Session { json, host, caller, may_write, tracer, conversation };
         let broken = |_| {
             Err(Error::internal("enactd failed on this call; see `enact run list` before you repeat a write")
                 .after_sending())
         };
-        let ending = AssertUnwindSafe(Box::pin(session.run())).catch_unwind().await.unwrap_or_else(broken);
+        // The process tree is read while the system is answering.
+        let meanwhile = async {
+            tokio::task::yield_now().await;
+            session.conversation();
+            std::future::pending().await
+        };
+        let ending = tokio::select! {
+            biased;
+            ending = AssertUnwindSafe(Box::pin(session.run())).catch_unwind() => ending.unwrap_or_else(broken),
+            never = meanwhile => never,
+        };
         match ending.unwrap_or_else(|error| Answer::from(error).into()) {
             Ending::Print(mut outcome) => {
                 let answer = &mut outcome.answer;

@@ -117,6 +117,17 @@ fn what_was_buffered_arrives_later_once_and_each_sees_only_their_share() {
 }
 
 #[test]
+fn a_note_is_kept_although_the_outbox_was_deleted_under_the_daemon() {
+    let (home, _system) = shop(SHOP, echo);
+    eventually("an empty file awaits the next call", || {
+        (home.shell("set -- enact/outbox/*.jsonl; test $# = 1 -a -f $1 -a ! -s $1").exit == 0).then_some(())
+    });
+    std::fs::remove_dir_all(home.path("enact/outbox")).unwrap();
+    home.ok("note add --command 'shop get' --error not_found --problem Gone --fix Look");
+    assert!(home.ok("note list").to_string().contains("Gone"));
+}
+
+#[test]
 fn a_full_buffer_drops_traces_and_says_so() {
     let (home, _system) = shop(SHOP, echo);
     home.ok("trace list");

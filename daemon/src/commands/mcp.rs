@@ -112,7 +112,7 @@ pub async fn serve(session: &Session) -> Result<Ending> {
     let door = Arc::new(OverStdio {
         host: Mutex::new(reporting(session.host.clone())),
         place: Place::of(&session.caller),
-        conversation: reports::conversation::of(&session.caller).1,
+        conversation: session.conversation().1.clone(),
         confinement: session.caller.env(scripts::CONFINEMENT).map(str::to_owned),
         unfinished: TaskTracker::new(),
     });

@@ -1,5 +1,7 @@
 //! Which agent is calling, and in which conversation. It is a statistic, and grants nothing.
 
+use std::io::Read;
+
 use enact_proto::{HOST_VARIABLES, PARENT_VARIABLE};
 
 use crate::caller::Caller;
@@ -22,7 +24,7 @@ pub fn of(caller: &Caller) -> (String, String) {
 fn owner(parent: &str) -> String {
     let mut pid = parent.to_owned();
     for _ in 0..8 {
-        let stat = pid.parse::<u32>().ok().and_then(|pid| std::fs::read_to_string(format!("/proc/{pid}/stat")).ok());
+        let stat = pid.parse::<u32>().ok().and_then(stat_of);
         let Some((name, rest)) = stat.as_ref().and_then(|stat| stat.split_once('(')?.1.rsplit_once(") ")) else {
             break;
         };
@@ -36,4 +38,11 @@ fn owner(parent: &str) -> String {
         pid = (*above).to_owned();
     }
     format!("process-{pid}")
+}
+
+/// In one read. The file states no size, so `read_to_string` would take six.
+fn stat_of(pid: u32) -> Option<String> {
+    let mut bytes = [0; 1024];
+    let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
 }

@@ -1,6 +1,6 @@
 //! Traces and notes: every command is reported, with no help from its caller, and off its way.
 
-pub mod conversation;
+mod conversation;
 pub mod notes;
 mod outbox;
 mod traces;
@@ -100,6 +100,7 @@ pub async fn keep_sending(host: Arc<Host>) {
         if is_behind {
             timeout(retry, reports.added.notified()).await.unwrap_or_default()
         } else {
+            reports.outbox.open_ahead();
             reports.added.notified().await
         }
     }

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -40,20 +40,28 @@ impl Outbox {
         size_of(&self.folder.join(DROPPED_FILE))
     }
 
+    /// Making a file is a tenth of a call's time, so it is done while nobody waits.
+    pub fn open_ahead(&self) {
+        self.opened(&mut self.open.lock().expect("no holder panics")).ok();
+    }
+
+    fn opened<'a>(&self, open: &'a mut Option<(File, u64)>) -> std::io::Result<&'a mut (File, u64)> {
+        // The user may have deleted the folder since.
+        if let Some(kept) = open.take().filter(|(file, _)| file.metadata().is_ok_and(|found| found.nlink() > 0)) {
+            return Ok(open.insert(kept));
+        }
+        // Never the home itself: one that has been removed stays so.
+        std::fs::DirBuilder::new().mode(0o700).create(&self.folder).ok();
+        // It gets the name that senders look for only once it is locked.
+        let draft = tempfile::Builder::new().prefix("").rand_bytes(12).tempfile_in(&self.folder)?;
+        draft.as_file().lock()?;
+        let path = draft.path().with_extension(SUFFIX);
+        Ok(open.insert((draft.persist(path)?, self.unsent_bytes())))
+    }
+
     pub fn add(&self, record: &Record) -> std::io::Result<()> {
         let mut open = self.open.lock().expect("no holder panics");
-        let (file, size) = match &mut *open {
-            Some(open) => open,
-            closed => {
-                // Never the home itself: one that has been removed stays so.
-                std::fs::DirBuilder::new().mode(0o700).create(&self.folder).ok();
-                // It gets the name that senders look for only once it is locked.
-                let draft = tempfile::Builder::new().prefix("").rand_bytes(12).tempfile_in(&self.folder)?;
-                draft.as_file().lock()?;
-                let path = draft.path().with_extension(SUFFIX);
-                closed.insert((draft.persist(path)?, self.unsent_bytes()))
-            }
-        };
+        let (file, size) = self.opened(&mut open)?;
         if *size > MOST_BYTES && matches!(record, Record::Trace(_)) {
             return File::options().append(true).create(true).open(self.folder.join(DROPPED_FILE))?.write_all(b".");
         }
@@ -71,7 +79,12 @@ impl Outbox {
         for path in self.files() {
             let Some(file) = File::open(&path).ok().filter(|file| file.try_lock().is_ok()) else { continue };
             let bytes = std::fs::read(&path).unwrap_or_default();
-            for lines in bytes.split(|byte| *byte == b'\n').collect::<Vec<_>>().chunks(MOST_RECORDS) {
+            for lines in bytes
+                .split(|byte| *byte == b'\n')
+                .filter(|line| !line.is_empty())
+                .collect::<Vec<_>>()
+                .chunks(MOST_RECORDS)
+            {
                 send(lines.iter().filter_map(|line| serde_json::from_slice(line).ok()).collect()).await?;
             }
             std::fs::remove_file(&path).ok();

@@ -10,6 +10,11 @@ use crate::session::Session;
 const UNTRACED: [&str; 3] = ["completion", "daemon", "mcp"];
 
 impl Session {
+    /// The agent's host, and the conversation's id.
+    pub fn conversation(&self) -> &(String, String) {
+        self.conversation.get_or_init(|| conversation::of(&self.caller))
+    }
+
     /// Completes the trace, and adds advice to the answer.
     pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
         let mut trace = self.tracer.conclude(&self.caller.start.trace, exit, answer.as_deref())?;
@@ -17,7 +22,7 @@ impl Session {
         if is_inner || UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
             return None;
         }
-        (trace.host, trace.conversation) = conversation::of(&self.caller);
+        (trace.host, trace.conversation) = self.conversation().clone();
         trace.by_script = self.caller.env(crate::scripts::CONFINEMENT).is_some();
         if let Some(answer) = answer {
             notes::advise(&self.host, &trace, answer).await;
