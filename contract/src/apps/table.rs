@@ -28,6 +28,13 @@ fn column(heading: &str) -> Column {
         .unwrap_or(Column::Ignored)
 }
 
+/// By its label, unless it has a repository.
+fn is_total(row: &csv::StringRecord) -> bool {
+    const LABELS: [&str; 8] = ["total", "totals", "grand total", "subtotal", "sum", "合计", "总计", "汇总"];
+    let label = row.iter().find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches([':', '：']);
+    LABELS.contains(&label.to_lowercase().as_str()) && !row.as_slice().contains('/')
+}
+
 pub(super) fn read(import: &mut Import, file: &str, text: &str) -> Result<()> {
     // The headings are the row, under the delimiter, that names the most known columns.
     let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|delimiter| {
@@ -72,6 +79,10 @@ pub(super) fn read(import: &mut Import, file: &str, text: &str) -> Result<()> {
         let written = &text[start(&row)..body.peek().map_or(text.len(), start)];
         if row.iter().any(|cell| cell.contains('\n')) && written.matches('"').count() % 2 == 1 {
             return Err(Error::invalid(format!("{place}: a double quote opens a cell and is never closed")));
+        }
+        if body.peek().is_none() && is_total(&row) {
+            return Err(Error::invalid(format!("{place}: the last row seems to be a spreadsheet's total, and no app"))
+                .hint("delete the row; if it is an app, give its repository or move it up"));
         }
         let mut fields = Fields { app: App::default(), place: &place };
         for (column, cell) in columns.iter().zip(&row) {

@@ -57,6 +57,10 @@ fn a_doubtful_file_is_refused_with_its_cause() {
     assert_eq!(cause("name,owner\ncart,\"a\npay,b\n"), "a.csv:2: a double quote opens a cell and is never closed");
     assert!(import("a.json", r#"[{"name":"a","bindings":{"r":"1","r":"2"}}]"#).is_err());
     assert_eq!(cause("title,owner\nshop,a\n"), "a.csv has no `name` column");
+    for total in ["name,owner\nshop,a\nTotal,1\n,\n", "team;name;repo\na;shop;h.io/fe/shop\n合计：;1;1\n"] {
+        assert_eq!(cause(total), "a.csv:3: the last row seems to be a spreadsheet's total, and no app");
+    }
+    assert_eq!(apps("a.csv", "name,repo\nsum,\ntotal,h.io/fe/total\n").len(), 2);
 }
 
 #[test]
