@@ -1,5 +1,6 @@
 //! The grader, tried with scripted agents: a right one, and one for each way of going wrong.
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -161,6 +162,30 @@ fn an_agent_gets_its_task_and_skills_and_nothing_of_the_user_and_is_stopped_in_t
             .to_string()
             .contains("not found")
     );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn an_interrupted_eval_leaves_no_agent_and_no_home() {
+    let mut home = author();
+    std::fs::create_dir(home.path("temporary")).unwrap();
+    home.set("TMPDIR", home.path("temporary").display());
+    let agent = format!("sleep 600 & echo $! >>{}; wait", home.path("agents").display());
+    let line = format!("eval run ./shop --task busy --trials 4 --jobs 2 --agent {}", shlex::try_quote(&agent).unwrap());
+    let homes = || std::fs::read_dir(home.path("temporary")).unwrap().count();
+    for signal in [Signal::INT, Signal::TERM] {
+        home.write("agents", "");
+        let mut eval = Running(home.command(&line).spawn().unwrap());
+        eventually("two agents work", || (home.read("agents").lines().count() == 2).then_some(()));
+        assert_eq!(homes(), 2);
+        kill_process(Pid::from_child(&eval.0), signal).unwrap();
+        assert!(!eval.0.wait().unwrap().success());
+        assert_eq!((homes(), home.read("agents").lines().count()), (0, 2), "{signal:?}");
+        for agent in home.read("agents").lines() {
+            let state = || home.shell(&format!("cat /proc/{agent}/stat")).stdout;
+            eventually("what it started ends", || (!state().contains(") S ")).then_some(()));
+        }
+    }
 }
 
 #[test]
