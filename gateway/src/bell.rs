@@ -12,19 +12,24 @@ pub type Tone = [u8; 8];
 /// A file that holds a new random tone after each change.
 pub struct Bell {
     file: File,
-    folder: PathBuf,
+    path: PathBuf,
 }
 
 impl Bell {
     pub fn open(folder: &Path, name: &str) -> Result<Self> {
         let path = folder.join(name);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        Ok(Bell { file: file.map_err(|cause| crate::disk::unusable(&path, cause))?, folder: folder.to_owned() })
+        Ok(Bell { file: file.map_err(|cause| crate::disk::unusable(&path, cause))?, path })
     }
 
     pub fn ring(&self) -> Tone {
         let tone = crate::vault::random();
-        if let Err(cause) = self.file.write_all_at(&tone, 0) {
+        // macOS tells a watcher of a write only when its file is closed.
+        let written = match cfg!(target_os = "macos") {
+            true => File::options().write(true).open(&self.path).and_then(|file| file.write_all_at(&tone, 0)),
+            false => self.file.write_all_at(&tone, 0),
+        };
+        if let Err(cause) = written {
             tracing::error!("other processes were not told of a change: {cause}");
         }
         tone
@@ -44,7 +49,7 @@ impl Bell {
                 heard();
             }
         })?;
-        watcher.watch(&self.folder, notify::RecursiveMode::NonRecursive)?;
+        watcher.watch(self.path.parent().expect("it is in a folder"), notify::RecursiveMode::NonRecursive)?;
         Ok(watcher)
     }
 }
