@@ -2,7 +2,7 @@
 
 use enact_contract::args::{Arg, kebab};
 use enact_contract::json::Json;
-use enact_contract::manifest::is_reserved_header;
+use enact_contract::manifest::{is_header_name, is_reserved_header};
 use enact_contract::request::Api;
 use serde_json::{Map, Value, json};
 
@@ -301,10 +301,7 @@ impl<'a> Arguments<'a> {
         if is_plumbing || is_optional_id || self.description.is_credential(name) {
             return;
         }
-        if is_reserved_header(name)
-            || name.is_empty()
-            || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
-        {
+        if is_reserved_header(name) || !is_header_name(name) {
             return self.unsupported.push(format!("the header {name}, which a caller may not set"));
         }
         self.add(name, "header", self.of_parameter(parameter, "header"));

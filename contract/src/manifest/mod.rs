@@ -19,7 +19,8 @@ use self::node::{Mistake, Node, Read};
 pub use self::package::{Blob, EVALS_FOLDER, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, RULES_FILE, SKILL_FILE};
 pub use self::pages::{Paging, Style, Walk};
 pub use self::step::{
-    Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_reserved_header,
+    Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_header_name,
+    is_reserved_header,
 };
 use crate::{Error, Result, builtins, yaml};
 

@@ -350,6 +350,10 @@ pub(super) fn read_headers(node: &Node) -> Read<Vec<(String, Expr)>> {
     })
 }
 
+pub fn is_header_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+}
+
 pub fn is_reserved_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     RESERVED_HEADERS.contains(&name.as_str()) || name.starts_with("x-enact-") || name.starts_with("x-forwarded-")
@@ -357,7 +361,7 @@ pub fn is_reserved_header(name: &str) -> bool {
 
 pub(super) fn check_header(name: &str, node: &Node) -> Read<()> {
     let name = name.to_ascii_lowercase();
-    if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)) {
+    if !is_header_name(&name) {
         return Err(node.mistake(format!("`{name}` is not a header's name")));
     }
     if is_reserved_header(&name) {

@@ -120,10 +120,14 @@ impl Api {
         self.spell(|_, spans| if spans { "{+}" } else { "{}" }.to_owned(), &query)
     }
 
+    /// Takes ` #operation` off the end of a request.
+    pub fn split_operation(text: &str) -> (&str, Option<String>) {
+        text.split_once(" #").map_or((text, None), |(request, name)| (request, Some(name.to_owned())))
+    }
+
     /// The API of an `identity`.
     pub fn from_identity(identity: &str) -> Option<Self> {
-        let (request, operation) =
-            identity.split_once(" #").map_or((identity, None), |(request, name)| (request, Some(name.to_owned())));
+        let (request, operation) = Self::split_operation(identity);
         let mut api = Self::parse(&request.replace("{}", "{_}"), operation).ok()?;
         api.allow_slash("+", Slash::Keep);
         Some(api)

@@ -55,8 +55,7 @@ impl Recalibration {
         let texts = |flag| asked.args.get(flag).texts();
         let plugin = asked.given("name");
         let identity = |api: String| {
-            let (request, operation) =
-                api.split_once(" #").map_or((api.as_str(), None), |(request, name)| (request, Some(name.to_owned())));
+            let (request, operation) = Api::split_operation(&api);
             Api::parse(request, operation)
                 .map(|api| api.identity())
                 .map_err(|cause| Error::invalid(format!("--api: {cause}")))
