@@ -293,22 +293,25 @@ impl Endpoint {
             }
             bytes.extend_from_slice(&chunk);
         }
-        match compression_of(&response).filter(|_| !bytes.is_empty()) {
-            None => {}
+        let plain = match compression_of(&response).filter(|_| !bytes.is_empty()) {
+            None => Ok(bytes),
             Some("gzip") => {
-                let mut unpacked = Vec::new();
-                let read = MultiGzDecoder::new(&bytes[..]).take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut unpacked);
-                let damaged = |cause| self.fault(Code::SystemError, &format!("answered in damaged gzip: {cause}"));
-                if read.map_err(damaged)? > MAX_REPLY_BYTES {
+                let mut plain = Vec::new();
+                let read = MultiGzDecoder::new(&bytes[..]).take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut plain);
+                if plain.len() > MAX_REPLY_BYTES {
                     return Err(too_large());
                 }
-                bytes = unpacked;
+                read.map(|_| plain).map_err(|cause| format!("in damaged gzip: {cause}"))
             }
-            Some(other) => {
-                return Err(self.fault(Code::SystemError, &format!("compressed its answer with {other}, unasked")));
-            }
-        }
-        Ok(Reply::new(response.status().as_u16(), headers_of(&response), &bytes, kind, mask))
+            Some(other) => Err(format!("compressed with {other}, unasked")),
+        };
+        let (status, headers) = (response.status().as_u16(), headers_of(&response));
+        let reply = Reply::new(status, headers, plain.as_deref().unwrap_or_default(), kind, mask);
+        // Its status still says how it went.
+        Ok(match plain {
+            Err(cause) if kind != ReplyKind::Any => Reply { body: Err(cause), ..reply },
+            _ => reply,
+        })
     }
 
     pub fn fault(&self, code: Code, what: &str) -> Error {

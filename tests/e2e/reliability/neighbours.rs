@@ -289,6 +289,7 @@ fn data_that_comes_in_gzip_unasked_is_read_and_masked() {
         "/items/2" => Reply::json(serde_json::json!(2)).header("content-encoding", "UTF-8"),
         "/items/3" => Reply::json(serde_json::json!(3)).header("content-encoding", "gzip"),
         "/items/4" => Reply::json(serde_json::json!(4)).header("content-encoding", "br"),
+        "/items/5" => Reply::new(429, "text/plain", "packed").header("content-encoding", "br"),
         _ => gzipped("application/json", r#"{"id": 1, "token": "s3cr3t-token"}"#),
     });
     home.piped(&format!("system add shop --url {} --secret-stdin", system.url), "s3cr3t-token").success();
@@ -297,6 +298,7 @@ fn data_that_comes_in_gzip_unasked_is_read_and_masked() {
         assert!(data["id"] == 1 && !data.to_string().contains("s3cr3t"), "{data}");
     }
     assert_eq!(home.ok("shop get 2"), 2);
+    home.json("shop get 5").failure(5, "rate_limited");
     for (id, cause) in [(3, "damaged gzip"), (4, "with br")] {
         assert!(home.json(&format!("shop get {id}")).failure(1, "system_error")["message"].to_string().contains(cause));
     }
