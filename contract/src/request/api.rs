@@ -42,6 +42,8 @@ impl Api {
             return Err(format!("start with one of {}, as in `GET /users/{{id}}`", METHODS.join(", ")));
         }
         let (path, query) = target.trim().split_once('?').unwrap_or((target.trim(), ""));
+        // Written again without an empty query, the path would lose this anyway.
+        let path = path.trim_end();
         if !path.starts_with('/') || path.starts_with("//") {
             return Err("give a path that starts with `/`; the address is the gateway's business".into());
         }

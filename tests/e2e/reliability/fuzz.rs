@@ -196,6 +196,7 @@ fn any_manifest_is_refused_or_loads_again_as_the_gateway_stores_it() {
 
 #[test]
 fn any_api_template_is_refused_or_keeps_its_identity() {
+    assert_eq!(Api::parse("GET /items\u{2028}?", None).unwrap().identity(), "GET /items");
     for_any(size(3000, 60_000), (damaged(shipped_values(&["request"])), awkward()), |(text, path)| {
         Api::from_identity(&text);
         let Ok(api) = Api::parse(&text, None) else { return false };
