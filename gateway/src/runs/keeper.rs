@@ -1,41 +1,23 @@
-//! Leaves no run behind: renews this replica's leases, expires what nobody confirmed, and takes over from the dead.
+//! Leaves no run behind: renews this replica's leases, expires what nobody confirmed, and looks for orphans.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use enact_contract::run::State;
 use enact_contract::{Code, Result};
-use futures_util::future::{BoxFuture, join_all};
 
 use super::Run;
 use super::confirm::expired;
-use super::driver::{Report, Start};
 use super::record::LEASE;
 use crate::Gateway;
 use crate::clock::millis;
-use crate::store::{Batch, sql};
+use crate::store::sql;
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const TIDY_EVERY: Duration = Duration::from_secs(3600);
 /// How long a caller who comes upon an orphan waits for its first poll.
 const FIRST_POLL: Duration = Duration::from_secs(3);
-
-/// So long may taking over go on between two heartbeats.
-const ADOPTING: Duration = Duration::from_secs(1);
-/// A lease that ends further off than this dates from before the clock was set back.
-const LONGEST_LEASE: Duration = Duration::from_secs(60);
-
-// This replica's own count too: the answer to a run's first commit may have been lost.
-macro_rules! select_orphans {
-    ($which:literal) => {
-        concat!(
-            "SELECT id FROM runs WHERE ", $which, " AND ended_at IS NULL AND expires_at IS NULL AND ((holder LIKE $2 AND holder <> $3)
-             OR (lease_until NOT BETWEEN $1 AND $5 AND NOT EXISTS (
-                SELECT 1 FROM replicas WHERE replicas.id = holder AND holder <> $3 AND alive_until BETWEEN $1 AND $5)))"
-        )
-    };
-}
 
 impl Gateway {
     /// From now on this replica looks after every run that nobody else does, and after the outbox and the audit.
@@ -101,27 +83,10 @@ impl Gateway {
             self.expire_overdue().await?;
         }
         let is_driving = open.get::<i64>(1)? > 0;
-        if is_driving {
-            let (orphans, started) = (self.orphans(select_orphans!("$4 IS NULL"), None).await?, Instant::now());
-            let adopt = |id: &String| self.clone().adopt_named(id.clone());
-            for some in orphans.chunks(8) {
-                if started.elapsed() > ADOPTING {
-                    return Ok(Duration::ZERO);
-                }
-                join_all(some.iter().map(adopt)).await.into_iter().collect::<Result<()>>()?;
-            }
+        if is_driving && !self.adopt_orphans().await? {
+            return Ok(Duration::ZERO);
         }
         Ok(until_expiry.into_iter().chain(is_driving.then_some(HEARTBEAT)).min().unwrap_or(Duration::MAX))
-    }
-
-    async fn orphans(&self, text: &'static str, id: Option<&str>) -> Result<Vec<String>> {
-        let (now, latest) = (self.clock.now(), self.clock.after(LONGEST_LEASE));
-        let mut ids = self
-            .store
-            .texts::<Vec<_>>(sql!(text, now, self.runs.predecessors.clone(), &self.runs.replica, id, latest))
-            .await?;
-        ids.retain(|id| !self.runs.held().contains(id));
-        Ok(ids)
     }
 
     /// After a restore: whatever was open may have gone on since the backup was made.
@@ -155,43 +120,15 @@ impl Gateway {
         let id = run.id().to_owned();
         if run.expires_at.is_some_and(|at| at <= self.clock.now()) {
             self.close(&mut run, expired("nobody confirmed it in time")).await?;
-        } else if !matches!(run.state(), State::Running | State::AwaitingApproval)
-            || self.orphans(select_orphans!("id = $4"), Some(&id)).await?.is_empty()
+        } else if matches!(run.state(), State::Running | State::AwaitingApproval)
+            && let Some(orphan) = self.load_orphan(&id).await?
         {
+            for first_poll in self.adopt(vec![orphan]).await?.unwrap_or_default() {
+                tokio::time::timeout(FIRST_POLL, first_poll).await.ok();
+            }
+        } else {
             return Ok(run);
-        } else if let Some(first_poll) = self.adopt(run.clone()).await? {
-            tokio::time::timeout(FIRST_POLL, first_poll).await.ok();
         }
         Ok(self.load_run(&id).await?.unwrap_or(run))
-    }
-
-    async fn adopt_named(self: Arc<Self>, id: String) -> Result<()> {
-        let Some(run) = self.load_run(&id).await? else { return Ok(()) };
-        self.adopt(run).await.map(drop)
-    }
-
-    async fn adopt(self: &Arc<Self>, mut run: Run) -> Result<Option<BoxFuture<'static, Report>>> {
-        // It was loaded after it was found to be an orphan, and may have been taken over in between.
-        if self.orphans(select_orphans!("id = $4"), Some(run.id())).await?.is_empty() {
-            return Ok(None);
-        }
-        let command = match run.progress() {
-            Some(progress) => self.command_in(&progress.package, &run.record.view.command).await,
-            None => Err(Code::Internal.error("its stored steps cannot be read")),
-        };
-        match command {
-            Ok(command) if self.save(&mut run, None, Batch::default()).await? => {
-                Ok(Some(Box::pin(self.drive(run, command, Start::Adopted))))
-            }
-            Ok(_) => Ok(None),
-            Err(error) if error.code == Code::Unavailable => Err(error),
-            Err(error) => self
-                .close(
-                    &mut run,
-                    Code::OutcomeUnknown.error(format!("the run cannot be resumed: {error}")).after_sending(),
-                )
-                .await
-                .map(|_| None),
-        }
     }
 }

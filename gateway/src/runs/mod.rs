@@ -8,6 +8,7 @@ mod driver;
 mod feed;
 mod follow;
 mod keeper;
+mod orphans;
 mod record;
 mod repeats;
 mod start;

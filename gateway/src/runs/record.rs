@@ -26,7 +26,7 @@ use crate::store::{Batch, Param, Row, Sql, sql};
 pub const LEASE: Duration = Duration::from_secs(6);
 
 macro_rules! select_runs {
-    ($rest:literal) => {
+    ($rest:expr) => {
         concat!(
             "SELECT caller, trace, created_at, ended_at, expires_at, version, told, record, sealed FROM runs ",
             $rest
