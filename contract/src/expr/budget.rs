@@ -91,7 +91,7 @@ pub(super) fn natives() -> [Fun<JustLut<Val>>; 4] {
         run(("_step", v(0), |_| bome(pay(Some, Val::Null)))),
         run(("_weigh", v(0), |cv| bome(pay(|left| weighed(&cv.1, DEEPEST, left), Val::Null)))),
         run(("_afford", v(1), |cv| unary(cv, afford))),
-        // jaq's own has no bound on depth.
+        // jaq's own has no bound on depth, and after a mistake repeats its error without end.
         run(("fromjson", v(0), |cv| match values_in(&Json(cv.1)) {
             Ok(values) => Box::new(values.into_iter().map(|value| value.map_err(|cause| Error::str(cause).into()))),
             Err(cause) => bome(Err(Error::str(cause))),

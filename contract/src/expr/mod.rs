@@ -140,7 +140,7 @@ impl Expr {
         definitions.push(Def { name: "_main", args: Vec::new(), body: term });
         let modules = Loader::new(definitions).load(&arena, File { code: "_main", path: () });
         // Of two with one name, the first counts.
-        let own = budget::natives().into_iter().filter(|_| is_bounded);
+        let own = budget::natives().into_iter().filter(|native| is_bounded || native.0 == "fromjson");
         let natives = own.chain(jaq_core::funs()).chain(jaq_std::funs()).chain(jaq_json::funs());
         let filter = Compiler::default()
             .with_funs(natives.filter(|native| called.contains(native.0)))

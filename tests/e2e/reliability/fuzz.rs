@@ -228,7 +228,6 @@ fn any_expression_or_message_is_refused_or_ends() {
 /// jq that a manifest may hold. Each `_` of a form is a smaller expression.
 fn expressions() -> BoxedStrategy<String> {
     let list = |text: &'static str| select(text.split('¦').map(str::trim).collect::<Vec<_>>());
-    // A manifest has its own `fromjson`, which `tonumber` calls too. So it gets only JSON, and no failure's words are read.
     let leaves = list(
         r#". ¦ . ¦ .a ¦ .a[] ¦ .a[0] ¦ .a[].n ¦ .a[1:] ¦ .o ¦ .o[] ¦ .o.x ¦ .s ¦ .n ¦ .n ¦ .none ¦ .[]? ¦ $v ¦ 0 ¦ 2 ¦ -1
         ¦ 1.5 ¦ "a" ¦ "y y" ¦ null ¦ true ¦ [] ¦ {} ¦ 1, 2 ¦ ["a", 1, null] ¦ empty ¦ error ¦ length ¦ keys ¦ add ¦ first
@@ -273,7 +272,7 @@ fn bounding_an_expression_never_changes_its_result() {
         assert_eq!(bounded, plain, "{source}");
         plain.is_ok_and(|outputs| !outputs.contains("failed"))
     };
-    for source in ["[try (error * empty) catch 1]", "try del(empty * 2) catch 1"] {
+    for source in ["[try (error * empty) catch 1]", "try del(empty * 2) catch 1", r#"[("a" | tonumber) + empty]"#] {
         test(source.into());
     }
     for_any(size(1000, 10_000), expressions(), test);
