@@ -143,7 +143,8 @@ fn data_answers_within_its_bounds_and_changes_nothing() {
         query(sql).failure(2, "invalid_argument");
     }
     for (sql, reason) in [
-        ("SELECT 1); DROP TABLE orders --", "Multi-statements"),
+        // ClickHouse blames now the second statement, and now the parenthesis.
+        ("SELECT 1); DROP TABLE orders --", "Syntax error"),
         ("/* */ KILL QUERY WHERE 1 -- */ SELECT", "Syntax error"),
         ("SELECT 1 SETTINGS readonly = 0", "readonly mode"),
         ("SELECT 1 SETTINGS max_execution_time = 0", "readonly mode"),
