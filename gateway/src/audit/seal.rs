@@ -96,7 +96,7 @@ impl Gateway {
     }
 
     pub(crate) async fn seal_audit(&self) -> Result<()> {
-        let mut link = self.last_link().await?;
+        let (mut link, mut is_own) = (self.last_link().await?, true);
         let newest = self.settled_audit_id(link.last_id).await?;
         while link.last_id < newest {
             let (next, rows, last_at) = self.link_after(&link, newest, ROWS_A_SEAL).await?;
@@ -109,12 +109,15 @@ impl Gateway {
             ));
             // The head file must never be ahead of what survives a power cut.
             let seal = if self.is_team && next.last_id == newest { seal.durable() } else { seal };
-            if rows == 0 || !self.store.try_commit(seal).await? {
+            is_own = rows > 0 && self.store.try_commit(seal).await?;
+            // Another process has sealed this block, and may be far from the end still.
+            let next = if is_own { next } else { self.last_link().await? };
+            if next.last_id <= link.last_id {
                 return Ok(());
             }
             link = next;
         }
-        if self.is_team { self.remember_head(link).await } else { Ok(()) }
+        if self.is_team && is_own { self.remember_head(link).await } else { Ok(()) }
     }
 
     fn remembered_head(&self) -> Option<Link> {

@@ -210,3 +210,16 @@ fn thousands_of_open_runs_outlive_a_kill_on_a_team_gateway() {
 fn thousands_of_open_runs_outlive_a_kill_on_two_replicas() {
     keep_open(Shape::Replicas);
 }
+
+#[test]
+fn an_audit_that_several_are_sealing_is_verified_to_its_end() {
+    let team = Team::start("", echo);
+    team.operate("user add bob");
+    let backlog = "WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 20000)
+        INSERT INTO audit (at, caller, trace, command, run, routine, record)
+        SELECT at, caller, trace, command, run, routine, record FROM copies, (SELECT * FROM audit LIMIT 1)";
+    super::versions::on_sqlite(&team.site.path("data/gateway.db"), backlog);
+    let rows = || serde_json::from_str::<serde_json::Value>(&team.operate("audit verify")).unwrap()["rows"].as_u64();
+    let verified = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(rows)).map(|one| one.join().unwrap()));
+    assert!(verified.iter().all(|rows| *rows > Some(20_000)), "{verified:?}");
+}

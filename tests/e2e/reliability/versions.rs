@@ -12,7 +12,7 @@ use crate::support::*;
 
 const LATER: &str = "INSERT INTO migrations SELECT MAX(version) + 1 FROM migrations; ALTER TABLE runs ADD later TEXT";
 
-fn on_sqlite(file: &Path, statements: &'static str) {
+pub fn on_sqlite(file: &Path, statements: &'static str) {
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let mut database = sqlx::SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
         sqlx::raw_sql(statements).execute(&mut database).await.unwrap();
