@@ -40,7 +40,7 @@ impl Outbox {
         size_of(&self.folder.join(DROPPED_FILE))
     }
 
-    /// Making a file is a tenth of a call's time, so it is done while nobody waits.
+    /// So that the next call need not wait for its file to be made.
     pub fn open_ahead(&self) {
         self.opened(&mut self.open.lock().expect("no holder panics")).ok();
     }
