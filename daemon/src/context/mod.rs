@@ -128,7 +128,7 @@ fn discover(place: &Place) -> Found {
     let skills = evidence.note(lock.clone()).then(|| Lock::read(&lock).ok()).flatten().unwrap_or_default();
     let found = root
         .and_then(|root| gix_discover::upwards(root).ok())
-        .map(|(path, _)| path.into_repository_and_work_tree_directories());
+        .map(|found| found.into_repository_and_work_tree_directories());
     let Some((git_dir, Some(root))) = found else {
         return Found { folder: Folder::default(), skills, repository: None, evidence };
     };

@@ -81,7 +81,7 @@ impl Style {
 pub fn local_time(text: &str, format: &str) -> String {
     text.parse::<Timestamp>().map_or_else(
         |_| text.to_owned(),
-        |time| time.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string(),
+        |time| time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string(),
     )
 }
 

@@ -172,7 +172,7 @@ fn a_write_whose_answer_is_lost_is_looked_up_and_never_repeated() {
     let left = losses.clone();
     let proxy = proxy(&team, move |request, reply| {
         let is_lost = request.text().contains("shop add")
-            && left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
+            && left.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
         if is_lost { Reply::status(502) } else { Reply::json(reply) }
     });
     let home = through(&proxy, &team);
