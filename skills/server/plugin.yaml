@@ -1,5 +1,5 @@
 name: server
-version: 1.0.1
+version: 1.1.0
 summary: Release a service on Nomad through a canary, and follow it to the end
 system: nomad
 app_type: [service, server]
@@ -16,11 +16,26 @@ commands:
       image: { type: string, description: Also set the task's container image, pattern: '^\w[\w./:@-]*$' }
       task: { type: string, description: "The task to change; by default those that have VERSION, or the only one" }
       job: &job { type: string, description: The Nomad job; by default the app's binding `nomad`, from: .app.bindings.nomad }
+      namespace: &namespace
+        type: string
+        description: The job's namespace; by default the app's binding `nomad_namespace`, else Nomad's `default`
+        pattern: '^[A-Za-z0-9-]{1,128}$'
+        from: .app.bindings.nomad_namespace
+        required: false
+    require:
+      # Outside any app's folder, a namespace that only one app has selects that app, whichever job is named.
+      - &own_job
+        that: (.app.bindings.nomad // .args.job) == .args.job
+        code: app_mismatch
+        message: namespace \(.args.namespace) is bound to app "\(.app.name)", whose job is \(.app.bindings.nomad), not \(.args.job)
+        hint: pass --app with the app that has this job
     steps:
       - name: current
         request: GET /job/{job}
+        query: &in_namespace '{ namespace: .args.namespace }'
+        allow: [404]
         output: >-
-          .args as $given | .body as $job
+          select(.status != 404) | .args as $given | .body as $job
           | [$job.TaskGroups[].Tasks[]] as $all
           | (if $given.task then $all | map(select(.Name == $given.task))
              elif ($all | length) == 1 then $all
@@ -32,6 +47,11 @@ commands:
           | { job: $job, wanted: $wanted, changed: ($wanted != $job), chosen: $chosen, tasks: ($all | map(.Name) | unique) }
       - name: latest
         require:
+          - &job_exists
+            that: .steps.current != null
+            code: not_found
+            message: &no_job Nomad has no job \(.args.job) in namespace \(.args.namespace // "default")
+            hint: &bind_namespace ask the user for its namespace, then run `enact app bind nomad_namespace NAME --confirm`; never guess one
           - that: .steps.current.chosen | length > 0
             code: invalid_argument
             message: which task of job \(.args.job) runs the version?
@@ -43,17 +63,25 @@ commands:
           - that: .steps.current.job.Stop | not
             message: job \(.args.job) is stopped, so a new version would not run
             hint: ask the app's owner to start it in Nomad
-          - that: .steps.current.job | .Type == "service" and any(.TaskGroups[]; (.Update.MaxParallel // 0) > 0)
-            message: job \(.args.job) makes no deployments, so a release of it cannot be followed
-            hint: it must be a service with an `update` block
+          # A deployment succeeds without the groups that it does not watch.
+          - that: >-
+              .steps.current | .chosen as $chosen | .job
+              | .Type == "service" and all(.TaskGroups[] | select([.Tasks[].Name] | . - $chosen != .); (.Update.MaxParallel // 0) > 0)
+            message: job \(.args.job) makes no deployments of \(.steps.current.chosen | join(", ")), so a release cannot be followed
+            hint: it must be a service, with an `update` block whose max_parallel is above 0 for each group that changes
         request: GET /job/{job}/deployment
+        query: *in_namespace
       - name: submit
-        if: .steps.current.changed or (.steps.current.job.Stable | not)
+        # A version that Nomad reverts to by itself is marked stable before its deployment has ended.
+        if: >-
+          .steps.current.changed or (.steps.current.job.Stable | not)
+          or (.steps.latest.JobVersion == .steps.current.job.Version and .steps.latest.Status != "successful")
         require: &none_in_progress
           - that: .steps.latest.Status as $status | any(null, "successful", "failed", "cancelled"; . == $status)
             message: deployment \(.steps.latest.ID) of job \(.args.job) is still in progress, and this would cancel it
             hint: wait for it to end; `enact server status` shows how it stands
         request: POST /job/{job}
+        query: *in_namespace
         # Nomad answers an unchanged job with the previous deployment, so a second attempt is marked to get its own.
         body: >-
           .steps.current
@@ -62,6 +90,7 @@ commands:
     follow: &release
       - name: evaluation
         request: GET /evaluation/{evaluation}
+        query: *in_namespace
         with: { evaluation: .steps.submit.EvalID }
         every: 500ms
         deadline: 10m
@@ -79,6 +108,7 @@ commands:
       - name: successor
         if: .steps.evaluation.Status == "canceled"
         request: GET /job/{job}/evaluations
+        query: *in_namespace
         every: 500ms
         deadline: 10m
         state: >-
@@ -100,6 +130,7 @@ commands:
       - name: deployment
         order: (.steps.successor // .steps.evaluation).DeploymentID
         request: GET /deployment/{order}
+        query: *in_namespace
         every: 1s
         # Nomad asks for promotion before the canaries are healthy, and would refuse it then.
         state: >-
@@ -115,17 +146,17 @@ commands:
         reason: >-
           if .body.JobSpecModifyIndex != .steps.submit.JobModifyIndex
           then "This deployment is for another change of the job" else .body.StatusDescription end
-        approval_url: /ui/jobs/\(.body.JobID | @uri)/deployments
+        approval_url: /ui/jobs/\(.body.JobID | @uri)\(if .args.namespace then "@" + .args.namespace else "" end)/deployments
         result: &deployed '.body | { job: .JobID, job_version: .JobVersion, deployment: .ID }'
         logs: &logs
           if: .body.JobVersion and (.body.StatusDescription | startswith("Failed"))
           command: server logs
-          args: '{ job_version: .body.JobVersion }'
+          args: '{ job_version: .body.JobVersion, job: .args.job, namespace: .args.namespace }'
     output: >-
       { job: .args.job, version: .args.version, changed: (.steps.submit != null),
         job_version: (.steps.deployment.JobVersion // .steps.current.job.Version), deployment: .steps.deployment.ID }
     examples:
-      - args: { version: 1.5.0, job: api }
+      - args: { version: 1.5.0, job: api, namespace: default }
         replies:
           current:
             body: &job_now
@@ -176,11 +207,21 @@ commands:
   promote:
     summary: Approve the waiting canary, and roll its version out everywhere
     description: This answers the release's approval. Run it only when the person who may approve says so.
-    args: { job: *job }
+    args: { job: *job, namespace: *namespace }
+    require: *own_job
     risk: high
     steps:
+      # Nomad answers for the deployment of a job that is not there as for a job that has none.
+      - &current
+        name: current
+        request: GET /job/{job}
+        query: *in_namespace
+        allow: [404]
+        output: select(.status != 404) | .body
       - name: latest
+        require: *job_exists
         request: GET /job/{job}/deployment
+        query: *in_namespace
       - name: promote
         require:
           - that: .steps.latest | .Status == "running" and any(.TaskGroups[]; .DesiredCanaries > 0 and (.Promoted | not))
@@ -190,37 +231,44 @@ commands:
             message: the canaries of job \(.args.job) are not healthy yet
             hint: wait until the release's run is awaiting_approval
         request: POST /deployment/promote/{deployment}
+        query: *in_namespace
         with: { deployment: .steps.latest.ID }
         body: '{ DeploymentID: .steps.latest.ID, All: true }'
         order: .steps.latest.ID
     follow:
       name: deployment
       request: GET /deployment/{order}
+      query: *in_namespace
       every: 1s
       state: '{ successful: "succeeded", failed: "failed", cancelled: "failed" }[.body.Status] // "running"'
       reason: .body.StatusDescription
       result: *deployed
       logs: *logs
     examples:
-      - args: { job: api }
-        replies: { latest: *waiting, promote: *submitted, deployment: *done }
+      - args: { job: api, namespace: default }
+        replies: { current: { body: *job_now }, latest: *waiting, promote: *submitted, deployment: *done }
 
   reject:
     summary: Refuse the release in progress
     description: >-
       This answers the release's approval. The old version goes on serving, but the job keeps the refused
       version, and its canaries may go on running, until a rollback or the next release.
-    args: { job: *job }
+    args: { job: *job, namespace: *namespace }
+    require: *own_job
     risk: high
     steps:
+      - *current
       - name: latest
+        require: *job_exists
         request: GET /job/{job}/deployment
+        query: *in_namespace
       - name: reject
         require:
           - that: .steps.latest.Status as $status | all(null, "successful", "failed", "cancelled"; . != $status)
             message: job \(.args.job) has no release in progress
             hint: to undo one that has ended, use `enact server rollback`
         request: POST /deployment/fail/{deployment}
+        query: *in_namespace
         with: { deployment: .steps.latest.ID }
         body: '{ DeploymentID: .steps.latest.ID }'
         order: .steps.latest.ID
@@ -228,10 +276,12 @@ commands:
     next:
       - if: .steps.reject.RevertedJobVersion == null
         command: server rollback
+        args: '{ job: .args.job, namespace: .args.namespace }'
         why: If the user agrees, stop the refused canaries by returning to the last stable version.
     examples:
-      - args: { job: api }
+      - args: { job: api, namespace: default }
         replies:
+          current: { body: *job_now }
           latest: *waiting
           reject: { body: { EvalID: 4c7984ab-3c46-fa5f-6c4f-3022a505eda1, RevertedJobVersion: null } }
 
@@ -241,31 +291,43 @@ commands:
     args:
       to: { type: integer, description: "A job_version from `server history`; by default the last stable one before the current", minimum: 0 }
       job: *job
+      namespace: *namespace
+    require: *own_job
     steps:
+      - *current
       - name: versions
+        require: *job_exists
         request: GET /job/{job}/versions
+        query: *in_namespace
+        # Stopping a job makes a version too, which stays marked stable. Returning to it would stop the job.
         output: >-
           .args.to as $to | (.body.Versions | sort_by(.Version) | reverse) as $all
           | { current: $all[0].Version,
-              target: ($all[1:] | map(select(if $to == null then .Stable else .Version == $to end)) | .[0]) }
+              target: ($all[1:] | map(select(if $to == null then .Stable and (.Stop | not) else .Version == $to end)) | .[0]) }
       - name: latest
         require:
           - that: .steps.versions.target != null
             message: >-
               job \(.args.job) has no earlier \(if .args.to == null then "stable version" else "job_version \(.args.to)" end)
-            hint: choose a job_version from `enact server history`, and pass it as --to
+            hint: &choose choose a job_version from `enact server history`, and pass it as --to
+          - that: .steps.versions.target.Stop | not
+            message: job_version \(.args.to) of job \(.args.job) is a stop, so returning to it would stop the job
+            hint: *choose
         request: GET /job/{job}/deployment
+        query: *in_namespace
       - name: submit
         require: *none_in_progress
         request: POST /job/{job}/revert
+        query: *in_namespace
         body: '{ JobID: .args.job, JobVersion: .steps.versions.target.Version, EnforcePriorVersion: .steps.versions.current }'
     follow: *release
     output: >-
       { job: .args.job, version: ([.steps.versions.target.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
         job_version: .steps.deployment.JobVersion, deployment: .steps.deployment.ID }
     examples:
-      - args: { job: api }
+      - args: { job: api, namespace: default }
         replies:
+          current: { body: *job_now }
           versions: &versions
             body:
               Versions:
@@ -290,12 +352,13 @@ commands:
   status:
     summary: Show the job's version and how its latest release stands
     description: "`version` is the one last submitted. It serves everywhere only if `release` is `succeeded`."
-    args: { job: *job }
+    args: { job: *job, namespace: *namespace }
     steps:
-      - name: current
-        request: GET /job/{job}
+      - *current
       - name: latest
+        require: *job_exists
         request: GET /job/{job}/deployment
+        query: *in_namespace
         # Nomad clears ended deployments away, so the latest that it has may be an older version's.
         output: .steps.current.Version as $version | .body | select(.JobVersion == $version)
     output: >-
@@ -303,20 +366,21 @@ commands:
       | [.TaskGroups[]? | select(.DesiredCanaries > 0 and (.Promoted | not))] as $canaries
       | { job: $job.ID, status: $job.Status, job_version: $job.Version,
           version: ([$job.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
-          release: (if .Status == "successful" then "succeeded"
+          release: (if $job.Stop then "stopped"
+            elif .Status == "successful" then "succeeded"
             elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
             elif .Status == "running" and any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
             then "awaiting_approval"
             else .Status // (if $job.Stable then "succeeded" else "unknown" end) end),
-          reason: .StatusDescription, deployment: .ID,
+          reason: (if $job.Stop then "The job is stopped" else .StatusDescription end), deployment: .ID,
           groups: (.TaskGroups // {} | map_values({ wanted: .DesiredTotal, canaries: .DesiredCanaries, healthy: .HealthyAllocs, unhealthy: .UnhealthyAllocs })) }
     next:
       - if: .steps.latest.Status == "failed"
         command: server logs
-        args: '{ job_version: .steps.latest.JobVersion }'
+        args: '{ job_version: .steps.latest.JobVersion, job: .args.job, namespace: .args.namespace }'
         why: See what the failed version printed.
     examples:
-      - args: { job: api }
+      - args: { job: api, namespace: default }
         replies:
           current: { body: *job_now }
           latest: { body: *last_deployment }
@@ -324,16 +388,21 @@ commands:
   history:
     summary: List the job's versions, newest first
     description: A stable version is one that was deployed in full. Nomad keeps only the last few.
-    args: { job: *job }
-    request: GET /job/{job}/versions
+    args: { job: *job, namespace: *namespace }
+    steps:
+      - *current
+      - name: versions
+        require: *job_exists
+        request: GET /job/{job}/versions
+        query: *in_namespace
     pages: { items: .body.Versions }
     output: >-
       .item | { job_version: .Version, version: ([.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
-        stable: .Stable, submitted_at: (.SubmitTime / 1000000000 | floor | todate) }
+        stable: (.Stable and (.Stop | not)), submitted_at: (.SubmitTime / 1000000000 | floor | todate) }
     columns: [job_version, version, stable, submitted_at]
     examples:
-      - args: { job: api }
-        reply: *versions
+      - args: { job: api, namespace: default }
+        replies: { current: { body: *job_now }, versions: *versions }
 
   logs:
     summary: Show the events and the last output of one instance
@@ -343,9 +412,11 @@ commands:
       task: { type: string, description: "The task; by default one that failed, else the first" }
       bytes: { type: integer, description: How much of the end of each stream, minimum: 1, maximum: 1000000, default: 4000 }
       job: *job
+      namespace: *namespace
     steps:
       - name: instance
         request: GET /job/{job}/allocations
+        query: *in_namespace
         output: >-
           .args as $given
           | [.body[] | select($given.job_version == null or .JobVersion == $given.job_version)
@@ -355,15 +426,25 @@ commands:
           | ($given.task // ($tasks | map(select(.value.Failed)) + $tasks | .[0].key)) as $task
           | { allocation: .ID, job_version: .JobVersion, status: .ClientStatus, task: $task,
               events: [$tasks[] | select(.key == $task) | .value.Events[]?.DisplayMessage] }
+      - name: current
+        if: .steps.instance == null
+        request: GET /job/{job}
+        query: *in_namespace
+        allow: [404]
+        output: '{ missing: (.status == 404) }'
       - name: stdout
         require:
+          - that: .steps.current.missing | not
+            code: not_found
+            message: *no_job
+            hint: *bind_namespace
           - that: .steps.instance.task != null
             code: not_found
             message: job \(.args.job) has no such instance; Nomad never started one, or has cleared it away
             hint: *see_status
         request: GET /client/fs/logs/{allocation}?type=stdout&origin=end&plain=true
         with: &allocation { allocation: .steps.instance.allocation }
-        query: &tail '{ task: .steps.instance.task, offset: .args.bytes }'
+        query: &tail '{ task: .steps.instance.task, offset: .args.bytes, namespace: .args.namespace }'
         reply: text
         # A task that never started has no log, and its events say why.
         allow: [404]
@@ -380,7 +461,7 @@ commands:
       if .steps.stdout == null and .steps.stderr == null then "Nomad has no output of this task. It never started, or its
       node has deleted it, which a node does at once when its disk is nearly full" else null end
     examples:
-      - args: { job: api }
+      - args: { job: api, namespace: default }
         replies:
           instance:
             body:

@@ -1,5 +1,5 @@
 name: web
-version: 1.0.0
+version: 1.1.0
 summary: Release a web or H5 app by a reviewed pull request, and follow it until it is deployed
 system: gitea
 app_type: [web, h5]
@@ -59,6 +59,11 @@ commands:
           { sha: .body.sha, subject: (.body.commit.message | split("\n")[0] // "" | .[:160]),
             head: "release-\(.args.branch | gsub("/"; "-"))-\(.body.sha[:10])" }
       - name: unreleased
+        require:
+          # Gitea takes the name of a branch or a tag before a short id.
+          - that: .args.commit as $given | .steps.commit.sha | startswith($given)
+            message: in \(.args.repo), \(.args.commit) names a branch or a tag at another commit
+            hint: pass the commit's full id
         request: &commits GET /repos/{repo}/commits?limit=1&stat=false&files=false&verification=false
         query: '{ sha: .steps.commit.sha, "not": .steps.target.commit.id }'
         output: .body | length > 0
@@ -179,7 +184,7 @@ commands:
         state: >-
           if .body.merged then "succeeded"
           elif .body.state == "closed" then "rejected"
-          elif .body.head.sha != .steps.commit.sha then "failed"
+          elif .body.head.sha != .steps.commit.sha or .body.base.ref != .steps.target.name then "failed"
           elif .body.mergeable then "succeeded"
           elif .now - .steps.recheck.at > 30 then "failed"
           else "running" end
@@ -187,6 +192,7 @@ commands:
           if .body.merged then null
           elif .body.state == "closed" then "The pull request was closed"
           elif .body.head.sha != .steps.commit.sha then "The pull request no longer holds the commit that was confirmed"
+          elif .body.base.ref != .steps.target.name then "The pull request is now for branch \(.body.base.ref), not \(.args.branch)"
           elif .body.mergeable then null
           else "The pull request cannot be merged into \(.args.branch); it may conflict" end
         output: 'null'
@@ -197,30 +203,59 @@ commands:
         body: '{ Do: "merge", head_commit_id: .steps.commit.sha, delete_branch_after_merge: true }'
         # 405 is also the answer when a person has merged it already. `merged` tells the two apart.
         allow: [405]
-    follow: &deploy
-      - name: merged
+    follow:
+      - &was_merged
+        name: merged
         request: GET /repos/{repo}/pulls/{order}
-        state: if .body.merged and .body.head.sha == .steps.commit.sha then "succeeded" else "failed" end
+        state: if .body.merged and .body.head.sha == .steps.commit.sha and .body.base.ref == .steps.target.name then "succeeded" else "failed" end
         reason: >-
           if .body.merged | not then "Gitea refused the merge: \(.steps.merge.message)"
           elif .body.head.sha != .steps.commit.sha then "Someone merged the pull request with another commit than the one that was confirmed"
+          elif .body.base.ref != .steps.target.name then "The pull request was merged into branch \(.body.base.ref), not \(.args.branch)"
           else null end
         output: '{ sha: .body.merge_commit_sha }'
-      - name: deploy
+      - &deploy
+        name: deploy
         request: GET /repos/{repo}/commits/{sha}/status?limit=50
         with: { sha: .steps.merged.sha }
         deadline: 2h
         state: >-
           [.body.statuses[]? | select(.context | startswith("deploy")) | .status]
           | if any(.[]; test("failure|error|warning")) then "failed"
-            elif any(.[]; . == "success") and all(.[]; . != "pending") then "succeeded"
-            else "running" end
+            elif length == 0 or any(.[]; . == "pending") then "running"
+            elif any(.[]; . == "success") then "succeeded"
+            else "failed" end
         reason: >-
           [.body.statuses[]? | select(.context | startswith("deploy"))]
-          | map(select(.status | test("failure|error|warning"))) + map(select(.status == "pending")) + . | .[0]
+          | map(select(.status | test("failure|error|warning"))) + map(select(.status == "pending")) + map(select(.status == "success")) + . | .[0]
           | if . == null then "Merged; no deploy has reported yet"
+            elif .status == "skipped" then "Merged, but not deployed: every deploy was skipped (\([.context, .description | select(. != "")] | join(": ")))"
             elif .description == "" then "\(.context): \(.status)" else .description end
         logs: *logs
+        output: '{ more: ((.headers["x-total-count"] // 0 | tonumber) - (.body.statuses | length)) }'
+      # Gitea gives the newest statuses first, a page at a time, and even its combined state covers only that page.
+      - &earlier_deploys
+        name: earlier_deploys
+        if: .steps.deploy.more > 0
+        request: GET /repos/{repo}/commits/{sha}/status?limit=50&page=2
+        with: { sha: .steps.merged.sha }
+        deadline: 2h
+        state: >-
+          (.steps.deploy.more > (.body.statuses | length)) as $unread
+          | [.body.statuses[]? | select(.context | startswith("deploy")) | .status]
+          | if $unread or any(.[]; test("failure|error|warning")) then "failed"
+            elif any(.[]; . == "pending") then "running"
+            else "succeeded" end
+        reason: >-
+          if .steps.deploy.more > (.body.statuses | length) then "Merged, but the commit has too many statuses to tell whether every deploy succeeded"
+          else .body.statuses[]? | select((.context | startswith("deploy")) and (.status | test("success|skipped") | not))
+            | "\(.context): \(.status)" end
+        logs: *logs
+      # A status that changes leaves the second page for the first.
+      - &latest_deploys
+        <<: *deploy
+        name: latest_deploys
+        if: .steps.deploy.more > 0
     output: >-
       { env: .env, commit: .steps.commit.sha, merge_commit: .steps.merged.sha, pull_request: .steps.pull.url }
     examples:
@@ -252,7 +287,13 @@ commands:
           approvals: &approved
             body: [{ user: { login: bob }, state: APPROVED, official: true, dismissed: false }]
           recheck: &mergeable
-            body: { number: 12, state: open, merged: false, mergeable: true, head: { sha: f2359c800a163823069bde444cf3036d85c4127e } }
+            body:
+              number: 12
+              state: open
+              merged: false
+              mergeable: true
+              head: { sha: f2359c800a163823069bde444cf3036d85c4127e }
+              base: { ref: prod, sha: 597818ae3c152303fb9c0ef0ddc23be8167b1eab }
           ready: *mergeable
           merge: { status: 200 }
           merged: &merged
@@ -261,6 +302,7 @@ commands:
               state: closed
               merged: true
               head: { sha: f2359c800a163823069bde444cf3036d85c4127e }
+              base: { ref: prod }
               merge_commit_sha: 8c1d7e4b9a3f5062d1e8b7c4a9f3e2d106b5c7a8
           deploy: &deployed
             - body:
@@ -303,11 +345,13 @@ commands:
             hint: &choose choose a merged release from `enact web history`, and pass its order as --to
         request: GET /repos/{repo}/commits/{sha}/status?limit=50
         with: { sha: .steps.release.sha }
-        output: '{ failed: any(.body.statuses[]?; (.context | startswith("deploy")) and (.status | test("failure|error|warning"))) }'
+        output: >-
+          [.body.statuses[]? | select(.context | startswith("deploy")) | .status]
+          | { failed: any(.[]; test("failure|error|warning")), skipped: (unique == ["skipped"]) }
       - name: wanted
         require:
-          - that: .args.to != null or (.steps.outcome.failed | not)
-            message: the deploy of the release before the latest, \(.steps.release.number), failed
+          - that: .args.to != null or (.steps.outcome | .failed or .skipped | not)
+            message: the deploy of the release before the latest, \(.steps.release.number), \(if .steps.outcome.failed then "failed" else "was skipped" end)
             hint: *choose
         request: GET /repos/{repo}/git/trees/{sha}
         with: { sha: .steps.release.sha }
@@ -389,8 +433,28 @@ commands:
       - *checks
       - *recheck
       - *ready
+      # A merge keeps what reached the branch during the review, so it would not give the earlier release.
+      - name: unmoved
+        request: GET /repos/{repo}/pulls/{order}
+        state: if .body.merged or .body.base.sha == .steps.target.commit.id then "succeeded" else "failed" end
+        reason: >-
+          if .body.merged or .body.base.sha == .steps.target.commit.id then null
+          else "Branch \(.args.branch) has changed since the rollback was made, so the pull request was not merged" end
+        output: 'null'
       - *merge
-    follow: *deploy
+    follow:
+      - *was_merged
+      - name: restored
+        request: GET /repos/{repo}/git/trees/{sha}
+        with: { sha: .steps.merged.sha }
+        state: if [.body.tree[]? | [.path, .mode, .sha]] == .steps.wanted then "succeeded" else "failed" end
+        reason: >-
+          if [.body.tree[]? | [.path, .mode, .sha]] == .steps.wanted then null
+          else "The rollback was merged together with later changes, so branch \(.args.branch) differs from release \(.steps.release.number)" end
+        output: 'null'
+      - *deploy
+      - *earlier_deploys
+      - *latest_deploys
     output: >-
       { env: .env, restored: .steps.release.number, merge_commit: .steps.merged.sha, pull_request: .steps.pull.url }
     examples:
@@ -432,8 +496,10 @@ commands:
           approvals: *approved
           recheck: *mergeable
           ready: *mergeable
+          unmoved: *mergeable
           merge: { status: 200 }
           merged: *merged
+          restored: *earlier_tree
           deploy: *deployed
 
   status:
@@ -441,35 +507,47 @@ commands:
     args: { repo: *repo, branch: *branch }
     steps:
       - *target
-      - name: deploy
+      - name: statuses
         request: GET /repos/{repo}/commits/{sha}/status?limit=50
         with: { sha: .steps.target.commit.id }
-        output: >-
-          [.body.statuses[]? | select(.context | startswith("deploy"))]
-          | map(select(.status | test("failure|error|warning"))) + map(select(.status == "pending")) + map(select(.status == "success")) | .[0]
-          | { state: (if . == null then "none" else { success: "succeeded", pending: "running" }[.status] // "failed" end), reason: .description }
+        output: '{ list: (.body.statuses // []), more: ((.headers["x-total-count"] // 0 | tonumber) - (.body.statuses | length)) }'
+      - name: earlier
+        if: .steps.statuses.more > 0
+        request: GET /repos/{repo}/commits/{sha}/status?limit=50&page=2
+        with: { sha: .steps.target.commit.id }
+        output: .body.statuses
       - name: open
         request: GET /repos/{repo}/pulls?state=open&limit=50
         query: '{ base_branch: .args.branch }'
     output: >-
-      { env: .env, branch: .args.branch, commit: .steps.target.commit.id, subject: (.steps.target.commit.message | split("\n")[0]),
-        deploy: .steps.deploy.state, reason: .steps.deploy.reason, required_approvals: .steps.target.required_approvals,
-        waiting: [.steps.open[] | { order: .number, title, author: .user.login, url: .html_url }] }
+      ([(.steps.statuses.list, .steps.earlier)[]? | select(.context | startswith("deploy"))]
+       | map(select(.status | test("failure|error|warning"))) + map(select(.status == "pending")) + map(select(.status == "success")) + . | .[0]) as $deploy
+      | { env: .env, branch: .args.branch, commit: .steps.target.commit.id, subject: (.steps.target.commit.message | split("\n")[0]),
+          deploy: (if $deploy == null then "none" else { success: "succeeded", pending: "running", skipped: "skipped" }[$deploy.status] // "failed" end),
+          reason: $deploy.description, required_approvals: .steps.target.required_approvals,
+          waiting: [.steps.open[] | { order: .number, title, author: .user.login, url: .html_url }] }
+    warning: >-
+      if .steps.statuses.more > (.steps.earlier | length) then "The commit has too many statuses to read, so an earlier deploy may have failed" else null end
     next:
-      - { if: .steps.deploy.state == "failed", command: web logs, args: '{ commit: .steps.target.commit.id }', why: See what the deploy reported. }
+      - if: any((.steps.statuses.list, .steps.earlier)[]?; (.context | startswith("deploy")) and (.status | test("failure|error|warning")))
+        command: web logs
+        args: '{ commit: .steps.target.commit.id }'
+        why: See what the deploy reported.
     examples:
       - replies:
           target: *prod
-          deploy: *live
+          statuses: *live
           open: { body: [] }
 
   history:
     summary: List an environment's releases, newest first
     description: Each pull request into the environment's branch is one. Merged is not yet deployed; `web logs` shows the deploy.
-    args:
-      repo: *repo
-      branch: { type: string, description: The environment's branch, as: base_branch, from: .app.bindings.branch // .env }
-    request: GET /repos/{repo}/pulls?state=all
+    args: { repo: *repo, branch: *branch }
+    steps:
+      - *target
+      - name: releases
+        request: GET /repos/{repo}/pulls?state=all
+        query: '{ base_branch: .args.branch }'
     pages:
       link: true
       size: { param: limit, max: 50 }
@@ -479,7 +557,7 @@ commands:
         commit: .head.sha[:10], merge_commit: (if .merged then .merge_commit_sha[:10] else null end), merged_at }
     columns: [order, state, title, author, merged_at]
     examples:
-      - reply: *releases
+      - replies: { target: *prod, releases: *releases }
 
   logs:
     summary: List what CI and the deploy reported on a commit, newest first

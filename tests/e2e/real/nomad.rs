@@ -43,6 +43,13 @@ impl Nomad {
                 .to_owned();
         let nomad = Nomad { _server: server, _den: den, url, token };
         eventually("its node is ready", || (nomad.get("/nodes")[0]["Status"] == "ready").then_some(()));
+        nomad.deploy("api", "default");
+        nomad
+    }
+
+    /// Deploys a job at VERSION 1, in a namespace that is made if need be.
+    pub fn deploy(&self, job: &str, namespace: &str) {
+        self.api(&format!("POST /namespace/{namespace}"), json!({"Name": namespace}));
         let script = r#"echo "starting $VERSION" >&2; test "$VERSION" != broken && exec sleep 300"#;
         let group = json!({
             "Name": "app", "Count": 2,
@@ -50,14 +57,17 @@ impl Nomad {
             "RestartPolicy": {"Attempts": 0, "Mode": "fail"}, "ReschedulePolicy": {"Attempts": 0, "Unlimited": false},
             "Tasks": [{"Name": "run", "Driver": "raw_exec", "Env": {"VERSION": "1"}, "Resources": {"CPU": 20, "MemoryMB": 32}, "Config": {"command": "/bin/sh", "args": ["-c", script]}}],
         });
-        nomad.api(
+        self.api(
             "POST /jobs",
-            json!({"Job": {"ID": "api", "Type": "service", "Datacenters": ["dc1"], "TaskGroups": [group]}}),
+            json!({"Job": {"ID": job, "Namespace": namespace, "Type": "service", "Datacenters": ["dc1"], "TaskGroups": [group]}}),
         );
-        eventually("the job is deployed", || {
-            (nomad.get("/job/api/deployment")["Status"] == "successful").then_some(())
-        });
-        nomad
+        let deployment = format!("/job/{job}/deployment?namespace={namespace}");
+        eventually("the job is deployed", || (self.get(&deployment)["Status"] == "successful").then_some(()));
+    }
+
+    /// None if Nomad has no such thing.
+    pub fn find(&self, path: &str) -> Option<Value> {
+        try_api(&self.url, &self.token, &format!("GET {path}"), Value::Null)
     }
 
     #[track_caller]
@@ -73,10 +83,13 @@ impl Nomad {
 impl Drop for Nomad {
     /// Tasks outlive their agent, so they are stopped first.
     fn drop(&mut self) {
-        let call = |request| try_api(&self.url, &self.token, request, Value::Null);
-        call("DELETE /job/api");
+        let jobs = self.find("/jobs?namespace=*").unwrap_or_default();
+        for job in jobs.as_array().into_iter().flatten() {
+            let [id, namespace] = ["ID", "Namespace"].map(|key| job[key].as_str().unwrap_or_default());
+            try_api(&self.url, &self.token, &format!("DELETE /job/{id}?namespace={namespace}"), Value::Null);
+        }
         let is_running = || {
-            call("GET /job/api/allocations").is_some_and(|all| {
+            self.find("/allocations?namespace=*").is_some_and(|all| {
                 all.as_array().is_some_and(|all| {
                     all.iter().any(|one| one["ClientStatus"] == "running" || one["ClientStatus"] == "pending")
                 })

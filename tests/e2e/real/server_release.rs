@@ -153,3 +153,108 @@ fn a_release_whose_evaluation_nomad_cancels_is_followed_to_its_real_end() {
     let stopped = overtaken("server publish --version 3", &|| drop(nomad.api("DELETE /job/api", json!(null))));
     wait(&home, &stopped).failure(1, "run_failed");
 }
+
+/// A user of the `server` plugin, with no app.
+fn user(nomad: &Nomad) -> Home {
+    let home = Home::new();
+    home.piped(&format!("system add nomad --url {} --secret-stdin", nomad.url), &nomad.token).success();
+    home.ok("plugin install server");
+    home
+}
+
+#[test]
+#[ignore = "needs Nomad"]
+fn a_release_in_a_namespace_leaves_the_job_of_the_same_name_alone() {
+    let nomad = Nomad::start();
+    nomad.deploy("api", "shop");
+    let home = user(&nomad);
+    let confirmed = |line: &str| {
+        let run = request(&home, line);
+        home.decide(&run, "confirm");
+        run
+    };
+    let version = || nomad.get("/job/api?namespace=shop")["TaskGroups"][0]["Tasks"][0]["Env"]["VERSION"].take();
+    let namesake = nomad.get("/job/api")["JobModifyIndex"].take();
+
+    // With no app, a suggested command must itself say where the job is.
+    let failed = wait(&home, &confirmed("server publish --version broken --job api --namespace shop"));
+    failed.failure(1, "run_failed");
+    eventually("the logs say why", || home.ok(&failed.next(0)).to_string().contains("starting broken").then_some(()));
+
+    home.piped("app import - --confirm", "name,type,bindings.nomad,bindings.nomad_namespace\napi,service,api,shop\n")
+        .success();
+    let run = confirmed("server publish --version 2 --app api");
+    let waiting = wait(&home, &run);
+    waiting.open_run("awaiting_approval");
+    assert_eq!(waiting.envelope()["data"]["approval_url"], nomad.url.replace("/v1", "/ui/jobs/api@shop/deployments"));
+    wait(&home, &confirmed("server promote --app api")).success();
+    wait(&home, &run).success();
+    assert_eq!(version(), "2");
+
+    let refused = confirmed("server publish --version 3 --app api");
+    wait(&home, &refused).open_run("awaiting_approval");
+    wait(&home, &confirmed("server reject --app api")).success();
+    wait(&home, &refused).failure(1, "run_failed");
+    assert_eq!(home.ok("server status --app api")["release"], "rejected");
+
+    let rollback = confirmed("server rollback --app api");
+    let mut ended = wait(&home, &rollback);
+    if ended.exit == 8 {
+        confirmed("server promote --app api");
+        ended = wait(&home, &rollback);
+    }
+    ended.success();
+    assert_eq!(version(), "2");
+    assert_eq!(home.ok("server history --app api --jq '.items | length'"), 5);
+    assert_eq!(nomad.get("/job/api")["JobModifyIndex"], namesake);
+
+    for line in ["publish --version 2", "promote", "reject", "rollback", "status", "history", "logs"] {
+        let error = home.json(&format!("server {line} --job worker")).failure(1, "not_found");
+        assert_eq!(error["message"], "Nomad has no job worker in namespace default", "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs Nomad"]
+fn a_version_that_nomad_marks_stable_is_not_taken_to_be_serving() {
+    let nomad = Nomad::start();
+    let home = user(&nomad);
+    let mut job = nomad.get("/job/api");
+
+    // A stop is a version, and keeps the mark of the one before it.
+    nomad.api("DELETE /job/api", json!(null));
+    assert_eq!(home.ok("server status --job api")["release"], "stopped");
+    nomad.deploy("api", "default");
+    eventually("it runs again", || {
+        let deployment = nomad.get("/job/api/deployment");
+        (deployment["JobVersion"] == 2 && deployment["Status"] == "successful").then_some(())
+    });
+    assert_eq!(home.ok("server rollback --job api --dry-run")["requests"][0]["body"]["JobVersion"], 0);
+    home.json("server rollback --job api --to 1").failure(4, "conflict");
+
+    // A version has the mark while it is still being deployed, as after an automatic revert.
+    job["TaskGroups"][0]["Tasks"][0]["Env"]["VERSION"] = json!("2");
+    nomad.api("POST /jobs", json!({"Job": job}));
+    eventually("its deployment starts", || (nomad.get("/job/api/deployment")["JobVersion"] == 3).then_some(()));
+    nomad.api("POST /job/api/stable", json!({"JobID": "api", "JobVersion": 3, "Stable": true}));
+    let error = home.json("server publish --version 2 --job api").failure(4, "conflict");
+    assert!(error["message"].as_str().unwrap().contains("still in progress"), "{error}");
+}
+
+#[test]
+#[ignore = "needs Nomad"]
+fn a_release_to_a_group_that_no_deployment_watches_is_refused() {
+    let nomad = Nomad::start();
+    let home = user(&nomad);
+    let mut job = nomad.get("/job/api");
+    let mut unwatched = job["TaskGroups"][0].clone();
+    unwatched["Name"] = json!("side");
+    unwatched["Tasks"][0]["Name"] = json!("side");
+    unwatched["Update"]["MaxParallel"] = json!(0);
+    unwatched["Update"]["Canary"] = json!(0);
+    job["TaskGroups"].as_array_mut().unwrap().push(unwatched);
+    nomad.api("POST /jobs", json!({"Job": job}));
+
+    let error = home.json("server publish --version 2 --task side --job api").failure(4, "conflict");
+    assert!(error["message"].as_str().unwrap().contains("makes no deployments of side"), "{error}");
+}

@@ -65,12 +65,25 @@ impl Shop {
         })
     }
 
-    fn deploy(&self, commit: &str, state: &str, description: &str) {
+    fn report(&self, commit: &str, context: &str, state: &str, description: &str) {
         self.gitea.api(
             &self.gitea.bob,
             &format!("POST /statuses/{commit}"),
-            json!({"context": "deploy", "state": state, "description": description}),
+            json!({"context": context, "state": state, "description": description}),
         );
+    }
+
+    fn deploy(&self, commit: &str, state: &str, description: &str) {
+        self.report(commit, "deploy", state, description);
+    }
+
+    /// Takes a new version as far as its merge, and gives the run and the merge commit.
+    fn merge(&self, version: &str) -> (String, String) {
+        self.push(version);
+        let run = self.confirmed(PUBLISH);
+        let order = self.order(&run);
+        self.review(&order, "APPROVED");
+        (run, self.merged(&order))
     }
 
     /// Takes a confirmed run through its review and its deploy.
@@ -181,4 +194,96 @@ fn a_web_release_on_gitea_that_goes_wrong_ends_rightly() {
     let pulls = shop.pulls();
     home.json("web publish --env test --confirm").failure(4, "conflict");
     assert_eq!(shop.pulls(), pulls);
+}
+
+#[test]
+#[ignore = "needs Gitea and Chromium"]
+fn a_web_release_succeeds_only_if_a_deploy_did_and_none_failed() {
+    let shop = Shop::open();
+    let home = &shop.home;
+    let (run, merge) = shop.merge("1");
+    shop.deploy(&merge, "skipped", "Nothing to build");
+    let skipped = wait(home, &run);
+    skipped.failure(1, "run_failed");
+    assert!(skipped.message().contains("every deploy was skipped"), "{skipped:?}");
+    assert_eq!(home.ok("web status --env prod")["deploy"], "skipped");
+
+    let (run, merge) = shop.merge("2");
+    shop.deploy(&merge, "pending", "Uploading");
+    shop.report(&merge, "deploy-docs", "skipped", "Nothing to build");
+    home.json(&format!("run wait {run} --timeout 3")).open_run("running");
+    shop.deploy(&merge, "success", "Live");
+    wait(home, &run).success();
+    // The release before this one was never live.
+    home.json("web rollback --env prod").failure(4, "conflict");
+
+    // Gitea gives fifty statuses a page, so the pending one is on the second until it changes.
+    let (run, merge) = shop.merge("3");
+    shop.report(&merge, "deploy-assets", "pending", "Uploading");
+    for number in 0..50 {
+        shop.report(&merge, &format!("check-{number}"), "success", "Passed");
+    }
+    shop.deploy(&merge, "success", "Live");
+    home.json(&format!("run wait {run} --timeout 5")).open_run("running");
+    assert_eq!(home.ok("web status --env prod")["deploy"], "running");
+    shop.report(&merge, "deploy-assets", "failure", "The bucket is full");
+    wait(home, &run).failure(1, "run_failed");
+}
+
+#[test]
+#[ignore = "needs Gitea and Chromium"]
+fn a_web_release_goes_only_to_the_branch_and_with_the_commit_that_were_asked_for() {
+    let shop = Shop::open();
+    let home = &shop.home;
+    shop.push("1");
+    home.git("git push -q origin main:refs/heads/abcdef1");
+    assert!(home.json(&format!("{PUBLISH} --commit abcdef1")).message().contains("names a branch or a tag"));
+    home.json("web history --env prod --branch missing").failure(1, "not_found");
+
+    let run = shop.confirmed(PUBLISH);
+    let order = shop.order(&run);
+    shop.gitea.api(&shop.gitea.alice, &format!("PATCH /pulls/{order}"), json!({"base": "test"}));
+    shop.review(&order, "APPROVED");
+    let ended = home.json(&format!("run wait {run} --timeout end"));
+    ended.failure(6, "partly_done");
+    assert!(ended.message().contains("is now for branch test"), "{ended:?}");
+    assert_eq!(shop.gitea.get(&format!("/pulls/{order}"))["merged"], false);
+}
+
+#[test]
+#[ignore = "needs Gitea and Chromium"]
+fn a_web_rollback_that_a_later_change_overtakes_does_not_succeed() {
+    let shop = Shop::open();
+    let (home, gitea) = (&shop.home, &shop.gitea);
+    for version in ["1", "2"] {
+        let (run, merge) = shop.merge(version);
+        shop.deploy(&merge, "success", "Live");
+        wait(home, &run).success();
+    }
+    gitea.api(&gitea.alice, "PATCH /branch_protections/prod", json!({"enable_push": true}));
+    let overtaken = |file: &str| {
+        let run = shop.confirmed("web rollback --env prod");
+        let order = shop.order(&run);
+        gitea.api(&gitea.alice, &format!("POST /contents/{file}"), json!({"content": "eA==", "branch": "prod"}));
+        (run, order)
+    };
+
+    let (run, order) = overtaken("one.txt");
+    shop.review(&order, "APPROVED");
+    let ended = home.json(&format!("run wait {run} --timeout end"));
+    ended.failure(6, "partly_done");
+    assert!(ended.message().contains("has changed since the rollback was made"), "{ended:?}");
+    assert_eq!(shop.live(), "2");
+    home.ok(&format!("run resolve {run} --as happened --confirm"));
+
+    let (run, order) = overtaken("two.txt");
+    eventually("a person merges it all the same", || {
+        // Reading the pull request makes Gitea look for conflicts, which it must do before a merge.
+        gitea.get(&format!("/pulls/{order}"));
+        gitea.try_api(&gitea.alice, &format!("POST /pulls/{order}/merge"), json!({"Do": "merge", "force_merge": true}))
+    });
+    shop.deploy(&shop.merged(&order), "success", "Live");
+    let ended = home.json(&format!("run wait {run} --timeout end"));
+    ended.failure(1, "run_failed");
+    assert!(ended.message().contains("together with later changes"), "{ended:?}");
 }
