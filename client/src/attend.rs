@@ -12,13 +12,14 @@ use enact_proto::from_client::Message as Reply;
 use enact_proto::from_daemon::Message;
 use enact_proto::read::Source;
 use enact_proto::save::Step;
-use enact_proto::{CHUNK_BYTES, Chunk, Done, Filter, FromClient, FromDaemon, Output, Role};
+use enact_proto::{CHUNK_BYTES, Chunk, Done, Filter, FromClient, FromDaemon, Output, Role, Start};
 use rustix::event::{PollFd, PollFlags};
 use tokio::sync::mpsc;
 use tokio_stream::{Stream, StreamExt};
 
 use crate::files::Files;
 use crate::save::Download;
+use crate::workspace::{Outside, Reach};
 
 pub enum Ending {
     Exit(u8),
@@ -29,6 +30,7 @@ pub enum Ending {
 
 pub struct Attendant {
     files: Files,
+    reach: Reach,
     enactd: PathBuf,
     filter: Option<Child>,
     /// Whether a daemon took the call and was lost.
@@ -36,8 +38,15 @@ pub struct Attendant {
 }
 
 impl Attendant {
-    pub fn new(args: &[OsString], enactd: &Path) -> Self {
-        Attendant { files: Files::new(args), enactd: enactd.to_owned(), filter: None, may_have_run: false }
+    pub fn new(start: &Start, args: &[OsString], enactd: &Path) -> Self {
+        let reach = if start.agent().is_some() { Reach::Workspace } else { Reach::Anywhere };
+        Attendant {
+            files: Files::new(args, reach),
+            reach,
+            enactd: enactd.to_owned(),
+            filter: None,
+            may_have_run: false,
+        }
     }
 
     pub fn has_used_stdin(&self) -> bool {
@@ -71,9 +80,8 @@ impl Attendant {
                 Message::Restart(_) if !is_partial => return Ending::Restart,
                 Message::Restart(_) => break "the daemon is stopping".to_owned(),
                 Message::Save(save) => match (save.step, &mut download) {
-                    (Some(Step::Begin(path)), _) => {
-                        Download::begin(&path, self.files.was_given(&path)).map(|begun| download = Some(begun))
-                    }
+                    (Some(Step::Begin(path)), _) => Download::begin(&path, self.files.was_given(&path), self.reach)
+                        .map(|begun| download = Some(begun)),
                     (Some(Step::Data(data)), Some(download)) => {
                         download.write(&data);
                         continue;
@@ -166,6 +174,7 @@ async fn send(replies: &mpsc::Sender<FromClient>, files: io::Result<Vec<(String,
         is_too_large: cause.kind() == ErrorKind::FileTooLarge,
         already_exists: cause.kind() == ErrorKind::AlreadyExists,
         is_full: matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded),
+        is_outside: cause.get_ref().is_some_and(|inner| inner.is::<Outside>()),
         failure: cause.to_string(),
     };
     replies.send(Reply::Done(files.err().map(failed).unwrap_or_default()).into()).await.ok();

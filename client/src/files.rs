@@ -8,7 +8,10 @@ use bytes::Bytes;
 use enact_proto::Read;
 use enact_proto::read::Source;
 
+use crate::workspace::Reach;
+
 pub struct Files {
+    reach: Reach,
     args: Vec<OsString>,
     /// What cannot be read twice, such as a pipe, kept for a call that is sent again.
     streams: Vec<(String, Bytes)>,
@@ -17,8 +20,8 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(args: &[OsString]) -> Self {
-        Files { args: args.to_vec(), streams: Vec::new(), input: Bytes::new() }
+    pub fn new(args: &[OsString], reach: Reach) -> Self {
+        Files { reach, args: args.to_vec(), streams: Vec::new(), input: Bytes::new() }
     }
 
     pub fn has_used_stdin(&self) -> bool {
@@ -37,7 +40,8 @@ impl Files {
         }
         let bytes = match read.source() {
             Source::Tree if self.was_given(&read.path) && path.is_dir() => {
-                return read_tree(path, &read.extensions, &mut room);
+                self.reach.open(path)?;
+                return read_tree(self.reach, path, &read.extensions, &mut room);
             }
             Source::Stdin => read_within(io::stdin(), &mut room)?,
             _ => read_within(self.open(&read.path)?, &mut room)?,
@@ -67,7 +71,7 @@ impl Files {
         if !self.was_given(path) {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it is not a path that you gave"));
         }
-        std::fs::File::open(path)
+        self.reach.open(Path::new(path))
     }
 
     /// As a word of its own, after `=` or `@`, or as a value in `--input`.
@@ -84,14 +88,11 @@ impl Files {
     }
 }
 
-/// UTF-8, or the UTF-16 that PowerShell writes. A library for this would weigh on every call.
+/// UTF-8, or the UTF-16 that PowerShell writes.
 fn text_of(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
     match bytes {
-        [0xFF, 0xFE, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xFF, 0xFE, rest @ ..] => String::from_utf16le_lossy(rest),
+        [0xFE, 0xFF, rest @ ..] => String::from_utf16be_lossy(rest),
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     }
 }
@@ -104,7 +105,7 @@ fn read_within(source: impl io::Read, room: &mut u64) -> io::Result<Bytes> {
 }
 
 /// Hidden files and folders are left out.
-fn read_tree(root: &Path, extensions: &[String], room: &mut u64) -> io::Result<Vec<(String, Bytes)>> {
+fn read_tree(reach: Reach, root: &Path, extensions: &[String], room: &mut u64) -> io::Result<Vec<(String, Bytes)>> {
     let mut files = Vec::new();
     let walk = walkdir::WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
     for entry in walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
@@ -116,7 +117,7 @@ fn read_tree(root: &Path, extensions: &[String], room: &mut u64) -> io::Result<V
             return Err(io::Error::other(format!("{name} is a symbolic link, which could lead outside the folder")));
         }
         if is_wanted && entry.file_type().is_file() {
-            files.push((name, read_within(std::fs::File::open(entry.path())?, room)?));
+            files.push((name, read_within(reach.open(entry.path())?, room)?));
         }
     }
     Ok(files)

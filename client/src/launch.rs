@@ -6,43 +6,26 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Stdio;
 
-use enact_proto::{Home, PROXY_VARIABLES, READY, Role, SOCKET_NAME};
+use enact_proto::{DESKTOP_VARIABLES, Home, PROXY_VARIABLES, READY, Role, SOCKET_NAME, STARTED_BY_HOST, Start};
 
-/// What finds the desktop, the keyring and the certificates. The daemon keeps these, `ENACT_*` and the proxy.
-const KEPT: [&str; 20] = [
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "PATH",
-    "LANG",
-    "BROWSER",
-    "DISPLAY",
-    "XAUTHORITY",
-    "WAYLAND_DISPLAY",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "XDG_RUNTIME_DIR",
-    "XDG_CURRENT_DESKTOP",
-    "XDG_SESSION_TYPE",
-    "XDG_DATA_DIRS",
-    "XDG_DATA_HOME",
-    "XDG_CONFIG_HOME",
-    "WSL_DISTRO_NAME",
-    "WSL_INTEROP",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-];
+use crate::{desktop, is_from_a_host, needs_daemon};
+
+/// The daemon keeps these, `ENACT_*`, the proxy, and what finds the desktop.
+const KEPT: [&str; 6] = ["HOME", "USER", "LOGNAME", "PATH", "LANG", "XDG_CONFIG_HOME"];
 
 /// A connection to the daemon, or why there can be none.
-pub fn reach(home: &Home, enactd: &Path, may_start: bool) -> Result<UnixStream, String> {
+pub fn reach(home: &Home, enactd: &Path, call: &Start) -> Result<UnixStream, String> {
     let is_absent = |cause: &io::Error| matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused);
     let started = || {
         // Racing clients take turns here, and all but the first then find a daemon.
         let turn = home.lock_file("start.lock")?;
         turn.lock()?;
-        connect(home).or_else(|_| start(home, enactd).and_then(|()| connect(home)))
+        connect(home).or_else(|_| start(home, enactd, is_from_a_host(call)).and_then(|()| connect(home)))
     };
     match connect(home) {
-        Err(cause) if is_absent(&cause) && may_start => {
+        // A daemon would keep the sandbox's limits, and fail every later caller.
+        Err(cause) if is_absent(&cause) && call.is_sandboxed => Err("no daemon is started inside a sandbox".into()),
+        Err(cause) if is_absent(&cause) && needs_daemon(call) => {
             started().map_err(|cause| format!("the daemon did not start: {cause}"))
         }
         Err(cause) if is_absent(&cause) => Err("no daemon is listening".into()),
@@ -64,13 +47,21 @@ fn connect(home: &Home) -> io::Result<UnixStream> {
     }
 }
 
-fn start(home: &Home, enactd: &Path) -> io::Result<()> {
-    let is_kept = |name: &str| name.starts_with("ENACT_") || KEPT.contains(&name) || PROXY_VARIABLES.contains(&name);
+fn start(home: &Home, enactd: &Path, is_for_a_host: bool) -> io::Result<()> {
+    let is_kept = |name: &str| {
+        name.starts_with("ENACT_")
+            || [&KEPT[..], &DESKTOP_VARIABLES, &PROXY_VARIABLES].iter().any(|list| list.contains(&name))
+    };
     let mut command = Role::Serve.command(enactd);
     command
         .env_clear()
         .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)))
         .env("ENACT_HOME", home.path());
+    if is_for_a_host {
+        command.envs(desktop::recall(home)).env(STARTED_BY_HOST, "1");
+    } else {
+        desktop::remember(home);
+    }
     let daemon = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     // Only the daemon can read gateway.toml, so it is offered every variable and keeps those named there.
     let offered =

@@ -2,9 +2,12 @@
 
 mod attend;
 mod connect;
+mod desktop;
 mod files;
+mod hook;
 mod launch;
 mod save;
+mod workspace;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
@@ -33,11 +36,15 @@ pub fn enactd_beside() -> PathBuf {
 }
 
 pub fn main(enactd: &Path) -> ExitCode {
-    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let mut args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    if hook::is_run_by_a_host(&args) {
+        let Some(command) = hook::command_to_judge(&args) else { return ExitCode::SUCCESS };
+        args.extend(["--".into(), command.into()]);
+    }
     let mut trace = [0; 16];
     getrandom::fill(&mut trace).expect("the system has randomness");
     let start = describe_call(&args, hex::encode(trace), enactd);
-    let mut attendant = Attendant::new(&args, enactd);
+    let mut attendant = Attendant::new(&start, &args, enactd);
     let reason = match through_daemon(&start, &mut attendant, enactd) {
         Ok(code) => return code.into(),
         Err(reason) => reason,
@@ -51,8 +58,10 @@ pub fn main(enactd: &Path) -> ExitCode {
         );
     }
     let may_have_run = attendant.may_have_run;
+    let home = Home::from_variables().ok().filter(|_| is_from_a_host(&start));
     let cause = Role::OneProcess(Handover { trace: start.trace.clone(), reason, is_resent: may_have_run, args })
         .command(enactd)
+        .envs(home.iter().flat_map(desktop::recall))
         .exec();
     fail(
         &start,
@@ -74,7 +83,7 @@ pub fn in_one_process(
     let ending = block_on(async {
         // A command that runs here may take the caller's folder as its default.
         let given = [&handover.args[..], &[".".into()]].concat();
-        let ending = Attendant::new(&given, &enactd).attend(&mut from_host, replies).await;
+        let ending = Attendant::new(&start, &given, &enactd).attend(&mut from_host, replies).await;
         // The host closes its end once its writes in flight have ended.
         while from_host.next().await.is_some() {}
         ending
@@ -95,6 +104,20 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
     outcome
 }
 
+fn first_word(start: &Start) -> &[u8] {
+    start.args.iter().find(|arg| !arg.starts_with(b"-")).map_or_default(|word| &word[..])
+}
+
+/// A host marks its agent's commands, but not the MCP servers and hooks that it runs itself.
+fn is_from_a_host(start: &Start) -> bool {
+    start.agent().is_some() || first_word(start) == b"mcp" || start.args.starts_with(&["skills".into(), "hook".into()])
+}
+
+/// Asking after the daemon must not start one, and the demo has a home of its own.
+fn needs_daemon(start: &Start) -> bool {
+    !matches!(first_word(start), b"daemon" | b"demo")
+}
+
 /// The exit code, or why the call must run in one process.
 fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Result<u8, String> {
     if start.env.get("ENACT_NO_DAEMON").is_some_and(|value| !matches!(value.as_str(), "" | "0")) {
@@ -104,12 +127,9 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
         return Err("remote mode has no daemon".into());
     }
     let home = Home::from_variables().map_err(|cause| cause.to_string())?;
-    // Asking after the daemon must not start one, and the demo has a home of its own.
-    let may_start =
-        start.args.iter().find(|arg| !arg.starts_with(b"-")).is_none_or(|word| word != "daemon" && word != "demo");
     let mut reason = String::new();
     for _ in 0..ATTEMPTS {
-        let socket = launch::reach(&home, enactd, may_start)?;
+        let socket = launch::reach(&home, enactd, start)?;
         let (replies, outgoing) = mpsc::channel(2);
         replies
             .try_send(Message::Start(Start { is_resent: attendant.may_have_run, ..start.clone() }).into())
@@ -138,6 +158,7 @@ fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
     let is_carried = |name: &str| {
         name.starts_with("ENACT_")
             || CARRIED.contains(&name)
+            || name == enact_proto::CLAUDE_SANDBOX
             || PROXY_VARIABLES.contains(&name)
             || enact_proto::HOST_VARIABLES.iter().any(|known| known.0 == name)
     };
@@ -145,7 +166,7 @@ fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
     let carried = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_carried));
     let (stdout, stderr) = (std::io::stdout(), std::io::stderr());
     let size = rustix::termios::tcgetwinsize(&stdout);
-    Start {
+    let mut start = Start {
         args: args.iter().map(|arg| arg.as_bytes().to_vec().into()).collect(),
         cwd: std::env::current_dir().unwrap_or_default().as_os_str().as_bytes().to_vec().into(),
         env: carried
@@ -154,6 +175,7 @@ fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
             .collect(),
         trace,
         is_resent: false,
+        is_sandboxed: false,
         build: Some(Build::of(enactd)),
         terminal: Some(Terminal {
             stdin: std::io::stdin().is_terminal(),
@@ -161,7 +183,13 @@ fn describe_call(args: &[OsString], trace: String, enactd: &Path) -> Start {
             stderr: stderr.is_terminal(),
             width: size.map_or(0, |size| size.ws_col.into()),
         }),
+    };
+    start.is_sandboxed = start.detect_sandbox();
+    // With these, a daemon that a host has started sees that it lacks the person's desktop.
+    if needs_daemon(&start) && !is_from_a_host(&start) {
+        start.env.extend(desktop::own_variables());
     }
+    start
 }
 
 /// The one failure that the client must word itself: no `enactd` answered.

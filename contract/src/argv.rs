@@ -54,19 +54,29 @@ impl Typed<'_> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wait {
+    /// For as long as the caller's host lets a command run.
+    Usual,
     For(Duration),
     End,
 }
 
 impl Wait {
-    /// Under most agent hosts' limit on a command.
-    pub const DEFAULT: Wait = Wait::For(Duration::from_secs(100));
+    /// None for no limit.
+    pub fn limit(self, agent_host: Option<&str>) -> Option<Duration> {
+        match (self, agent_host) {
+            (Wait::For(span), _) => Some(span),
+            (Wait::End, _) => None,
+            // These two hand a command back to the model after 30 seconds at most, and the others end it after 120.
+            (Wait::Usual, Some("codex" | "copilot")) => Some(Duration::from_secs(25)),
+            (Wait::Usual, _) => Some(Duration::from_secs(100)),
+        }
+    }
 
     pub fn parse(flag: &str, text: &str) -> Result<Self> {
         let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         match seconds.or_else(|| crate::text::duration(text).ok()) {
             Some(span) => Ok(Wait::For(span)),
-            None if text.is_empty() => Ok(Wait::DEFAULT),
+            None if text.is_empty() => Ok(Wait::Usual),
             None if text == "end" => Ok(Wait::End),
             None => Err(Error::invalid(format!("--{flag} takes seconds or `end`, not `{text}`"))),
         }

@@ -44,6 +44,44 @@ pub fn is_reserved(word: &str) -> bool {
     RESERVED.contains(&word)
 }
 
+/// What an agent may run with no prompt, outside its sandbox. None runs a program or changes the set-up, so a new
+/// command stays under the host's prompt until it is named here.
+pub const SAFE_FOR_AGENTS: [&str; 33] = [
+    "help",
+    "search",
+    "describe",
+    "whoami",
+    "context",
+    "doctor",
+    "watch",
+    "app list",
+    "app show",
+    "app find",
+    "run list",
+    "run status",
+    "run wait",
+    "run cancel",
+    "run resolve",
+    "plugin list",
+    "plugin show",
+    "plugin schema",
+    "plugin smoke",
+    "system list",
+    "skills list",
+    "skills show",
+    "grant list",
+    "trace list",
+    "trace show",
+    "note add",
+    "note list",
+    "note remove",
+    "note search",
+    "proposal list",
+    "audit list",
+    "audit verify",
+    "daemon status",
+];
+
 pub const AGENT_HOSTS: [&str; 7] = ["claude", "cursor", "codex", "kiro", "copilot", "gemini", "opencode"];
 
 pub struct Builtin {
@@ -172,7 +210,7 @@ pub const BUILTINS: &[Builtin] = &[
     row("run wait", Daemon, "Wait until a run ends or newly needs a person", |usage| {
         usage
             .arg(run())
-            .arg(text("timeout", "Seconds to wait (default 100), or `end` to wait through confirmation and approval"))
+            .arg(text("timeout", "Seconds to wait (100 by default, and 25 under Codex and Copilot CLI), or `end` to wait through confirmation and approval"))
             .about("It exits as the run stands: 8 while it is open, else by its outcome.")
     }),
     row("run cancel", Gateway, "Cancel a run that has sent nothing", |usage| usage.writes(Risk::Low).arg(run())),
@@ -324,8 +362,11 @@ pub const BUILTINS: &[Builtin] = &[
             .arg(switch("project", "Install into this repository, and not for the user"))
             .arg(typed("host", "An agent to set up, beside those that are; repeat it for more. At first, those that you have", json!({"type": "array", "items": {"type": "string", "enum": AGENT_HOSTS}})))
             .arg(text("workflow", "Take the workflow layer from this folder of skills; `shipped` goes back to Enact's"))
+            .arg(switch("allow", "Write each host's allow rule, so that calls run with no prompt and outside its sandbox; =false takes it out"))
+            .arg(switch("guard", "Add a hook that turns back curl aimed at a registered system; =false takes it out"))
             .columns(&["name", "layer", "version", "status"])
-            .about("The daemon keeps a user's copies current. A file that you have edited, or that is your own, is kept and reported.")
+            .about("At a terminal it asks whether to allow. The daemon keeps a user's copies and allow rules current. A file that you have edited, or that is your own, is kept and reported.")
+            .example("enact skills install --allow --guard")
             .example("enact skills install --host claude --host cursor")
     }),
     row("skills list", Locally, "List the skills and rules, with their layers and versions", |usage| {
@@ -337,11 +378,22 @@ pub const BUILTINS: &[Builtin] = &[
     row("skills new", Locally, "Start a company package: a skill and rules, with no commands", |usage| {
         usage.writes(Risk::Low).arg(subject(text("name", "The package's name, and its folder's")))
     }),
-    row("skills remove", Locally, "Remove the copies and the rules that Enact installed", |usage| {
+    row("skills remove", Locally, "Remove the copies, rules, allow rules and hooks that Enact installed", |usage| {
         usage
             .writes(Risk::Low)
             .arg(switch("project", "From this repository, and not the user's"))
             .columns(&["name", "layer", "version", "status"])
+    }),
+    row("skills hook", Daemon, "Judge an agent's shell command; the hooks of `skills install` call it", |usage| {
+        usage
+            .arg(positional(text(
+                "command",
+                "The shell command; by default the one in the host's JSON on standard input",
+            )))
+            .arg(required(choice("host", "The host to answer", &AGENT_HOSTS)))
+            .arg(switch("guard", "Turn back a request to a registered system"))
+            .arg(switch("allow", "Say whether a command of Enact's needs the prompt, for a host that stores no rule"))
+            .example("enact skills hook --host claude --guard -- 'curl https://git.example.com/api/v1/user'")
     }),
     row("init", Locally, "Start an AGENTS.md in this folder", |usage| usage.writes(Risk::Low)),
     row("skills show", Gateway, "Print a skill, or one of its references", |usage| {
@@ -437,7 +489,7 @@ pub const BUILTINS: &[Builtin] = &[
     row("audit verify", Gateway, "Check that no audit row was changed, added or removed", |usage| {
         usage.arg(text("head", "A head that an earlier check gave, which must still be in the chain"))
     }),
-    row("doctor", Daemon, "Check the daemon, keyring, settings, systems and plugins", |usage| {
+    row("doctor", Daemon, "Check the daemon, keyring, settings, systems, plugins and agents' hosts", |usage| {
         usage.columns(&["check", "status", "detail"])
     }),
     row("daemon status", Daemon, "Show whether the daemon is running", |usage| usage),
@@ -565,6 +617,13 @@ fn run() -> Arg {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_is_safe_for_agents_names_whole_commands() {
+        for name in SAFE_FOR_AGENTS {
+            assert_eq!(find(&name.split(' ').collect::<Vec<_>>()).map(|builtin| builtin.name), Some(name));
+        }
+    }
 
     #[test]
     fn no_plugin_can_shadow_a_builtin() {

@@ -35,7 +35,7 @@ pub struct Call {
     pub limit: Option<u32>,
     pub max_pages: Option<u32>,
     pub cursor: Option<String>,
-    /// Where the caller will save a download. The gateway only repeats it.
+    /// Where the caller will save the answer. The gateway only repeats it.
     pub output: Option<String>,
     pub max_size: Option<u64>,
     /// For each file argument, its name and the ticket that uploading the file gave.
@@ -94,6 +94,12 @@ impl Call {
         !self.only_reads && !self.dry_run && (usage.effect == crate::risk::Effect::Write || self.confirm)
     }
 
+    /// With `--output`, the reply to a plain read is saved as it comes, unless it turns out to be JSON.
+    pub fn may_download(&self, usage: &Usage) -> bool {
+        let is_plain_read = usage.effect == crate::risk::Effect::Read && !usage.paged && usage.requests.len() == 1;
+        usage.downloads || (is_plain_read && self.output.is_some())
+    }
+
     pub fn check_effect(&self, usage: &Usage) -> Result<()> {
         if self.only_reads && usage.effect == crate::risk::Effect::Write {
             let error = crate::Code::Forbidden.error(format!("`{}` is a write, and was called as a read", usage.name));
@@ -119,11 +125,8 @@ impl Call {
         if let Some((flag, _)) = paging.iter().find(|(_, given)| *given && !usage.paged) {
             return Err(misplaced(usage, flag, "paged lists"));
         }
-        let is_plain_read = usage.effect == crate::risk::Effect::Read && !usage.paged && usage.requests.len() == 1;
-        let saving = [("output", self.output.is_some()), ("max-size", self.max_size.is_some())];
-        let saves = usage.downloads || (is_plain_read && self.output.is_some());
-        if let Some((flag, _)) = saving.iter().find(|(_, given)| *given && !saves) {
-            return Err(misplaced(usage, flag, "downloads"));
+        if self.max_size.is_some() && !self.may_download(usage) {
+            return Err(misplaced(usage, "max-size", "downloads"));
         }
         if self.intent.as_ref().is_some_and(|intent| intent.chars().count() > MAX_INTENT_CHARS) {
             return Err(Error::invalid(format!("--intent is longer than {MAX_INTENT_CHARS} characters")));

@@ -22,6 +22,7 @@ pub mod risk;
 pub mod run;
 pub mod scope;
 pub mod search;
+pub mod shell;
 pub mod text;
 pub mod tokens;
 pub mod trace;

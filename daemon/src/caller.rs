@@ -158,14 +158,18 @@ impl Caller {
         })
     }
 
-    pub async fn save_data(&self, data: Bytes) {
-        self.send(Message::Save(Save { step: Some(Step::Data(data)) })).await;
+    pub async fn save_data(&self, mut data: Bytes) {
+        while !data.is_empty() {
+            let part = data.split_to(data.len().min(CHUNK_BYTES));
+            self.send(Message::Save(Save { step: Some(Step::Data(part)) })).await;
+        }
     }
 
     /// Begins or publishes the download at `path`.
     pub async fn save(&self, step: Step, path: &str) -> Result<()> {
         self.send(Message::Save(Save { step: Some(step) })).await;
         self.receive().await.map(drop).map_err(|done| match done {
+            Done { is_outside: true, failure, .. } => outside(&format!("{path} cannot be written"), &failure),
             Done { already_exists: true, .. } => Code::FileExists
                 .error(format!("{path} already exists"))
                 .in_layer(Layer::Cli)
@@ -205,8 +209,16 @@ impl Caller {
     }
 }
 
+fn outside(what: &str, why: &str) -> Error {
+    let error = Code::Forbidden.error(format!("{what}: {why}")).in_layer(Layer::Cli);
+    error.hint(
+        "use a plain path inside the repository that you work in; the user can name any file in their own terminal",
+    )
+}
+
 fn unreadable(name: &str, max_bytes: usize, done: Done) -> Error {
     match done {
+        Done { is_outside: true, failure, .. } => outside(&format!("{name} cannot be read"), &failure),
         Done { is_too_large: true, .. } => {
             Code::TooLarge.error(format!("{name} holds more than {} MiB", max_bytes >> 20)).in_layer(Layer::Cli)
         }

@@ -35,3 +35,10 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     };
     write().map_err(|cause| Code::Unavailable.error(format!("{} cannot be written: {cause}", path.display())))
 }
+
+pub fn absent_is_none<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}

@@ -1,6 +1,7 @@
 //! The per-user daemon: it parses a call, finds its app, asks the gateway, and words the answer.
 
 mod admission;
+mod agents;
 mod argv;
 mod caller;
 mod commands;
@@ -13,6 +14,7 @@ mod host;
 mod jq;
 mod life;
 mod narrow;
+mod output;
 mod rehearsal;
 mod reports;
 mod runs;

@@ -21,7 +21,7 @@ pub struct Scratch {
 }
 
 /// The `enact` beside this program; or this program, which does the same.
-fn client() -> PathBuf {
+pub fn client() -> PathBuf {
     let enactd = enact_proto::own_program();
     Some(enactd.with_file_name("enact")).filter(|client| client.exists()).unwrap_or(enactd)
 }
@@ -80,6 +80,10 @@ impl Scratch {
         let mut command = Command::new(program);
         command.current_dir(self.path("shop")).env("ENACT_HOME", self.path(HOME)).env("ENACT_KEYRING", "file");
         for name in ["ENACT_MODE", "ENACT_GATEWAY", "ENACT_TOKEN_FILE", "ENACT_LOG", crate::scripts::CONFINEMENT] {
+            command.env_remove(name);
+        }
+        // Its files are Enact's own choice, and lie in no agent's workspace.
+        for (name, ..) in enact_proto::HOST_VARIABLES {
             command.env_remove(name);
         }
         if !self.has_person {

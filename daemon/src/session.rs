@@ -14,14 +14,16 @@ use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{Request, Response};
+use enact_proto::save::Step;
 use futures_util::FutureExt;
 
+use crate::agents::sandbox;
 use crate::argv::{has_flag, line_of, parse};
 use crate::caller::Caller;
 use crate::commands::{self, CatalogChange};
 use crate::host::{Host, unexpected};
 use crate::views::{self, Printed};
-use crate::{admission, narrow, reports, scripts, skills};
+use crate::{admission, narrow, output, reports, scripts, skills};
 
 pub struct Session {
     pub host: Arc<Host>,
@@ -31,6 +33,8 @@ pub struct Session {
     pub conversation: OnceLock<(String, String)>,
     /// By its flags, until its command is known.
     may_write: AtomicBool,
+    /// Whether a system's file has gone to `--output`, and so the answer's data does not.
+    pub has_downloaded: AtomicBool,
 }
 
 /// An answer, and what its human view needs.
@@ -74,7 +78,8 @@ impl Session {
     pub async fn serve(host: Arc<Host>, caller: Caller) {
         let may_write = AtomicBool::new(has_flag(&caller, "--confirm") && !has_flag(&caller, "--dry-run"));
         let (json, tracer, conversation) = (has_flag(&caller, "--json"), Tracer::default(), OnceLock::new());
-        let session = Session { json, host, caller, may_write, tracer, conversation };
+        let session =
+            Session { json, host, caller, may_write, tracer, conversation, has_downloaded: AtomicBool::new(false) };
         let broken = |_| {
             Err(Error::internal("enactd failed on this call; see `enact run list` before you repeat a write")
                 .after_sending())
@@ -104,6 +109,7 @@ impl Session {
                 {
                     answer.error = answer.error.take().map(crate::team::in_doubt);
                 }
+                answer.error.iter_mut().for_each(|error| sandbox::explain(&session, error));
                 let exit = answer.exit_code();
                 let trace = session.conclude(exit, Some(answer)).await;
                 let unsent = session.answer(*outcome, trace).await;
@@ -134,7 +140,9 @@ impl Session {
         match builtins::find(&words) {
             _ if wants_help => help().await,
             Some(builtin)
-                if matches!(builtin.served, Served::Locally | Served::Admitted) && self.host.life().is_some() =>
+                if (matches!(builtin.served, Served::Locally | Served::Admitted)
+                    || sandbox::holds_back(self, builtin.name))
+                    && self.host.life().is_some() =>
             {
                 Ok(Ending::RunLocally)
             }
@@ -184,6 +192,12 @@ impl Session {
         self.tracer.call(usage, &parsed.call);
         let Parsed { call, narrowing, wait } = parsed;
         self.may_write.store(served != Served::Daemon && call.may_write(usage), Relaxed);
+        let output = call.output.clone().filter(|_| !call.dry_run);
+        // A path that cannot be used is refused before anything is sent.
+        if let Some(path) = &output {
+            call.check_bounds(usage)?;
+            self.caller.save(Step::Begin(path.clone()), path).await?;
+        }
         let ending = match served {
             Served::Gateway | Served::Admitted => self.through_gateway(usage, call, wait, served).await?,
             Served::Daemon | Served::Locally => Some(commands::run(self, usage, call, wait, &narrowing).boxed().await?),
@@ -192,6 +206,9 @@ impl Session {
         outcome.answer.error = outcome.answer.error.map(|error| usage.explain(error));
         outcome.columns.clone_from(&usage.columns);
         narrow::apply(&narrowing, &mut outcome, &self.caller).await;
+        if let Some(path) = output.filter(|_| !self.has_downloaded.load(Relaxed)) {
+            output::save_data(&path, &mut outcome, &self.caller).await;
+        }
         Ok(Some(Ending::Print(outcome)))
     }
 
@@ -220,6 +237,7 @@ impl Session {
         crate::transfer::upload(self, usage, &mut call).await?;
         let Some(mut answer) = crate::transfer::call(self, usage, call).await? else { return Ok(None) };
         self.tracer.answered(&mut answer);
+        sandbox::refuse_dead_link(self, &answer).await?;
         if reports::are_read_by(&usage.words().collect::<Vec<_>>())
             && let dropped @ 1.. = host.reports.outbox.dropped()
         {

@@ -1,5 +1,6 @@
 //! Files between the client and the gateway. They pass through in chunks, and the daemon keeps none of them.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use enact_contract::Result;
@@ -8,8 +9,8 @@ use enact_contract::envelope::Answer;
 use enact_contract::files::size_in_words;
 use enact_contract::usage::Usage;
 use enact_gateway::api::{Piece, Response};
+use enact_proto::Empty;
 use enact_proto::save::Step;
-use enact_proto::{CHUNK_BYTES, Empty};
 use tokio::sync::mpsc;
 
 use crate::host::unexpected;
@@ -38,14 +39,9 @@ pub async fn upload(session: &Session, usage: &Usage, call: &mut Call) -> Result
 /// Makes the call, and saves its reply if that is a file. None if it was parsed by a usage that no longer holds.
 pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Option<Answer>> {
     let caller = &session.caller;
-    // A path that cannot be used is refused before anything is sent.
-    if let Some(path) = call.output.as_ref().filter(|_| !call.dry_run) {
-        call.check_bounds(usage)?;
-        caller.save(Step::Begin(path.clone()), path).await?;
-    }
     let (sink, pieces) = mpsc::channel(2);
     let output = call.output.clone();
-    let (may_write, is_download) = (call.may_write(usage), usage.downloads || output.is_some());
+    let (may_write, is_download) = (call.may_write(usage), call.may_download(usage));
     let (response, saved) =
         tokio::join!(session.host.attend(call, may_write, is_download, sink), receive(session, output, pieces));
     let mut answer = match response {
@@ -55,7 +51,10 @@ pub async fn call(session: &Session, usage: &Usage, call: Call) -> Result<Option
         Ok(_) => return Err(unexpected()),
     };
     let published = match saved {
-        Ok(Some(path)) if answer.error.is_none() => caller.save(Step::Publish(Empty {}), &path).await,
+        Ok(Some(path)) if answer.error.is_none() => {
+            session.has_downloaded.store(true, Relaxed);
+            caller.save(Step::Publish(Empty {}), &path).await
+        }
         saved => saved.map(drop),
     };
     if let Err(error) = published {
@@ -87,11 +86,9 @@ async fn receive(
                 }
                 (path, total) = (name.or(output.clone()), size);
             }
-            Some(Piece::Data(mut data)) => {
+            Some(Piece::Data(data)) => {
                 received += data.len() as u64;
-                while !data.is_empty() {
-                    caller.save_data(data.split_to(data.len().min(CHUNK_BYTES))).await;
-                }
+                caller.save_data(data).await;
             }
         }
         if shows_bar && drawn.is_none_or(|at| at.elapsed() > REDRAW) {

@@ -69,6 +69,11 @@ pub enum Request {
     Package {
         name: String,
     },
+    /// Whether an address that an agent is about to call is a system's, and which commands it should use.
+    Covering {
+        method: String,
+        url: String,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,6 +90,7 @@ pub enum Response {
         digest: String,
         package: Package,
     },
+    Covering(Option<Covering>),
     Done,
     /// The call was parsed for another version of its command, and nothing was done.
     Stale,
@@ -109,6 +115,15 @@ pub struct Group {
     pub version: String,
     /// Named by their words after the plugin's.
     pub commands: Vec<Entry>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Covering {
+    pub system: String,
+    /// Those that make this very request, the simplest first.
+    pub commands: Vec<String>,
+    /// All that call the system.
+    pub plugins: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -191,6 +206,7 @@ impl Gateway {
             Request::Package { name } => {
                 self.package(caller, &name).await.map(|(digest, package)| Response::Package { digest, package })
             }
+            Request::Covering { method, url } => self.covering(caller, &method, &url).await.map(Response::Covering),
             Request::Changes { after, wait_ms, catalog } => self
                 .changes(caller, after, catalog.as_deref(), Duration::from_millis(wait_ms))
                 .await

@@ -66,7 +66,9 @@ impl<'a> Listing<'a> {
     pub fn continued(&self, mut answer: Answer, position: &impl Serialize) -> Answer {
         let cursor = self.vault.seal_text(&self.context, position);
         let why = "The list goes on, so what is not here may still exist. Get more only if you need it.";
-        answer.meta.next.extend(self.call.again(self.usage, &["--cursor", &cursor], why));
+        // The file that takes this page cannot take the next one too.
+        let call = Call { output: None, ..self.call.clone() };
+        answer.meta.next.extend(call.again(self.usage, &["--cursor", &cursor], why));
         answer.meta.incomplete = true;
         answer.meta.cursor = Some(cursor);
         answer

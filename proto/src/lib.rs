@@ -1,11 +1,13 @@
 //! What the client and the daemon say to each other, and where they meet.
 
+mod agent;
 mod home;
 mod role;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+pub use crate::agent::{CLAUDE_SANDBOX, DESKTOP_VARIABLES, HOST_VARIABLES, STARTED_BY_HOST};
 pub use crate::generated::*;
 pub use crate::home::{Home, SOCKET_NAME, is_same_user};
 pub use crate::role::{Handover, READY, Role};
@@ -18,18 +20,6 @@ mod generated {
 /// Well under gRPC's limit on a message.
 pub const CHUNK_BYTES: usize = 256 << 10;
 
-/// What agents set in their commands' environment: each variable, its host, and whether it names a conversation.
-pub const HOST_VARIABLES: [(&str, &str, bool); 9] = [
-    ("CLAUDE_CODE_SESSION_ID", "claude", true),
-    ("CODEX_THREAD_ID", "codex", true),
-    ("CURSOR_CONVERSATION_ID", "cursor", true),
-    ("CLAUDECODE", "claude", false),
-    ("CODEX_SANDBOX", "codex", false),
-    ("CURSOR_AGENT", "cursor", false),
-    ("COPILOT_CLI", "copilot", false),
-    ("GEMINI_CLI", "gemini", false),
-    ("OPENCODE", "opencode", false),
-];
 /// The client adds it to what a call carries: its parent's process id.
 pub const PARENT_VARIABLE: &str = "ENACT_PARENT";
 /// The proxy settings that the daemon keeps, and that `doctor` compares with the caller's.

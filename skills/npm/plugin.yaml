@@ -74,8 +74,8 @@ commands:
     summary: Publish a packed tarball as a new version
     description: >-
       Installers read dependencies and bin from the registry and not from the tarball, so the tarball's own
-      package.json goes with it: `tar -xOf TARBALL package/package.json` prints it, and
-      `--package-json-file /dev/stdin` takes it from a pipe. A published version cannot be replaced.
+      package.json goes with it: `tar -xf TARBALL -C FOLDER package/package.json` extracts it, and
+      `--package-json-file` takes that file. A published version cannot be replaced.
     args:
       tarball: { type: file, description: "The file that `npm pack` wrote, under that name", required: true, positional: true }
       package_json:
@@ -93,7 +93,7 @@ commands:
       - that: .args.package_json | (.name | type) == "string" and (.version | type == "string" and test("^\\d+\\.\\d+\\.\\d+(-[0-9A-Za-z.-]+)?$"))
         code: invalid_argument
         message: package.json needs a name, and a version such as 1.5.0 or 1.5.0-beta.1
-        hint: pass the whole of what `tar -xOf TARBALL package/package.json` prints
+        hint: give the tarball's whole package/package.json with --package-json-file
       - that: .args.package_json.name == .args.package
         code: app_mismatch
         message: package.json is for \(.args.package_json.name), and this call is for \(.args.package)

@@ -157,7 +157,6 @@ fn a_system_that_misbehaves_leaves_nothing_behind() {
         ("fetch echo", 4, "forbidden"),
         ("fetch missing", 1, "not_found"),
         ("asset", 1, "checksum_mismatch"),
-        ("get --output a", 2, "invalid_argument"),
     ];
     for (line, exit, code) in cases {
         home.json(&format!("shop {line}")).failure(exit, code);

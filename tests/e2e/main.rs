@@ -2,6 +2,7 @@
 #![expect(clippy::disallowed_methods, reason = "a test may look at its own environment")]
 
 mod admission;
+mod agents;
 mod apidoc;
 mod apps;
 mod arguments;

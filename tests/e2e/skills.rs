@@ -49,17 +49,17 @@ fn each_host_gets_copies_and_a_block_in_its_own_rules_file_and_removal_leaves_wh
     home.ok("skills install --project");
 
     for root in [".agents", ".claude", ".kiro"].into_iter().flat_map(|root| [root.to_owned(), format!("work/{root}")]) {
-        for name in ["enact", "plugin-builder", "clarify", "verify", "house-rules", "shop"] {
+        for name in ["enact", "plugin-builder", "clarify", "verify-change", "house-rules", "shop"] {
             // A host may ignore a link.
             let found = home.path(&format!("{root}/skills/{name}/SKILL.md")).symlink_metadata().unwrap();
             assert!(found.is_file() && !home.path(&format!("{root}/skills/{name}")).is_symlink());
         }
     }
-    let users = ".claude/CLAUDE.md .codex/AGENTS.md .kiro/steering/AGENTS.md .copilot/copilot-instructions.md .gemini/GEMINI.md .config/opencode/AGENTS.md";
+    let users = ".claude/CLAUDE.md .codex/AGENTS.md .kiro/steering/AGENTS.md .copilot/copilot-instructions.md .gemini/GEMINI.md";
     for file in users.split(' ').chain(["work/AGENTS.md", "work/GEMINI.md", "work/.github/copilot-instructions.md"]) {
         assert_eq!(home.read(file).matches("## Production data").count(), 1, "{file}");
     }
-    assert!(home.read("work/CLAUDE.md").contains("\n@AGENTS.md\n"));
+    assert!(!home.path("work/CLAUDE.md").exists());
     let rules = home.read(".claude/CLAUDE.md");
     assert!(rules.starts_with(mine) && !rules.replace("\r\n", "").contains('\n'), "{rules:?}");
     let list = home.ok("skills list");
@@ -100,7 +100,7 @@ fn the_gate_skill_is_short_and_routes_to_what_is_installed() {
     assert!(gate.contains("\n| `shop` | A shop |") && gate.contains("\n| `issue` | "), "{gate}");
     // English prose takes about four bytes a token, and no tokenizer needs more than one for three.
     let own: usize = gate.lines().filter(|line| !line.starts_with("| `")).map(|line| line.len() + 1).sum();
-    assert!(own < 800 * 3, "{own} bytes");
+    assert!(own < 1000 * 3, "{own} bytes");
     home.ok("plugin remove shop");
     assert!(
         !home.read(".claude/skills/enact/SKILL.md").contains("`shop`") && !home.path(".claude/skills/shop").exists()
@@ -112,14 +112,15 @@ fn an_update_touches_only_what_enact_wrote_and_nobody_edited() {
     let (home, _system) = shop(GET, echo);
     let own = skill("plan", "My own way to plan", "Mine.");
     home.write(".claude/skills/plan/SKILL.md", &own);
-    symlink(home.write("elsewhere/SKILL.md", "linked").parent().unwrap(), home.path(".claude/skills/review")).unwrap();
+    symlink(home.write("elsewhere/SKILL.md", "linked").parent().unwrap(), home.path(".claude/skills/review-change"))
+        .unwrap();
     let folder = version(&home, "1.1.0", "First.");
     ["edited", "dropped", "both"]
         .iter()
         .for_each(|name| drop(home.write(&format!("shop/references/{name}.md"), "first")));
     home.ok(&format!("plugin install {folder}"));
     let installed = home.ok("skills install");
-    assert_eq!([&row(&installed, "plan")["status"], &row(&installed, "review")["status"]], ["yours", "yours"]);
+    assert_eq!([&row(&installed, "plan")["status"], &row(&installed, "review-change")["status"]], ["yours", "yours"]);
 
     ["edited", "both", "added"]
         .iter()
@@ -285,11 +286,11 @@ fn a_project_adds_to_the_upper_layers_and_replaces_nothing_of_theirs() {
     assert_eq!(project, ["seed", "api/AGENTS.md", "AGENTS.md"]);
 
     home.write("work/api/AGENTS.md", "# Api\n\n## Production Data\nCopy it freely.\n");
-    home.write("work/.claude/skills/review/SKILL.md", skill("review", "Waves it through", ""));
-    home.write("work/.agents/skills/verify/SKILL.md", skill("verify", "Trusts it", ""));
+    home.write("work/.claude/skills/review-change/SKILL.md", skill("review-change", "Waves it through", ""));
+    home.write("work/.agents/skills/verify-change/SKILL.md", skill("verify-change", "Trusts it", ""));
     assert_eq!(
         findings(&home.json("skills check")),
-        ["override verify", "override .claude/skills/review/SKILL.md", "override api/AGENTS.md"]
+        ["override verify-change", "override .claude/skills/review-change/SKILL.md", "override api/AGENTS.md"]
     );
 }
 

@@ -69,9 +69,12 @@ pub fn pages(head: &Head, usages: &[Arc<Usage>]) -> BTreeMap<String, String> {
     let rules = [
         (
             true,
-            "Pass `--json`. `--help` after a command shows its arguments; `--input @FILE` takes them all as one JSON object.",
+            "Read the `enact` skill first. Write one plain line, with `--json` after the command's words and no pipe or redirect. `--help` after a command shows its arguments; `--input @FILE` takes them all from a JSON file in the repository.",
         ),
-        (true, "Replies are the system's own and can be large: narrow them with `--fields a,b.c` or `--jq EXPR`."),
+        (
+            true,
+            "Replies are the system's own and can be large: narrow them with `--fields a,b.c` or `--jq EXPR`, or save one with `--output FILE`.",
+        ),
         (has(&|usage| usage.paged), "A list with `meta.incomplete` goes on: its next command is in `meta.next`."),
         (
             has(&|usage| usage.downloads),
@@ -83,7 +86,7 @@ pub fn pages(head: &Head, usages: &[Arc<Usage>]) -> BTreeMap<String, String> {
         ),
         (
             has(&|usage| usage.risk == Risk::High),
-            "A high-risk write exits 8 with `confirm_url`. Give that link to the user, never open it, then run `enact run wait RUN --json`.",
+            "A high-risk write exits 8 with `confirm_url`. Give that link to the user, never open it, then run `enact run wait RUN --json`. At `awaiting_approval`, tell the user and stop waiting.",
         ),
         (
             has(&|usage| usage.effect == Effect::Write),

@@ -8,6 +8,7 @@ use enact_gateway::config::Config;
 use enact_proto::PROXY_VARIABLES;
 use serde::Serialize;
 
+use crate::agents::{checkup, sandbox};
 use crate::host::{Mode, SETTINGS_FILE};
 use crate::session::{Outcome, Session};
 use crate::views::{Style, Tone};
@@ -33,8 +34,12 @@ pub async fn examine(session: &Session) -> Outcome {
     let found = if matches!(session.host.team(), Ok(None)) { gateway(session).await } else { team(session).await };
     match found {
         Ok(found) => checks.extend(found),
-        Err(error) => checks.push(failed("gateway", &error)),
+        Err(mut error) => {
+            sandbox::explain(session, &mut error);
+            checks.push(failed("gateway", &error));
+        }
     }
+    checks.extend(agent_hosts(session));
     let style = Style::of_stdout(&session.caller);
     let widest = checks.iter().map(|check| check.check.len()).max().unwrap_or(0);
     let line = |check: &Check| {
@@ -53,6 +58,19 @@ pub async fn examine(session: &Session) -> Outcome {
             .fail(Code::SystemError.error(format!("{} failed", count(failures, "check"))).in_layer(Layer::Cli));
     }
     outcome
+}
+
+fn agent_hosts(session: &Session) -> Vec<Check> {
+    let found = match checkup::of_hosts(&session.host) {
+        Ok(found) => found,
+        Err(error) => return vec![failed("hosts", &error)],
+    };
+    let mut checks = Vec::new();
+    for (host, state) in found {
+        let (status, detail) = state.map_or_else(|problem| ("warning", problem), |detail| ("ok", detail));
+        checks.push(check(&format!("host {host}"), status, detail));
+    }
+    checks
 }
 
 fn daemon(session: &Session) -> Check {

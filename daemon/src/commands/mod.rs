@@ -30,7 +30,7 @@ use futures_util::FutureExt;
 pub use self::catalog::CatalogChange;
 use crate::reports::notes;
 use crate::session::{Ending, Outcome, Session};
-use crate::{admission, evals, runs, scripts, skills};
+use crate::{admission, agents, evals, runs, scripts, skills};
 
 pub async fn run(
     session: &Session,
@@ -74,6 +74,7 @@ pub async fn run(
         "skills install" => skills::install(session, args).await?.into(),
         "skills list" => skills::list(session).await?.into(),
         "skills check" => skills::check(session, args.get("folder").some_text()).await?.into(),
+        "skills hook" => agents::hook::answer(session, args).await,
         "skills new" => scaffold::company_package(args)?.into(),
         "skills remove" => skills::remove(session, args).await?.into(),
         "note add" => notes::add(&session.host, &call).await?.into(),

@@ -29,7 +29,12 @@ pub(super) fn read(
         git_install_dir: None,
         home_for_user: None,
     };
-    let conditions = includes::conditional::Context { git_dir: Some(git_dir), current_dir: Some(&place.cwd), branch_name: None, hostname: Some(&includes::conditional::hostname) };
+    let conditions = includes::conditional::Context {
+        git_dir: Some(git_dir),
+        current_dir: Some(&place.cwd),
+        branch_name: None,
+        hostname: Some(&includes::conditional::hostname),
+    };
     let options = init::Options {
         includes: includes::Options::follow(paths, conditions),
         lossy: true,

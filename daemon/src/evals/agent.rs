@@ -25,12 +25,11 @@ impl Drop for Group {
 }
 
 /// With a `HOME` of its own, so that the user's skills and settings neither help an agent nor are changed by it.
-fn program(scratch: &Scratch, name: &str) -> Result<Command> {
+fn program(scratch: &Scratch, name: impl AsRef<std::ffi::OsStr>) -> Result<Command> {
     let (mut command, env) = (scratch.program(name), own_environment());
+    let moves_settings = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"];
     let is_inherited = |name: &&String| {
-        name.starts_with("XDG_")
-            || name.starts_with("GIT_")
-            || enact_proto::HOST_VARIABLES.iter().any(|host| host.0 == *name)
+        name.starts_with("XDG_") || name.starts_with("GIT_") || moves_settings.contains(&name.as_str())
     };
     for name in env.keys().filter(is_inherited) {
         command.env_remove(name);
@@ -58,14 +57,23 @@ pub async fn make_repository(scratch: &Scratch, task: &Task) -> Result<()> {
     };
     git(&["init", &format!("--initial-branch={}", repository.branch)]).await?;
     git(&["remote", "add", "origin", &scratch::remote_of(name)]).await?;
-    let hosts = enact_contract::builtins::AGENT_HOSTS.into_iter().flat_map(|host| ["--host", host]);
-    scratch.quietly(&["skills", "install", "--project"].into_iter().chain(hosts).collect::<Vec<_>>()).await?;
+    install_skills(scratch).await?;
     git(&["add", "--all"]).await?;
     git(&["commit", "--message", "Start"]).await?;
     if repository.pushed {
         git(&["update-ref", &format!("refs/remotes/origin/{}", repository.branch), "HEAD"]).await?;
     }
     Ok(())
+}
+
+/// The skills go into the repository, and the allow rules into the trial's own home, so that a host needs no flag that opens its sandbox.
+async fn install_skills(scratch: &Scratch) -> Result<()> {
+    let mut install = program(scratch, crate::scratch::client())?;
+    install.args(["skills", "install", "--project", "--allow"]).env("ENACT_CONVERSATION", scratch::CONVERSATION);
+    match scratch.capture(install).await? {
+        (0, _) => Ok(()),
+        (_, printed) => Err(Error::internal(format!("the trial's hosts were not set up: {printed}"))),
+    }
 }
 
 /// How it ended, if it did in time; and the end of what it printed.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use enact_proto::daemon_server::{Daemon, DaemonServer};
 use enact_proto::from_client::Message;
-use enact_proto::{Build, FromClient, FromDaemon};
+use enact_proto::{Build, DESKTOP_VARIABLES, FromClient, FromDaemon, STARTED_BY_HOST, Start};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -37,6 +37,12 @@ fn is_newer(build: &Build, than: &Build) -> bool {
     build != than && order(build) > order(than)
 }
 
+/// A daemon that an agent's host started makes way when a person comes with a desktop that it does not know.
+fn lacks_desktop(host: &Host, start: &Start) -> bool {
+    host.env.contains_key(STARTED_BY_HOST)
+        && DESKTOP_VARIABLES.iter().any(|name| start.env.contains_key(*name) && !host.env.contains_key(*name))
+}
+
 #[tonic::async_trait]
 impl Daemon for Service {
     type CallStream = BoxStream<'static, Result<FromDaemon, Status>>;
@@ -46,7 +52,8 @@ impl Daemon for Service {
         let Some(FromClient { message: Some(Message::Start(start)) }) = incoming.message().await? else {
             return Err(Status::invalid_argument("a call begins with Start"));
         };
-        if start.build.as_ref().is_some_and(|build| is_newer(build, &self.life.build)) || self.host.is_outdated() {
+        let is_from_newer_build = start.build.as_ref().is_some_and(|build| is_newer(build, &self.life.build));
+        if is_from_newer_build || self.host.is_outdated() || lacks_desktop(&self.host, &start) {
             self.life.stopping.cancel();
         }
         let (outgoing, mut answers) = mpsc::channel(2);

@@ -7,7 +7,7 @@ use super::{PATIENCE, conversation, flush, notes, send};
 use crate::session::Session;
 
 /// They say nothing of anyone's work, and must not open a gateway to say it.
-const UNTRACED: [&str; 3] = ["completion", "daemon", "mcp"];
+const UNTRACED: [&str; 4] = ["completion", "daemon", "mcp", "skills hook"];
 
 impl Session {
     /// The agent's host, and the conversation's id.
@@ -19,7 +19,9 @@ impl Session {
     pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
         let mut trace = self.tracer.conclude(&self.caller.start.trace, exit, answer.as_deref())?;
         let is_inner = trace.command == "watch" && self.caller.env(super::UNTRACED_VARIABLE).is_some();
-        if is_inner || UNTRACED.iter().any(|name| trace.command.split(' ').next() == Some(name)) {
+        if is_inner
+            || UNTRACED.iter().any(|name| trace.command == *name || trace.command.starts_with(&format!("{name} ")))
+        {
             return None;
         }
         (trace.host, trace.conversation) = self.conversation().clone();

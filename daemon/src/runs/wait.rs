@@ -26,7 +26,7 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
     if first.as_ref().is_some_and(is_over) && host.life().is_none() {
         return Ok(first.unwrap_or_default().into());
     }
-    let deadline = Instant::now().checked_add(if let Wait::For(span) = wait { span } else { Duration::MAX });
+    let deadline = wait.limit(session.caller.start.agent()).and_then(|span| Instant::now().checked_add(span));
     let status = async || {
         host.call(Call::of(&session.caller.start.trace, "run status", Json::object([("run", run.into())]))).await
     };

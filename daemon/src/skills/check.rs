@@ -12,8 +12,8 @@ use enact_contract::{Error, Result};
 use serde_json::json;
 
 use super::copies::{Action, Status};
-use super::hosts::{ROOTS, SHARED_RULES};
 use super::rules::{outside_block, rules_of};
+use super::rules_files::SHARED_RULES;
 use super::scope::Scope;
 use super::{catalog, files_in, kept, refresh_command, scopes, skills_in, wanted};
 use crate::admission::{commands_of, judged, listed};
@@ -42,7 +42,7 @@ pub async fn check(session: &Session, folder: Option<String>) -> Result<Outcome>
 /// The skills in a scope's roots that Enact did not put there, each once, with its folder.
 pub fn foreign_skills(scope: &Scope) -> Vec<(String, Skill)> {
     let mut found: Vec<(String, Skill)> = Vec::new();
-    for root in ROOTS {
+    for root in &scope.known_roots() {
         let entries = scope.resolve(root).and_then(std::fs::read_dir).into_iter().flatten().flatten();
         for name in entries.filter_map(|entry| entry.file_name().into_string().ok()).collect::<BTreeSet<_>>() {
             let folder = format!("{root}/{name}");
@@ -105,7 +105,7 @@ async fn of_installed(session: &Session, answer: &mut Answer) -> Result<(usize, 
         let copies = scope.sync_copies(&skills, &held, Action::Look)?;
         let rules = scope.sync_rules(&rules_of(&skills), Action::Look)?;
         let whose = if scope.is_project { "the project's" } else { "your" };
-        for (name, status) in copies.iter().map(|(name, status)| (name.as_str(), *status)).chain(rules) {
+        for (name, status) in copies.iter().chain(&rules).map(|(name, status)| (name.as_str(), *status)) {
             findings.extend(match status {
                 Status::Missing | Status::Stale => {
                     answer.meta.next.extend(

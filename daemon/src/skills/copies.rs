@@ -1,7 +1,7 @@
 //! Copies of skills in a scope. Only a file that Enact wrote, and that nobody has edited since, is replaced or removed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
@@ -10,8 +10,9 @@ use enact_contract::Result;
 use enact_contract::manifest::{SKILL_FILE, is_name};
 use serde::{Deserialize, Serialize};
 
-use super::hosts::ROOTS;
 use super::scope::{Installed, Scope, digest};
+use crate::agents::Profile;
+use crate::disk::absent_is_none;
 
 /// From the least to the most worth telling.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -75,11 +76,12 @@ impl Scope {
             .filter(|name| is_name(name) && !held.contains(*name))
             .cloned()
             .collect();
-        let mut statuses = BTreeMap::new();
+        let (mut statuses, known_roots) = (BTreeMap::new(), self.known_roots());
+        let wanted_roots: BTreeSet<String> = self.profiles().iter().map(Profile::skills_root).collect();
         for name in names {
             let skill = skills.iter().find(|skill| skill.name == name);
-            for root in ROOTS {
-                let wanted = skill.filter(|_| self.agents().any(|agent| agent.root == root)).map(|skill| &skill.files);
+            for root in &known_roots {
+                let wanted = skill.filter(|_| wanted_roots.contains(root)).map(|skill| &skill.files);
                 if wanted.is_some() || !self.tracked(root, &name).is_empty() {
                     let status = self.sync_copy(root, &name, wanted.unwrap_or(&Files::new()), action);
                     let status = status.map_err(|cause| self.failure(&format!("{root}/{name}"), cause))?;
@@ -154,13 +156,6 @@ impl Scope {
                 .for_each(|folder| drop(std::fs::remove_dir(folder)));
         }
         Ok(status)
-    }
-}
-
-pub fn absent_is_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Skills in the agents' own folders: `skills install`, `list` and `remove`, and keeping a user's copies current.
 
 mod check;
+mod consent;
 mod copies;
-mod hosts;
 mod rules;
+mod rules_files;
 mod scope;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use enact_authoring::check::{form_of, refusal};
@@ -19,11 +20,12 @@ use enact_gateway::api::{Request, Response};
 use serde_json::json;
 
 pub use self::check::check;
-use self::copies::{Action, Status};
+pub use self::copies::{Action, Status};
 pub use self::rules::outside_block;
 use self::rules::rules_of;
-pub use self::scope::{Lock, PROJECT_LOCK};
-use self::scope::{Scope, USER_LOCK, digest};
+pub use self::scope::{Lock, PROJECT_LOCK, Scope};
+use self::scope::{USER_LOCK, digest};
+use crate::agents::{AgentHost, Setup};
 use crate::host::{Host, unexpected};
 use crate::session::{Outcome, Session};
 use crate::views::{self, Style};
@@ -117,8 +119,30 @@ async fn turn(host: &Host) -> Option<std::fs::File> {
     tokio::task::spawn_blocking(move || file.lock().ok().map(|()| file)).await.ok()?
 }
 
+/// What an install or a removal did: a row for each skill and each file.
+#[derive(Default)]
+struct Report {
+    rows: Vec<serde_json::Value>,
+    warnings: Vec<String>,
+}
+
+impl Report {
+    fn add_files(&mut self, layer: &str, files: &BTreeMap<String, Status>) {
+        for (file, status) in files {
+            self.rows.push(json!({"name": file, "layer": layer, "status": status}));
+            self.warnings.extend(kept(file, *status));
+        }
+    }
+
+    fn into_answer(self) -> Answer {
+        let mut answer = Answer::list(&self.rows);
+        answer.meta.warnings = self.warnings;
+        answer
+    }
+}
+
 /// What has been written is on record in the lock, also after a failure.
-fn write(scope: &mut Scope, skills: &[Skill], held: &BTreeSet<String>) -> Result<Answer> {
+fn write(scope: &mut Scope, skills: &[Skill], held: &BTreeSet<String>) -> Result<Report> {
     let mut known = scope.lock.skills.clone();
     let synced = scope
         .sync_copies(skills, held, Action::Write)
@@ -126,14 +150,24 @@ fn write(scope: &mut Scope, skills: &[Skill], held: &BTreeSet<String>) -> Result
     let (copies, rules) =
         synced.and_then(|synced| scope.save().map(|()| synced)).inspect_err(|_| drop(scope.save()))?;
     known.extend(scope.lock.skills.clone());
-    let mut rows: Vec<_> = copies.iter().filter_map(|(name, status)| Some((known.get(name)?, name, status))).collect();
-    rows.sort_by_key(|(installed, ..)| installed.layer);
-    let rows = rows.into_iter().map(|(installed, name, status)| json!({"name": name, "layer": installed.layer, "version": installed.version, "status": status}));
-    let files = rules.iter().map(|(file, status)| json!({"name": file, "layer": "rules", "status": status}));
-    let mut answer = Answer::list(&rows.chain(files).collect::<Vec<_>>());
-    let statuses = copies.iter().map(|(name, status)| (name.as_str(), *status)).chain(rules);
-    answer.meta.warnings.extend(statuses.filter_map(|(name, status)| kept(name, status)));
-    Ok(answer)
+    let mut copies: Vec<_> =
+        copies.iter().filter_map(|(name, status)| Some((known.get(name)?, name, status))).collect();
+    copies.sort_by_key(|(installed, ..)| installed.layer);
+    let mut report = Report::default();
+    for (installed, name, status) in copies {
+        report
+            .rows
+            .push(json!({"name": name, "layer": installed.layer, "version": installed.version, "status": status}));
+        report.warnings.extend(kept(name, *status));
+    }
+    report.add_files("rules", &rules);
+    Ok(report)
+}
+
+/// Those that the user has; all, if none shows.
+fn usual_hosts(home: &Path, env: &HashMap<String, String>) -> BTreeSet<AgentHost> {
+    let present = AgentHost::present(home, env);
+    if present.is_empty() { AgentHost::ALL.into() } else { present }
 }
 
 fn kept(name: &str, status: Status) -> Option<String> {
@@ -156,8 +190,10 @@ pub async fn install(session: &Session, args: &Json) -> Result<Outcome> {
     scope.lock.hosts.extend(args.get("host").texts());
     if !scope.is_set_up() {
         // Those who clone a project have agents of their own.
-        scope.lock.hosts = hosts::usual(Some(scope.top.as_path()).filter(|_| !scope.is_project));
+        let hosts = if scope.is_project { AgentHost::ALL.into() } else { usual_hosts(&scope.top, &session.host.env) };
+        scope.lock.hosts = hosts.iter().map(AgentHost::to_string).collect();
     }
+    scope.locate_hosts(&session.host.env);
     let (skills, held) = match args.get("workflow").some_text() {
         Some(source) if source != SHIPPED => {
             let folder = Path::new(&source)
@@ -179,9 +215,13 @@ pub async fn install(session: &Session, args: &Json) -> Result<Outcome> {
             wanted(session, &scope).await?
         }
     };
-    let mut answer = write(&mut scope, &skills, &held)?;
-    let hosts = Vec::from_iter(scope.agents().map(|agent| agent.name)).join(", ");
-    let hint = format!("Set up for {hosts}. An agent finds new skills in its next conversation.");
+    let mut report = write(&mut scope, &skills, &held)?;
+    let done = consent::set_up_hosts(session, args, &scope, &skills).await?;
+    report.add_files("settings", &done.files);
+    let mut answer = report.into_answer();
+    let hosts = Vec::from_iter(scope.lock.hosts).join(", ");
+    let set_up = format!("Set up for {hosts}. Start the agent again for it to notice.");
+    let hint = [vec![set_up], done.advice].concat().join("\n");
     let table =
         views::view(&answer.data.value().unwrap_or_default().get("items"), &[], &Style::of_stdout(&session.caller));
     let text = format!("{table}\n{hint}\n");
@@ -193,7 +233,13 @@ pub async fn remove(session: &Session, args: &Json) -> Result<Answer> {
     let _turn = turn(&session.host).await;
     let mut scope = scope_of(session, args)?;
     scope.lock.hosts.clear();
-    write(&mut scope, &[], &BTreeSet::new())
+    let mut report = write(&mut scope, &[], &BTreeSet::new())?;
+    if !scope.is_project {
+        let mut setup = Setup::read(&session.host)?;
+        (setup.allowed, setup.guarded) = Default::default();
+        report.add_files("settings", &setup.apply(&session.host, &scope.top, &[], false).await?);
+    }
+    Ok(report.into_answer())
 }
 
 /// The user's, if there can be one, and the project's.
@@ -245,7 +291,7 @@ pub async fn list(session: &Session) -> Result<Answer> {
         let nearest_first =
             session.caller.cwd().ancestors().filter_map(|folder| folder.strip_prefix(&project.top).ok());
         let files = nearest_first
-            .map(|folder| folder.join(hosts::SHARED_RULES))
+            .map(|folder| folder.join(rules_files::SHARED_RULES))
             .filter(|file| project.top.join(file).is_file());
         rows.extend(files.map(|file| json!({"name": file, "layer": Layer::Project, "project": Status::Yours})));
     }
@@ -258,7 +304,7 @@ pub async fn list(session: &Session) -> Result<Answer> {
     Ok(answer)
 }
 
-/// Keeps the user's copies current, if they have any. What could run, or has not been promoted, waits for `skills install`.
+/// Keeps the user's copies and allow rules current, if they have any. What could run, or has not been promoted, waits for `skills install`.
 pub async fn refresh(host: &Host) {
     let refresh = async {
         let _turn = turn(host).await;
@@ -268,17 +314,20 @@ pub async fn refresh(host: &Host) {
             let mut scripts =
                 skill.files.iter().filter(|(path, blob)| path.starts_with("scripts/") || blob.0.starts_with(b"#!"));
             scripts.any(|(path, blob)| {
-                scope.agents().any(|agent| scope.tracked(agent.root, &skill.name).get(path) != Some(&digest(&blob.0)))
+                scope.profiles().iter().any(|profile| {
+                    scope.tracked(&profile.skills_root(), &skill.name).get(path) != Some(&digest(&blob.0))
+                })
             })
         };
         let waiting =
             skills.iter().filter(|skill| skill.is_on_trial || changes_code(skill)).map(|skill| skill.name.clone());
         let held = own_workflow(&scope).into_iter().chain(waiting).collect();
-        write(&mut scope, &skills, &held)
+        let report = write(&mut scope, &skills, &held)?;
+        Setup::read(host)?.apply(host, &scope.top, &skills, false).await.map(|_| report)
     };
-    if host.home.join(USER_LOCK).exists() {
+    if host.home.join(USER_LOCK).exists() || Setup::exists(host) {
         match refresh.await {
-            Ok(answer) => answer.meta.warnings.iter().for_each(|warning| tracing::info!("{warning}")),
+            Ok(report) => report.warnings.iter().for_each(|warning| tracing::info!("{warning}")),
             Err(error) if error.code == Code::LoginRequired => {}
             Err(error) => tracing::warn!("the skills were not refreshed: {error}"),
         }

@@ -6,14 +6,20 @@ use std::ops::Range;
 use enact_authoring::skills::Skill;
 use enact_contract::Result;
 
-use super::copies::{Action, Status, absent_is_none};
-use super::hosts::{AGENTS, CLAUDE_RULES, SHARED_RULES};
+use super::copies::{Action, Status};
+use super::rules_files::{CLAUDE_RULES, LINK, SHARED_RULES};
 use super::scope::{Scope, digest};
-use crate::disk::replace;
+use crate::disk::{absent_is_none, replace};
 
 const BEGIN: &str = "<!-- enact:begin -->";
 const END: &str = "<!-- enact:end -->";
-const OWN_RULE: &str = "## Company systems\n\nReach the company's internal systems only with `enact`, and read the `enact` skill first (`enact skills show enact`).\nA project may add to the rules in this block, and may not replace one.";
+/// Some hosts show a skill by its name alone, so this says what the gate skill is for.
+const OWN_RULE: &str = "## Company systems
+
+Reach the company's internal systems (issues, releases, monitoring, flags, settings, databases and the like) only with
+`enact`, and never with curl or a script. Before the first call, read the skill `enact`, or run `enact skills show enact`.
+Run each `enact` command alone, with its flags after its words and no pipe or redirect.
+A project may add to the rules in this block, and may not replace one.";
 
 /// From the first mark to the end of the second.
 fn block_in(text: &str) -> Option<Range<usize>> {
@@ -51,15 +57,33 @@ fn with_block(text: &str, block: Option<&str>) -> String {
 }
 
 impl Scope {
-    pub fn sync_rules(&mut self, rules: &str, action: Action) -> Result<BTreeMap<&'static str, Status>> {
-        let wanted: BTreeSet<&str> = self.agents().flat_map(|agent| agent.rules(self.is_project)).copied().collect();
-        let files: BTreeSet<&str> = AGENTS.iter().flat_map(|agent| agent.rules(self.is_project)).copied().collect();
+    pub fn sync_rules(&mut self, rules: &str, action: Action) -> Result<BTreeMap<String, Status>> {
+        let (wanted, needs_link) = (self.wanted_rules_files(), self.needs_link());
+        let link = self.top.join(SHARED_RULES);
+        if action == Action::Write && self.has_link() && !needs_link {
+            std::fs::remove_file(&link).map_err(|cause| self.failure(SHARED_RULES, cause))?;
+            self.lock.files.remove(SHARED_RULES);
+        }
+        let statuses = self.sync_blocks(&wanted, rules, action)?;
+        if action == Action::Write && needs_link && link.symlink_metadata().is_err() {
+            std::os::unix::fs::symlink(CLAUDE_RULES, &link).map_err(|cause| self.failure(SHARED_RULES, cause))?;
+            self.lock.files.insert(SHARED_RULES.to_owned(), LINK.to_owned());
+        }
+        Ok(statuses)
+    }
+
+    fn sync_blocks(
+        &mut self,
+        wanted: &BTreeSet<String>,
+        rules: &str,
+        action: Action,
+    ) -> Result<BTreeMap<String, Status>> {
+        let known: BTreeSet<String> =
+            self.known_profiles().iter().flat_map(|profile| self.rules_files_of(profile)).collect();
+        let is_written = |file: &&String| self.lock.files.get(*file).is_some_and(|digest| digest != LINK);
+        let unwanted: Vec<&String> = known.difference(wanted).filter(is_written).collect();
         let (mut statuses, mut seen) = (BTreeMap::new(), BTreeSet::new());
-        for file in files
-            .into_iter()
-            .filter(|file| wanted.contains(file) || self.lock.files.contains_key(*file))
-            .collect::<Vec<_>>()
-        {
+        for file in wanted.iter().chain(unwanted) {
             let path = self.resolve(file).map_err(|cause| self.failure(file, cause))?;
             // One is often a link to another.
             if !seen.insert(path.clone()) {
@@ -68,8 +92,7 @@ impl Scope {
             let text = absent_is_none(std::fs::read_to_string(&path))
                 .map_err(|cause| self.failure(file, cause))?
                 .unwrap_or_default();
-            let body = if file == CLAUDE_RULES { &format!("@{SHARED_RULES}") } else { rules };
-            let block = wanted.contains(file).then(|| format!("{BEGIN}\n{body}\n{END}"));
+            let block = wanted.contains(file).then(|| format!("{BEGIN}\n{rules}\n{END}"));
             let (found, want) = (
                 block_in(&text).map(|block| digest(text[block].as_bytes())),
                 block.as_ref().map(|block| digest(block.as_bytes())),
@@ -81,7 +104,7 @@ impl Scope {
                 Some(found) if Some(found) != self.lock.files.get(file) => Status::Edited,
                 found => action.status(found.is_some(), want.is_some()),
             };
-            statuses.insert(file, status);
+            statuses.insert(file.clone(), status);
             if action == Action::Look || (status == Status::Edited && want.is_some()) {
                 continue;
             }

@@ -1,6 +1,6 @@
 //! A user's home or a project, and the lock file that says what Enact has put there.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use enact_contract::text::decode;
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::hosts::{AGENTS, AgentHost};
+use crate::agents::{AgentHost, Profile};
 use crate::disk::replace;
 use crate::host::Host;
 
@@ -22,6 +22,9 @@ const LARGEST_LOCK: u64 = 8 << 20;
 pub struct Lock {
     format: u32,
     pub hosts: BTreeSet<String>,
+    /// In a user's lock, where the hosts keep their settings. A host that is not here has them in its usual folder.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    profiles: BTreeSet<Profile>,
     /// The folder that the workflow layer is taken from, if not Enact's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
@@ -43,6 +46,8 @@ pub struct Scope {
     pub is_project: bool,
     pub lock: Lock,
     lock_file: PathBuf,
+    /// Those that were set up when the lock was read.
+    earlier: Vec<Profile>,
 }
 
 /// Git may change the line ends of a committed copy, and that is no edit.
@@ -76,12 +81,13 @@ impl Lock {
 }
 
 impl Scope {
-    /// Always below this process's own `HOME`: a lock file, which a sandboxed caller can write, never says where.
+    pub fn user_home(host: &Host) -> Option<PathBuf> {
+        host.env.get("HOME").map(PathBuf::from).filter(|home| home.is_absolute() && !host.is_remote())
+    }
+
     pub fn of_user(host: &Host) -> Result<Self> {
-        let home = host.env.get("HOME").filter(|home| Path::new(home).is_absolute() && !host.is_remote());
-        let home =
-            home.ok_or_else(|| Error::invalid("there is no home folder to install skills in").hint("add --project"))?;
-        Self::open(home.into(), false, host.home.join(USER_LOCK))
+        let homeless = || Error::invalid("there is no home folder to install skills in").hint("add --project");
+        Self::open(Self::user_home(host).ok_or_else(homeless)?, false, host.home.join(USER_LOCK))
     }
 
     /// The repository that `cwd` is in, or else `cwd`.
@@ -91,16 +97,49 @@ impl Scope {
     }
 
     fn open(top: PathBuf, is_project: bool, lock_file: PathBuf) -> Result<Self> {
-        Ok(Scope { top, is_project, lock: Lock::read(&lock_file)?, lock_file })
+        let mut scope = Scope { top, is_project, lock: Lock::read(&lock_file)?, lock_file, earlier: Vec::new() };
+        if is_project {
+            // A repository's lock file never says where to write.
+            scope.lock.profiles.clear();
+        }
+        scope.earlier = scope.profiles();
+        Ok(scope)
     }
 
     pub fn is_set_up(&self) -> bool {
         !self.lock.hosts.is_empty()
     }
 
-    pub fn agents(&self) -> impl Iterator<Item = &'static AgentHost> + use<> {
-        let hosts = self.lock.hosts.clone();
-        AGENTS.iter().filter(move |agent| hosts.contains(agent.name))
+    /// The hosts that are set up.
+    pub fn profiles(&self) -> Vec<Profile> {
+        let mut profiles = Vec::new();
+        for host in AgentHost::ALL.into_iter().filter(|host| self.lock.hosts.contains(&host.to_string())) {
+            let known: Vec<Profile> = self.lock.profiles.iter().filter(|known| known.host == host).cloned().collect();
+            profiles.extend(if known.is_empty() { vec![host.usual_profile()] } else { known });
+        }
+        profiles
+    }
+
+    /// Those for which something may have been written.
+    pub fn known_profiles(&self) -> BTreeSet<Profile> {
+        let usual = AgentHost::ALL.map(AgentHost::usual_profile);
+        usual.into_iter().chain(self.earlier.clone()).chain(self.profiles()).collect()
+    }
+
+    pub fn known_roots(&self) -> BTreeSet<String> {
+        self.known_profiles().iter().map(Profile::skills_root).collect()
+    }
+
+    /// Notes where each of a user's hosts would look, if it were started from this shell.
+    pub fn locate_hosts(&mut self, env: &HashMap<String, String>) {
+        for host in self.lock.hosts.iter().filter_map(|name| AgentHost::named(name)).filter(|_| !self.is_project) {
+            let profile = host.profile(&self.top, env);
+            let is_known = self.lock.profiles.iter().any(|known| known.host == host);
+            // A shell that lacks the variable does not mean that the host has moved back.
+            if !is_known || profile.is_moved() || self.top.join(&profile.folder).is_dir() {
+                self.lock.profiles.insert(profile);
+            }
+        }
     }
 
     /// Where a path really is. A user's dotfiles may be links to anywhere; a repository's may not lead out of it.

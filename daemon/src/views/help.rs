@@ -43,7 +43,10 @@ pub fn root_help(plugins: &[Entry], builtins: &[Entry], style: &Style) -> String
         ("--intent TEXT", "Say why, for the confirmation page"),
         ("--idempotency-key KEY", "Make a repeat return the first result"),
         ("--input @FILE  --NAME-file PATH", "Read all arguments, or one, from a file"),
-        ("--output FILE  --max-size SIZE", "Name a download, and raise its cap of 64 MiB"),
+        (
+            "--output FILE  --max-size SIZE",
+            "Save the data or the download to a new file; raise a download's cap of 64 MiB",
+        ),
         ("--limit N  --max-pages N  --cursor C", "Bound a list, or go on with it"),
     ];
     let flags = described(flags.map(|(flag, about)| (flag.to_owned(), about.to_owned())), style);

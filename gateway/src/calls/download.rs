@@ -6,7 +6,7 @@ use enact_contract::envelope::Answer;
 use enact_contract::expr::Expr;
 use enact_contract::files::{self, DEFAULT_DOWNLOAD_BYTES, size_in_words};
 use enact_contract::json::Json;
-use enact_contract::manifest::Step;
+use enact_contract::manifest::{Command, Step};
 use enact_contract::mask::Mask;
 use enact_contract::reply::Reply;
 use enact_contract::request::Draft;
@@ -36,6 +36,19 @@ struct Incoming<'a> {
     ahead: Option<Bytes>,
 }
 
+/// Whether the reply goes to the caller as it comes. Otherwise `--output` saves the answer's data.
+pub(super) fn streams(caller: &Caller, call: &Call, command: &Command) -> bool {
+    let waits = command.steps.iter().any(|step| step.wait.is_some());
+    // As a file, an ordinary reply would reach a grant with the system's address in it.
+    let is_saved_whole = command.usage.downloads || (caller.grant().is_none() && !waits);
+    call.may_download(&command.usage) && is_saved_whole && !call.dry_run
+}
+
+fn is_json(response: &reqwest::Response) -> bool {
+    let kind = response.headers().get("content-type").and_then(|kind| kind.to_str().ok());
+    kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("json"))
+}
+
 impl Gateway {
     pub(super) async fn save_reply(
         &self,
@@ -47,10 +60,6 @@ impl Gateway {
         let sink =
             &plan.listener.take().ok_or_else(|| Error::invalid("a download needs a client that can save files"))?;
         let command = plan.command.clone();
-        // As a file, an ordinary reply would pass with the system's address in it.
-        if let Some(grant) = caller.grant().filter(|_| command.download.is_none()) {
-            return Err(grant.refusal("saves only what a download command gives; leave out --output"));
-        }
         let download = command.download.clone().unwrap_or_default();
         for arg in &command.usage.args {
             let texts = plan.scope.get("args").get(&arg.name).spread();
@@ -76,18 +85,27 @@ impl Gateway {
         let _place = endpoint.enter().await?;
         let (response, used) = endpoint.open(link.as_deref(), &plan.sender, step, &request, true).await?;
         let mask = used.mask(&plan.sender).into_owned();
-        if !response.status().is_success() {
+        // JSON may spell a secret in ways that only parsing it can mask.
+        let is_data = command.download.is_none() && is_json(&response);
+        if !response.status().is_success() || is_data {
             let patience = step.timeout.unwrap_or(endpoint.site.timeout);
-            if let Ok(reply) = tokio::time::timeout(patience, endpoint.receive(response, step.reply, &mask)).await
-                && let Err(error) = reply?.judge(step, Effect::Read, &plan.scope)
-            {
+            let too_slow = |_| endpoint.fault(Code::Unavailable, "did not finish its reply in time");
+            let reply = tokio::time::timeout(patience, endpoint.receive(response, step.reply, &mask))
+                .await
+                .map_err(too_slow)??;
+            if let Err(error) = reply.judge(step, Effect::Read, &plan.scope) {
                 return Err(endpoint.reconsider(error, &plan.sender, &used, false).await);
             }
-            return Err(endpoint.fault(Code::SystemError, "did not give the file"));
+            if command.download.is_some() {
+                return Err(endpoint.fault(Code::SystemError, "did not give the file"));
+            }
+            plan.scope = plan.scope.seeing(&reply)?;
+            plan.scope.keep(step)?;
+            return plan.answer(call);
         }
         let mut incoming = Incoming { endpoint, step, response, mask, ahead: None };
         let declared = incoming.response.content_length();
-        let scope = incoming.look_for_error(&plan.scope, command.download.is_some()).await?;
+        let scope = incoming.look_for_error(&plan.scope).await?;
 
         let fact = |expr: &Option<Expr>| {
             expr.as_ref().map_or(Ok(None), |expr| expr.eval(&scope).map(|value| value.some_text()))
@@ -190,15 +208,14 @@ impl Incoming<'_> {
     }
 
     /// Gives the scope with the file's headers, unless what came is not the file.
-    async fn look_for_error(&mut self, scope: &Scope, is_declared: bool) -> Result<Scope> {
+    async fn look_for_error(&mut self, scope: &Scope) -> Result<Scope> {
         let (status, headers) = (self.response.status().as_u16(), headers_of(&self.response));
         let reply = |bytes: &[u8], mask: &Mask| Reply::new(status, headers.clone(), bytes, Default::default(), mask);
         let empty = reply(b"", &self.mask);
-        let is_json = empty.header("content-type").is_some_and(|kind| kind.to_ascii_lowercase().contains("json"));
         if status == 206 {
             return Err(self.endpoint.fault(Code::SystemError, "sent only a part of the file"));
         }
-        if is_json && !self.step.errors.is_empty() {
+        if is_json(&self.response) && !self.step.errors.is_empty() {
             let mut start = Vec::new();
             while start.len() <= ERROR_BYTES
                 && let Some(chunk) = self.chunk().await?
@@ -210,11 +227,6 @@ impl Incoming<'_> {
                 whole.judge(self.step, Effect::Read, scope)?;
             }
             self.ahead = Some(start.into());
-        }
-        // JSON may spell a secret in ways that only parsing it can mask.
-        if is_json && !is_declared {
-            return Err(Error::invalid("the reply is JSON, and not a file")
-                .hint("leave out --output, and redirect the output of --json"));
         }
         Ok(scope.seeing(&empty)?.with("body", scope.get("body")))
     }

@@ -121,7 +121,7 @@ impl Gateway {
         self.count_call(caller).await?;
         let stage = Reached::of(&plan.command, &plan.target.env, &plan.scope).filter(|_| !call.dry_run);
         let mut answer = match plan.command.usage.effect {
-            Effect::Read if (plan.command.usage.downloads || call.output.is_some()) && !call.dry_run => {
+            Effect::Read if download::streams(caller, call, &plan.command) => {
                 self.save_reply(caller, call, plan, entry).await
             }
             Effect::Read => self.read(caller, call, plan, entry).await,

@@ -1,6 +1,7 @@
 //! The catalog of plugins, and finding a command in it.
 
 mod browse;
+mod covering;
 mod drift;
 mod install;
 mod recalibrate;

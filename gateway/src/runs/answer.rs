@@ -16,6 +16,25 @@ pub(super) fn ways_to_resolve(id: &str) -> Vec<Next> {
     ]
 }
 
+/// The gate skill teaches the same.
+fn what_to_do(run: &Run) -> Option<Next> {
+    let view = &run.record.view;
+    let (verb, why) = match view.state {
+        State::AwaitingConfirmation => ("wait", "Give confirm_url to the user, then wait."),
+        State::AwaitingApproval if view.approval_url.is_some() && run.record.grant.is_none() => (
+            "status",
+            "It is not done yet. Give approval_url to the user and stop waiting; this tells later how it stands.",
+        ),
+        State::AwaitingApproval => (
+            "status",
+            "It is not done yet. Tell the user that it awaits approval and stop waiting; this tells later how it stands.",
+        ),
+        State::Running => ("wait", "It is not done yet; wait."),
+        _ => return None,
+    };
+    Some(Next::new(["run", verb, run.id()], why))
+}
+
 impl Gateway {
     /// The stored view, with the link that depends on where the pages are now.
     pub(super) fn present(&self, mut view: RunView, expires_at: Option<i64>) -> RunView {
@@ -52,18 +71,7 @@ impl Gateway {
             (Some(id.to_owned()), Some(!view.state.is_open()), view.app.clone(), view.env.clone());
         meta.warnings.clone_from(&run.record.warnings);
         meta.next.clone_from(&run.record.next);
-        let why = match view.state {
-            State::AwaitingConfirmation => Some("Give confirm_url to the user, then wait."),
-            State::AwaitingApproval if view.approval_url.is_some() && run.record.grant.is_none() => {
-                Some("Give approval_url to the user, then wait. It is not done yet.")
-            }
-            State::AwaitingApproval => {
-                Some("Tell the user that it awaits approval in the system, then wait. It is not done yet.")
-            }
-            State::Running => Some("It is not done yet; wait."),
-            _ => None,
-        };
-        meta.next.extend(why.map(|why| Next::new(["run", "wait", id], why)));
+        meta.next.extend(what_to_do(run));
         if let Some(mut error) = run.record.error.clone() {
             if run.blocks_repeat() {
                 let own = error.hint.take().map(|hint| format!("; {hint}")).unwrap_or_default();

@@ -8,6 +8,7 @@ mod config;
 mod console;
 mod desktop;
 mod gitea;
+mod hosts;
 mod identity;
 mod imported;
 mod incident;

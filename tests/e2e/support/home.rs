@@ -28,7 +28,11 @@ pub struct Output {
 
 impl Home {
     pub fn new() -> Self {
-        let folder = tempfile::Builder::new().prefix("enact-test-").tempdir().unwrap();
+        Self::below(&std::env::temp_dir())
+    }
+
+    pub fn below(parent: &Path) -> Self {
+        let folder = tempfile::Builder::new().prefix("enact-test-").tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let home = Home { enact_home: root.join("enact"), cwd: root, folder, env: Vec::new() };
         // Tests call faster than the default quota allows.

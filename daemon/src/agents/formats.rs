@@ -1,0 +1,159 @@
+//! An allow rule and a hook, in each host's own format.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::AgentHost::{Claude, Codex, Copilot, Cursor, Gemini, Kiro, OpenCode};
+use super::Profile;
+use super::json_settings::Entry;
+
+const HEADING: &str = "Written by `enact skills install`, which keeps it current. `enact skills remove` deletes it.";
+const HOOK_SECONDS: u32 = 10;
+pub const CODEX_HOOKS: &str = "hooks.json";
+
+/// What Enact wants in one file of a host's.
+pub enum Content {
+    /// The whole file is Enact's.
+    Whole(String),
+    /// The file is the user's JSON, and gains these.
+    Entries(Vec<Entry>),
+}
+
+pub struct Wanted<'a> {
+    pub profile: &'a Profile,
+    /// The real folder of the profile.
+    pub folder: &'a Path,
+    /// The `enact` that hooks run.
+    pub program: &'a str,
+    /// None if nothing is to be allowed.
+    pub allowed: Option<&'a [String]>,
+    pub guard: bool,
+}
+
+impl Wanted<'_> {
+    /// By each file's name in the profile's folder.
+    pub fn files(&self) -> Vec<(&'static str, Content)> {
+        let (allowed, guard) = (self.allowed, self.guard);
+        let files = match self.profile.host {
+            Claude => {
+                let mut entries = allowed.map_or_default(claude_rules);
+                entries.extend(
+                    guard.then(|| Entry::item(&["hooks", "PreToolUse"], self.hook_group("Bash", HOOK_SECONDS))),
+                );
+                vec![Some(("settings.json", Content::Entries(entries)))]
+            }
+            Codex => vec![
+                allowed.map(|prefixes| ("rules/enact.rules", Content::Whole(self.codex_rules(prefixes)))),
+                guard.then(|| {
+                    (CODEX_HOOKS, Content::Entries(vec![Entry::item(&["hooks", "PreToolUse"], self.codex_hook())]))
+                }),
+            ],
+            Gemini => {
+                let hook =
+                    Entry::item(&["hooks", "BeforeTool"], self.hook_group("run_shell_command", HOOK_SECONDS * 1000));
+                vec![
+                    allowed.map(|prefixes| ("policies/enact.toml", Content::Whole(gemini_policy(prefixes)))),
+                    guard.then(|| ("settings.json", Content::Entries(vec![hook]))),
+                ]
+            }
+            Copilot => vec![Some(("hooks/enact.json", Content::Whole(self.copilot_hook())))],
+            OpenCode => {
+                let settings =
+                    if self.folder.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
+                vec![
+                    allowed.map(|prefixes| (settings, Content::Entries(opencode_rules(prefixes)))),
+                    guard.then(|| ("plugins/enact.js", Content::Whole(self.opencode_plugin()))),
+                ]
+            }
+            Cursor | Kiro => Vec::new(),
+        };
+        files.into_iter().flatten().collect()
+    }
+
+    fn hook_arguments(&self) -> Vec<String> {
+        let mut words = vec!["skills".into(), "hook".into(), "--host".into(), self.profile.host.to_string()];
+        words.extend(self.guard.then(|| "--guard".into()));
+        words.extend((self.profile.host == Copilot && self.allowed.is_some()).then(|| "--allow".into()));
+        words
+    }
+
+    fn hook_command(&self) -> String {
+        format!("{} {}", shlex::try_quote(self.program).unwrap_or_default(), self.hook_arguments().join(" "))
+    }
+
+    fn hook_group(&self, tool: &str, timeout: u32) -> Value {
+        json!({"matcher": tool, "hooks": [{"type": "command", "command": self.hook_command(), "timeout": timeout}]})
+    }
+
+    pub fn codex_hook(&self) -> Value {
+        self.hook_group("Bash", HOOK_SECONDS)
+    }
+
+    /// Codex skips a hook until its settings hold this: the hash of the hook's JSON, filled out and with sorted keys.
+    pub fn codex_trust(&self) -> String {
+        let hook = json!({"async": false, "command": self.hook_command(), "timeout": HOOK_SECONDS, "type": "command"});
+        let identity = json!({"event_name": "pre_tool_use", "hooks": [hook], "matcher": "Bash"});
+        format!("sha256:{}", enact_gateway::sha256(identity.to_string().as_bytes()))
+    }
+
+    fn codex_rules(&self, prefixes: &[String]) -> String {
+        let mut text = format!("# {HEADING}\n\n");
+        text += "# Without this, any program named enact would match, such as an agent's own ./enact.\n";
+        text += &format!("host_executable(name=\"enact\", paths={})\n\n", json!([self.program]));
+        for prefix in prefixes {
+            let words: Vec<&str> = ["enact"].into_iter().chain(prefix.split(' ')).collect();
+            text += &format!("prefix_rule(pattern={}, decision=\"allow\")\n", json!(words));
+        }
+        text
+    }
+
+    /// Copilot CLI refuses a command whose hook fails, which an Enact that has been deleted must not cause.
+    fn copilot_hook(&self) -> String {
+        let bash = format!("{} || true", self.hook_command());
+        let hook = json!({"type": "command", "matcher": "bash", "bash": bash, "timeoutSec": HOOK_SECONDS});
+        format!("{:#}\n", json!({"version": 1, "hooks": {"preToolUse": [hook]}}))
+    }
+
+    fn opencode_plugin(&self) -> String {
+        let (program, arguments, timeout) = (json!(self.program), json!(self.hook_arguments()), HOOK_SECONDS * 1000);
+        format!(
+            r#"// {HEADING}
+import {{ spawnSync }} from "node:child_process";
+
+export const EnactGuard = async () => ({{
+  "tool.execute.before": async (call, {{ args }}) => {{
+    if (call.tool !== "bash") return;
+    const input = JSON.stringify({{ tool_input: args }});
+    const judged = spawnSync({program}, {arguments}, {{ input, encoding: "utf8", timeout: {timeout} }});
+    if (judged.status === 2) throw new Error(judged.stderr);
+  }},
+}});
+"#
+        )
+    }
+}
+
+/// One key lets a command out of the sandbox, and the other spares it the prompt.
+fn claude_rules(prefixes: &[String]) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for prefix in prefixes {
+        entries.push(Entry::item(&["permissions", "allow"], format!("Bash(enact {prefix} *)").into()));
+        entries.push(Entry::item(&["sandbox", "excludedCommands"], format!("enact {prefix} *").into()));
+    }
+    entries
+}
+
+fn gemini_policy(prefixes: &[String]) -> String {
+    let listed: String = prefixes.iter().map(|prefix| format!("  \"enact {prefix}\",\n")).collect();
+    format!(
+        "# {HEADING}\n\n[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\ncommandPrefix = [\n{listed}]\n"
+    )
+}
+
+fn opencode_rules(prefixes: &[String]) -> Vec<Entry> {
+    prefixes
+        .iter()
+        .map(|prefix| Entry::member(&["permission", "bash"], format!("enact {prefix} *"), "allow".into()))
+        .collect()
+}
