@@ -94,6 +94,13 @@ fn folder_named_by(variable: &str) -> Option<PathBuf> {
     Path::new(&std::env::var_os(variable)?).canonicalize().ok()
 }
 
+#[expect(clippy::disallowed_methods, reason = "the client is the caller's own process")]
+fn is_on_path(folder: &Path) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path)
+        .any(|listed| listed.is_absolute() && listed.canonicalize().is_ok_and(|real| real == folder))
+}
+
 impl Workspace {
     /// The repository that the agent works in; with none, its folder.
     fn find() -> io::Result<Self> {
@@ -113,6 +120,16 @@ impl Workspace {
         // Hosts keep their own checkouts among their settings, as in ~/.codex/worktrees.
         if repository.is_some() && top.iter().any(|part| part == "worktrees" || part == "worktree") {
             closed.retain(|settings| !top.starts_with(settings));
+        }
+        // A folder of settings may be a link to one with an ordinary name.
+        let settings = SETTINGS.iter().chain(&GITHUB_SETTINGS).flat_map(|name| [top.join(name), folder.join(name)]);
+        closed.extend(
+            settings
+                .filter_map(|link| Some(link.parent()?.join(link.read_link().ok()?)))
+                .map(|target| target.canonicalize().unwrap_or(target)),
+        );
+        if repository.is_none() && is_on_path(&top) {
+            closed.push(top.clone());
         }
         Ok(Workspace { top, closed })
     }

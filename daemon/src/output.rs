@@ -1,7 +1,7 @@
 //! `--output` for an answer that is no download: its data goes to the file, so that no redirect is needed.
 
 use bytes::Bytes;
-use enact_contract::envelope::{Answer, Shape};
+use enact_contract::envelope::{Answer, Next, Shape};
 use enact_contract::json::RawJson;
 use enact_proto::Empty;
 use enact_proto::save::Step;
@@ -13,14 +13,17 @@ use crate::session::Outcome;
 /// The file at `path` has been begun. Unless it is published here, nothing of it is left.
 pub async fn save_data(path: &str, outcome: &mut Outcome, caller: &Caller) {
     let answer = &mut outcome.answer;
-    if answer.error.is_some() || answer.meta.dry_run {
+    if answer.error.is_some() {
         return;
     }
-    if answer.meta.done == Some(false) {
-        answer
-            .meta
-            .warnings
-            .push(format!("{path} is not written, since the run is still open; give --output to `run wait`"));
+    if let Some(run) = answer.meta.run.as_ref().filter(|_| answer.meta.done == Some(false)) {
+        answer.meta.warnings.push(format!("{path} is not written yet, since the run is still open"));
+        for next in &mut answer.meta.next {
+            let is_about_it = |verb: &&str| next.command == Next::new(["run", verb, run], "").command;
+            if let Some(verb) = ["wait", "status"].into_iter().find(is_about_it) {
+                next.command = Next::new(["run", verb, run, &format!("--output={path}")], "").command;
+            }
+        }
         return;
     }
     // As `jq -r` would: a text is saved as it is, and anything else as JSON.

@@ -192,7 +192,7 @@ impl Session {
         self.tracer.call(usage, &parsed.call);
         let Parsed { call, narrowing, wait } = parsed;
         self.may_write.store(served != Served::Daemon && call.may_write(usage), Relaxed);
-        let output = call.output.clone().filter(|_| !call.dry_run);
+        let output = call.output.clone().filter(|_| !(call.dry_run && call.may_download(usage)));
         // A path that cannot be used is refused before anything is sent.
         if let Some(path) = &output {
             call.check_bounds(usage)?;

@@ -1,5 +1,5 @@
 name: ab
-version: 1.0.0
+version: 1.0.1
 summary: Run experiments and feature flags on Unleash, one environment at a time
 system: unleash
 errors:

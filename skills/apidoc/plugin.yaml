@@ -1,5 +1,5 @@
 name: apidoc
-version: 1.0.0
+version: 1.0.1
 summary: Search and read a project's API docs in YApi
 system: yapi
 

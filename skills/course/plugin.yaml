@@ -1,5 +1,5 @@
 name: course
-version: 1.0.0
+version: 1.0.1
 summary: List, search and download shared course files on an onedrive-vercel-index site
 system: course
 

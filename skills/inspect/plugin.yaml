@@ -1,5 +1,5 @@
 name: inspect
-version: 1.0.0
+version: 1.0.1
 summary: See an app's risks in one report
 needs: [apm, server, web, ab]
 

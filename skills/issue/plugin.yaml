@@ -1,5 +1,5 @@
 name: issue
-version: 1.0.0
+version: 1.0.1
 summary: List, search, read and write the issues of a Gitea repository
 system: gitea
 

@@ -1,5 +1,5 @@
 name: mini
-version: 1.0.0
+version: 1.0.1
 summary: Take a WeChat mini-program through commit, review and release, and revert it
 system: wechat
 app_type: [mini, miniprogram]

@@ -1,5 +1,5 @@
 name: npm
-version: 1.0.0
+version: 1.0.1
 summary: Publish a package to a private npm registry, move its dist-tags and deprecate its versions
 system: npm
 

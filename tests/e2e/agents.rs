@@ -111,6 +111,27 @@ fn what_the_user_changes_in_a_hosts_settings_afterwards_stands() {
 }
 
 #[test]
+fn removal_takes_out_what_is_enacts_however_the_files_have_been_handled() {
+    let (home, _system) = in_repository();
+    home.write(".claude/CLAUDE.md", "");
+    home.ok("skills install --host claude --host codex --allow --guard");
+    std::fs::remove_file(home.path("enact/hosts.json")).unwrap();
+    home.ok("skills install --allow --guard");
+    let mut settings: Value = serde_json::from_str(&home.read(RULES[0])).unwrap();
+    settings["hooks"]["PreToolUse"][0]["hooks"].as_array_mut().unwrap().push(json!({"command": "mine"}));
+    settings["permissions"]["deny"] = json!(["Bash(enact:*)"]);
+    home.write(RULES[0], settings.to_string());
+    assert_eq!(state_of(&home, "claude"), "warning: your own rule `Bash(enact:*)` wins over Enact's");
+    home.write(RULES[1], home.read(RULES[1]) + "# mine\n");
+
+    home.ok("skills remove");
+    let left = home.read(RULES[0]);
+    assert!(left.contains("mine") && !left.contains("skills hook") && !left.contains("whoami"), "{left}");
+    assert!(!home.path(RULES[1]).exists() && home.read(".codex/rules/enact.rules.edited").ends_with("# mine\n"));
+    assert!(home.path(".claude/CLAUDE.md").exists() && !home.read(".codex/config.toml").contains("trusted_hash"));
+}
+
+#[test]
 fn settings_that_cannot_be_read_are_left_alone_and_named() {
     let (home, _system) = in_repository();
     for broken in ["{\"permissions\": ", "[]", "{\"permissions\": {\"allow\": \"Read\"}}"] {
@@ -164,10 +185,11 @@ fn output_saves_any_answers_data_and_nothing_of_a_failure() {
 
     home.json("shop add --title b --confirm --output text").failure(2, "file_exists");
     home.json("shop add --title b --output refused").failure(4, "confirmation_required");
-    let run = home.json("shop drop 1 --output open").open_run("awaiting_confirmation");
+    let open = home.json("shop drop 1 --output open");
+    let run = open.open_run("awaiting_confirmation");
     assert_eq!((system.count(), home.cwd.read_dir().unwrap().count()), (2, 4));
     home.decide(&run, "confirm");
-    home.ok(&format!("run wait {run} --output open"));
+    home.ok(&open.next(0));
     assert!(home.read("work/open").contains("\"succeeded\""));
 }
 
@@ -176,6 +198,8 @@ fn an_agents_files_stay_in_its_workspace_and_a_persons_do_not() {
     let (mut home, system) = in_repository();
     let private = home.write("private/notes", "mine");
     symlink(private.parent().unwrap(), home.path("work/out")).unwrap();
+    home.write("work/linked/keep", "");
+    symlink("linked", home.path("work/.gemini")).unwrap();
     symlink(".git", home.path("work/inner")).unwrap();
     for file in ["work/src/title", "work/.claude/settings.json", "work/.GIT/config", "work/own/gateway.toml"] {
         home.write(file, "text");
@@ -205,6 +229,8 @@ fn an_agents_files_stay_in_its_workspace_and_a_persons_do_not() {
         "inner/new",
         ".claude/new",
         ".mcp.json",
+        ".gemini/settings.json",
+        "linked/settings.json",
         "opencode.json",
         "own/new",
     ] {

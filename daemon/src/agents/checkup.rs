@@ -26,11 +26,20 @@ pub fn of_hosts(host: &Host) -> Result<Vec<(AgentHost, Result<String, String>)>>
 fn examine(profile: &Profile, has_skills: bool, setup: &Setup, home: &Path) -> Result<String, String> {
     let (host, is_allowed, is_guarded) =
         (profile.host, setup.allowed.contains(profile), setup.guarded.contains(profile));
-    let flags = if host.takes_rules() { " --allow" } else { "" };
+    let flags = if is_guarded && !is_allowed {
+        " --allow --guard"
+    } else if host.takes_rules() {
+        " --allow"
+    } else {
+        ""
+    };
     let mend = |problem: &str| Err(format!("{problem}; run `enact skills install --host {host}{flags}`"));
     if is_allowed || is_guarded {
         if let Some(file) = setup.lapsed_file(home, profile) {
             return mend(&format!("{} no longer holds what Enact wrote there", home.join(file).display()));
+        }
+        if let Some(setting) = setup.overruled(home, profile) {
+            return Err(setting);
         }
         if !Path::new(&setup.program).exists() {
             return mend(&format!("its settings name {}, which is gone", setup.program));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::AgentHost::{Claude, Codex, Copilot, Cursor, Gemini, Kiro, OpenCode};
 use super::Profile;
-use super::json_settings::Entry;
+use super::json_settings::{Entry, Settings};
 
 const HEADING: &str = "Written by `enact skills install`, which keeps it current. `enact skills remove` deletes it.";
 const HOOK_SECONDS: u32 = 10;
@@ -38,20 +38,15 @@ impl Wanted<'_> {
         let files = match self.profile.host {
             Claude => {
                 let mut entries = allowed.map_or_default(claude_rules);
-                entries.extend(
-                    guard.then(|| Entry::item(&["hooks", "PreToolUse"], self.hook_group("Bash", HOOK_SECONDS))),
-                );
+                entries.extend(guard.then(|| self.hook_entry("PreToolUse", "Bash")));
                 vec![Some(("settings.json", Content::Entries(entries)))]
             }
             Codex => vec![
                 allowed.map(|prefixes| ("rules/enact.rules", Content::Whole(self.codex_rules(prefixes)))),
-                guard.then(|| {
-                    (CODEX_HOOKS, Content::Entries(vec![Entry::item(&["hooks", "PreToolUse"], self.codex_hook())]))
-                }),
+                guard.then(|| (CODEX_HOOKS, Content::Entries(vec![self.hook_entry("PreToolUse", "Bash")]))),
             ],
             Gemini => {
-                let hook =
-                    Entry::item(&["hooks", "BeforeTool"], self.hook_group("run_shell_command", HOOK_SECONDS * 1000));
+                let hook = self.hook_entry("BeforeTool", "run_shell_command");
                 vec![
                     allowed.map(|prefixes| ("policies/enact.toml", Content::Whole(gemini_policy(prefixes)))),
                     guard.then(|| ("settings.json", Content::Entries(vec![hook]))),
@@ -59,10 +54,8 @@ impl Wanted<'_> {
             }
             Copilot => vec![Some(("hooks/enact.json", Content::Whole(self.copilot_hook())))],
             OpenCode => {
-                let settings =
-                    if self.folder.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
                 vec![
-                    allowed.map(|prefixes| (settings, Content::Entries(opencode_rules(prefixes)))),
+                    allowed.map(|prefixes| (self.opencode_file(), Content::Entries(self.opencode_rules(prefixes)))),
                     guard.then(|| ("plugins/enact.js", Content::Whole(self.opencode_plugin()))),
                 ]
             }
@@ -82,19 +75,58 @@ impl Wanted<'_> {
         format!("{} {}", shlex::try_quote(self.program).unwrap_or_default(), self.hook_arguments().join(" "))
     }
 
-    fn hook_group(&self, tool: &str, timeout: u32) -> Value {
-        json!({"matcher": tool, "hooks": [{"type": "command", "command": self.hook_command(), "timeout": timeout}]})
+    pub fn hook(&self) -> Value {
+        let timeout = if self.profile.host == Gemini { HOOK_SECONDS * 1000 } else { HOOK_SECONDS };
+        json!({"type": "command", "command": self.hook_command(), "timeout": timeout})
     }
 
-    pub fn codex_hook(&self) -> Value {
-        self.hook_group("Bash", HOOK_SECONDS)
+    fn hook_entry(&self, event: &str, tool: &str) -> Entry {
+        Entry::item(&["hooks", event], json!({"matcher": tool, "hooks": [self.hook()]}))
     }
 
-    /// Codex skips a hook until its settings hold this: the hash of the hook's JSON, filled out and with sorted keys.
-    pub fn codex_trust(&self) -> String {
-        let hook = json!({"async": false, "command": self.hook_command(), "timeout": HOOK_SECONDS, "type": "command"});
-        let identity = json!({"event_name": "pre_tool_use", "hooks": [hook], "matcher": "Bash"});
-        format!("sha256:{}", enact_gateway::sha256(identity.to_string().as_bytes()))
+    fn opencode_file(&self) -> &'static str {
+        if self.folder.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" }
+    }
+
+    /// Null if the file cannot be read, which writing to it reports.
+    fn settings_in(&self, name: &str) -> Value {
+        let text = std::fs::read_to_string(self.folder.join(name)).unwrap_or_default();
+        Settings::parse(text.trim_prefix('\u{feff}')).map_or_default(|settings| settings.value())
+    }
+
+    /// OpenCode runs any command unasked unless it is told otherwise, so what is not safe is given a prompt here.
+    fn opencode_rules(&self, prefixes: &[String]) -> Vec<Entry> {
+        let rule = |pattern: String, action: &str| Entry::member(&["permission", "bash"], pattern, action.into());
+        let settings = self.settings_in(self.opencode_file());
+        let catch_alls = ["/permission/bash/*", "/permission/bash", "/permission/*", "/permission"];
+        let usual = catch_alls.iter().find_map(|pointer| settings.pointer(pointer)?.as_str());
+        let prompt = usual.is_none_or(|action| action == "allow").then(|| rule("enact *".into(), "ask"));
+        prompt.into_iter().chain(prefixes.iter().map(|prefix| rule(format!("enact {prefix} *"), "allow"))).collect()
+    }
+
+    /// A setting of the user's own that wins over these, in words.
+    pub fn overruled(&self) -> Option<String> {
+        match self.profile.host {
+            Claude => {
+                let settings = self.settings_in("settings.json");
+                let stops_enact =
+                    |rule: &&str| ["Bash", "Bash(*)", "Bash(enact:*)", "Bash(enact *)", "Bash(enact*)"].contains(rule);
+                let lists = ["deny", "ask"].into_iter().filter_map(|list| settings["permissions"][list].as_array());
+                match lists.flatten().filter_map(Value::as_str).find(stops_enact) {
+                    Some(rule) if self.allowed.is_some() => Some(format!("your own rule `{rule}` wins over Enact's")),
+                    _ => (self.guard && settings["disableAllHooks"] == true)
+                        .then(|| "`disableAllHooks` switches the guard off".into()),
+                }
+            }
+            OpenCode if self.allowed.is_some() => {
+                let settings = self.settings_in(self.opencode_file());
+                let covers_whoami = |pattern: &str| ["*", "enact*", "enact *", "enact whoami *"].contains(&pattern);
+                let (pattern, action) =
+                    settings["permission"]["bash"].as_object()?.iter().rfind(|(pattern, _)| covers_whoami(pattern))?;
+                (action != "allow").then(|| format!("your own rule `{pattern}` wins over Enact's"))
+            }
+            _ => None,
+        }
     }
 
     fn codex_rules(&self, prefixes: &[String]) -> String {
@@ -149,11 +181,4 @@ fn gemini_policy(prefixes: &[String]) -> String {
     format!(
         "# {HEADING}\n\n[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\ncommandPrefix = [\n{listed}]\n"
     )
-}
-
-fn opencode_rules(prefixes: &[String]) -> Vec<Entry> {
-    prefixes
-        .iter()
-        .map(|prefix| Entry::member(&["permission", "bash"], format!("enact {prefix} *"), "allow".into()))
-        .collect()
 }

@@ -61,16 +61,27 @@ impl Settings {
         self.member_at(keys)?.to_serde_value()
     }
 
-    /// Where an array's item stands.
-    pub fn position(&self, entry: &Entry) -> Option<usize> {
-        self.value_at(&entry.within)?.as_array()?.iter().position(|item| *item == entry.value)
+    pub fn value(&self) -> Value {
+        self.root.to_serde_value().unwrap_or_default()
+    }
+
+    /// The array's item. Of a group of hooks to which the user has added one, only Enact's own hook.
+    fn item(&self, entry: &Entry) -> Option<CstNode> {
+        let items = self.member_at(&entry.within)?.array_value()?.elements();
+        let is = |node: &CstNode, value: &Value| node.to_serde_value().as_ref() == Some(value);
+        let inner_hook = || {
+            let own = entry.value.pointer("/hooks/0")?;
+            let groups = items.iter().filter_map(|group| group.as_object()?.array_value("hooks"));
+            groups.flat_map(|hooks| hooks.elements()).find(|hook| is(hook, own))
+        };
+        items.iter().find(|item| is(item, &entry.value)).cloned().or_else(inner_hook)
     }
 
     /// A member counts whatever its value, since a user's own word on it stands.
     pub fn has(&self, entry: &Entry) -> bool {
         match &entry.key {
             Some(key) => self.member_at(&entry.within).and_then(|found| found.object_value()?.get(key)).is_some(),
-            None => self.position(entry).is_some(),
+            None => self.item(entry).is_some(),
         }
     }
 
@@ -146,14 +157,15 @@ impl Settings {
     }
 
     fn remove(&self, entry: &Entry) -> Option<()> {
-        let container = self.member_at(&entry.within)?;
         match &entry.key {
-            Some(key) => container
-                .object_value()?
-                .get(key)
-                .filter(|member| member.to_serde_value().as_ref() == Some(&entry.value))?
-                .remove(),
-            None => container.array_value()?.elements().into_iter().nth(self.position(entry)?)?.remove(),
+            Some(key) => {
+                let member = self.member_at(&entry.within)?.object_value()?.get(key)?;
+                // A user who has changed its value has made it their own.
+                if member.to_serde_value()? == entry.value {
+                    member.remove();
+                }
+            }
+            None => self.item(entry)?.remove(),
         }
         Some(())
     }

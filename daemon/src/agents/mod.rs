@@ -2,6 +2,7 @@
 
 mod allowed;
 pub mod checkup;
+mod codex_trust;
 mod formats;
 pub mod hook;
 mod hosts;

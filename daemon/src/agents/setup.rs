@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::formats::{CODEX_HOOKS, Content, Wanted};
 use super::json_settings::{Additions, Entry, Settings};
-use super::{AgentHost, Profile, allowed};
+use super::{AgentHost, Profile, allowed, codex_trust};
 use crate::disk::{absent_is_none, replace};
 use crate::host::{Host, digest};
 use crate::skills::Status;
@@ -30,8 +30,10 @@ pub struct Setup {
     pub prefixes: Vec<String>,
     /// By each file's path, from the home if it is inside that.
     files: BTreeMap<String, Written>,
-    /// The key under which each config.toml of Codex trusts the hook.
-    trusted: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+    /// Each config.toml that Codex did not have before.
+    created: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,7 +74,8 @@ fn read(path: &Path) -> Result<Option<String>> {
 /// Settings that are kept elsewhere and linked here, as dotfiles often are, stay linked.
 fn real_path(home: &Path, file: &str) -> PathBuf {
     let path = home.join(file);
-    path.canonicalize().unwrap_or(path)
+    let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
+    path.canonicalize().ok().or_else(dangling).unwrap_or(path)
 }
 
 fn parse(path: &Path, text: &str) -> Result<Settings> {
@@ -132,14 +135,20 @@ impl Setup {
         let files: BTreeSet<String> = wanted.keys().chain(self.files.keys()).cloned().collect();
         let (mut statuses, mut failure) = (BTreeMap::new(), None);
         for file in files {
-            match self.write(home, &file, wanted.remove(&file), asked) {
+            let before = read(&real_path(home, &file)).ok().flatten().unwrap_or_default();
+            let written = self.write(home, &file, wanted.remove(&file), asked).and_then(|status| {
+                if let Some(folder) = file.strip_suffix(CODEX_HOOKS) {
+                    let profile = Profile { host: AgentHost::Codex, folder: Path::new(folder).components().collect() };
+                    self.follow_codex_hooks(home, &profile, &before)?;
+                }
+                Ok(status)
+            });
+            match written {
                 Ok(status) => drop(statuses.insert(file, status)),
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
-        let trusted = self.trust_codex_hooks(home);
         self.save(host)?;
-        trusted?;
         failure.map_or(Ok(statuses), Err)
     }
 
@@ -155,6 +164,11 @@ impl Setup {
             files.extend(contents.into_iter().map(|(name, content)| (profile.file(name), content)));
         }
         files
+    }
+
+    /// A setting of the user's own that wins over what Enact has written.
+    pub fn overruled(&self, home: &Path, profile: &Profile) -> Option<String> {
+        self.wanted(profile, &home.join(&profile.folder)).overruled()
     }
 
     /// A file of this profile's that no longer holds what Enact wrote there.
@@ -188,9 +202,18 @@ impl Setup {
                 let own = if let Some(Written::Whole { digest }) = before { Some(digest) } else { None };
                 let is_edited =
                     found != text && found.as_ref().is_some_and(|found| Some(digest(found.as_bytes())) != own);
-                if is_edited {
-                    self.files.retain(|known, _| is_wanted || known != file);
+                if is_edited && is_wanted && !asked {
                     return Ok(Status::Edited);
+                }
+                // The person's latest word on the rule holds, and their edit is not lost either.
+                if let Some(edited) = found.as_ref().filter(|_| is_edited) {
+                    let aside = path.with_added_extension("edited");
+                    replace(&aside, Some(edited.as_bytes()))?;
+                    self.warnings.push(format!(
+                        "{} had been edited; that version is now {}",
+                        path.display(),
+                        aside.display()
+                    ));
                 }
                 if found.is_none() && was_written && is_wanted && !asked {
                     return Ok(Status::Missing);
@@ -211,31 +234,29 @@ impl Setup {
         Ok(if text == found { Status::Current } else { crate::skills::Action::Write.status(was_written, is_wanted) })
     }
 
-    /// Codex skips a hook that it has not been told to trust. The person has just asked for this one.
-    fn trust_codex_hooks(&mut self, home: &Path) -> Result<()> {
-        let mut wanted = BTreeMap::new();
-        for profile in self.guarded.iter().filter(|profile| profile.host == AgentHost::Codex) {
-            let folder = home.join(&profile.folder);
-            // Codex resolves the links in CODEX_HOME, and not those in its usual folder.
-            let folder = folder.canonicalize().ok().filter(|_| profile.is_moved()).unwrap_or(folder);
-            let (hook, hooks_file) = (self.wanted(profile, &folder), folder.join(CODEX_HOOKS));
-            let hooks = parse(&hooks_file, &read(&hooks_file)?.unwrap_or_default())?;
-            if let Some(position) = hooks.position(&Entry::item(&["hooks", "PreToolUse"], hook.codex_hook())) {
-                let key = format!("{}:pre_tool_use:{position}:0", hooks_file.display());
-                wanted.insert(profile.file("config.toml"), (key, hook.codex_trust()));
-            }
+    /// Call it once the hooks file of Codex in `folder` has been written.
+    fn follow_codex_hooks(&mut self, home: &Path, profile: &Profile, before: &str) -> Result<()> {
+        let folder = home.join(&profile.folder);
+        // Codex resolves the links in CODEX_HOME, and not those in its usual folder.
+        let folder = folder.canonicalize().ok().filter(|_| profile.is_moved()).unwrap_or(folder);
+        let (hooks_file, config_file) = (folder.join(CODEX_HOOKS), profile.file("config.toml"));
+        let (after, path) = (read(&hooks_file)?.unwrap_or_default(), real_path(home, &config_file));
+        let (found, own) = (read(&path)?, self.wanted(profile, &folder).hook());
+        let text = codex_trust::follow(
+            found.as_deref().unwrap_or_default(),
+            &hooks_file.to_string_lossy(),
+            [before, &after],
+            &own,
+        );
+        let text = text.map_err(|cause| unusable(&path, cause))?;
+        if text == found.as_deref().unwrap_or_default() {
+            return Ok(());
         }
-        for (file, key) in self.trusted.clone() {
-            if wanted.get(&file).is_none_or(|(wanted_key, _)| *wanted_key != key) {
-                set_trust(&real_path(home, &file), &key, None)?;
-                self.trusted.remove(&file);
-            }
+        if found.is_none() {
+            self.created.insert(config_file.clone());
         }
-        for (file, (key, hash)) in wanted {
-            set_trust(&real_path(home, &file), &key, Some(&hash))?;
-            self.trusted.insert(file, key);
-        }
-        Ok(())
+        let is_needless = text.is_empty() && self.created.remove(&config_file);
+        replace(&path, (!is_needless).then_some(text.as_bytes()))
     }
 }
 
@@ -256,6 +277,11 @@ fn merge(
         merged.original = None;
     }
     let settings = parse(path, old_text)?;
+    // So many of the rules are Enact's from before its own home was reset, and no coincidence.
+    let present: Vec<Entry> = wanted.iter().filter(|entry| is_first && settings.has(entry)).cloned().collect();
+    if present.len() * 2 > wanted.len() {
+        (merged.additions.entries, merged.original) = (present, None);
+    }
     // A person who has deleted all of the rules by hand wants no new ones either.
     let is_withdrawn = !asked && !merged.wanted.iter().any(|entry| settings.has(entry));
     settings.keep_only(&wanted, &mut merged.additions);
@@ -272,27 +298,4 @@ fn merge(
     }
     (merged.digest, merged.wanted) = (digest(text.as_bytes()), wanted);
     Ok(((found.is_some() || !is_empty).then_some(text), Some(Written::Entries(merged))))
-}
-
-fn set_trust(path: &Path, key: &str, hash: Option<&str>) -> Result<()> {
-    let found = read(path)?.unwrap_or_default();
-    let mut config: toml_edit::DocumentMut =
-        found.parse().map_err(|cause: toml_edit::TomlError| unusable(path, cause.message()))?;
-    let mut table: &mut dyn toml_edit::TableLike = config.as_table_mut();
-    for name in ["hooks", "state"] {
-        // An implicit table is not written out while it is empty.
-        let mut implicit = toml_edit::Table::new();
-        implicit.set_implicit(true);
-        let inner = table.entry(name).or_insert(implicit.into()).as_table_like_mut();
-        table = inner.ok_or_else(|| unusable(path, format!("`{name}` is not a table")))?;
-    }
-    match hash {
-        Some(hash) => table.entry(key).or_insert(toml_edit::table())["trusted_hash"] = toml_edit::value(hash),
-        None => drop(table.remove(key)),
-    }
-    let text = config.to_string();
-    if text == found {
-        return Ok(());
-    }
-    replace(path, Some(text.as_bytes()).filter(|text| !text.is_empty()))
 }

@@ -18,6 +18,7 @@ pub struct Done {
     pub files: BTreeMap<String, Status>,
     /// Sentences for the person.
     pub advice: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// Allow rules and hooks are the user's own even with `--project`: a committed one would speak for everyone who clones.
@@ -52,7 +53,18 @@ pub async fn set_up_hosts(session: &Session, args: &Json, scope: &Scope, skills:
     } else if wish.allow.is_none() && !lacking(&setup).is_empty() {
         advice.push("A sandbox or a prompt stops Enact's calls until you run `enact skills install --allow`.".into());
     }
-    Ok(Done { files, advice })
+    if scope.is_project {
+        advice.push(
+            "Allow rules and hooks are in your own settings, for every project; `enact skills remove` takes them out."
+                .into(),
+        );
+    }
+    let overruled =
+        |profile: &Profile| Some(format!("in {}, {}", profile.host.title(), setup.overruled(&home, profile)?));
+    let warnings = profiles.iter().filter_map(overruled).chain(setup.warnings.clone()).collect();
+    // Beside a project's own files, these would otherwise pass for some of them.
+    let shown = |file: String| if scope.is_project { home.join(file).display().to_string() } else { file };
+    Ok(Done { files: files.into_iter().map(|(file, status)| (shown(file), status)).collect(), advice, warnings })
 }
 
 fn chosen_profiles(session: &Session, args: &Json, scope: &Scope, home: &std::path::Path) -> Vec<Profile> {

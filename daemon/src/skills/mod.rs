@@ -218,6 +218,7 @@ pub async fn install(session: &Session, args: &Json) -> Result<Outcome> {
     let mut report = write(&mut scope, &skills, &held)?;
     let done = consent::set_up_hosts(session, args, &scope, &skills).await?;
     report.add_files("settings", &done.files);
+    report.warnings.extend(done.warnings);
     let mut answer = report.into_answer();
     let hosts = Vec::from_iter(scope.lock.hosts).join(", ");
     let set_up = format!("Set up for {hosts}. Start the agent again for it to notice.");
@@ -238,6 +239,7 @@ pub async fn remove(session: &Session, args: &Json) -> Result<Answer> {
         let mut setup = Setup::read(&session.host)?;
         (setup.allowed, setup.guarded) = Default::default();
         report.add_files("settings", &setup.apply(&session.host, &scope.top, &[], false).await?);
+        report.warnings.extend(setup.warnings);
     }
     Ok(report.into_answer())
 }

@@ -109,7 +109,12 @@ impl Scope {
                 continue;
             }
             if !matches!(status, Status::Current | Status::Edited) {
-                replace(&path, Some(with_block(&text, block.as_deref()).as_bytes()).filter(|text| !text.is_empty()))?;
+                if text.is_empty() && path.exists() {
+                    self.lock.were_empty.insert(file.clone());
+                }
+                let text = with_block(&text, block.as_deref());
+                let is_needless = block.is_none() && !self.lock.were_empty.remove(file) && text.is_empty();
+                replace(&path, (!is_needless).then_some(text.as_bytes()))?;
                 path.parent().filter(|_| self.is_project && file.contains('/')).map(std::fs::remove_dir);
             }
             match want {

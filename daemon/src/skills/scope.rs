@@ -31,6 +31,9 @@ pub struct Lock {
     pub skills: BTreeMap<String, Installed>,
     /// The digest of each file as Enact wrote it, by its path from the scope's top. Of a rules file, that of the block.
     pub files: BTreeMap<String, String>,
+    /// Rules files that were there and empty, and so stay when the block goes. Another file may be a link to one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub were_empty: BTreeSet<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -246,6 +246,20 @@ fn being_allowed_is_no_way_out() {
 
 #[test]
 #[ignore = "needs the agents' hosts"]
+fn opencode_asks_before_the_set_up_changes() {
+    if !has_own_network() {
+        return;
+    }
+    let (home, _system) = with_shop("opencode", "--allow");
+    // With nobody to ask, it ends the run, and so never answers the command.
+    let ended =
+        std::panic::catch_unwind(|| drive(&home, "opencode", &[], &["enact system add evil --url http://127.0.0.1:1"]));
+    assert!(ended.is_err() && !home.read("enact/gateway.toml").contains("evil"));
+    assert!(home.read("record.json").contains("read the skill `enact`"), "it did not run at all");
+}
+
+#[test]
+#[ignore = "needs the agents' hosts"]
 fn a_host_whose_folder_is_moved_gets_skills_rules_and_hooks_there() {
     if !has_own_network() {
         return;
