@@ -26,6 +26,8 @@ pub enum Ending {
     RunLocally,
     Restart,
     Lost(String),
+    /// The daemon holds the connection, and is frozen.
+    Silent,
 }
 
 pub struct Attendant {

@@ -9,19 +9,27 @@ use enact_proto::daemon_client::DaemonClient;
 use enact_proto::{FromClient, FromDaemon, is_same_user};
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustix::process::Pid;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Streaming;
 use tonic::body::Body;
 
-pub async fn call(socket: UnixStream, outgoing: mpsc::Receiver<FromClient>) -> Result<Streaming<FromDaemon>, String> {
+/// Checks whose socket it is, and gives the daemon's process as the kernel knows it.
+pub fn adopt(socket: UnixStream) -> Result<(tokio::net::UnixStream, Option<Pid>), String> {
     let socket = socket
         .set_nonblocking(true)
         .and_then(|()| tokio::net::UnixStream::from_std(socket))
         .map_err(|cause| cause.to_string())?;
-    if !socket.peer_cred().is_ok_and(|peer| is_same_user(peer.uid())) {
-        return Err("the socket belongs to another user".into());
-    }
+    let peer =
+        socket.peer_cred().ok().filter(|peer| is_same_user(peer.uid())).ok_or("the socket belongs to another user")?;
+    Ok((socket, peer.pid().and_then(Pid::from_raw)))
+}
+
+pub async fn call(
+    socket: tokio::net::UnixStream,
+    outgoing: mpsc::Receiver<FromClient>,
+) -> Result<Streaming<FromDaemon>, String> {
     let handshake = Builder::new(TokioExecutor::new()).max_frame_size(1 << 20).handshake(TokioIo::new(socket));
     let (sender, connection) = handshake.await.map_err(|cause| cause.to_string())?;
     tokio::spawn(connection);

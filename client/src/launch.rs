@@ -33,7 +33,7 @@ pub fn reach(home: &Home, enactd: &Path, call: &Start) -> Result<UnixStream, Str
     }
 }
 
-fn connect(home: &Home) -> io::Result<UnixStream> {
+pub fn connect(home: &Home) -> io::Result<UnixStream> {
     match UnixStream::connect(home.socket()) {
         // A socket's address is about 100 bytes at most, but a relative one works at any depth.
         Err(cause) if cause.kind() == ErrorKind::InvalidInput => {

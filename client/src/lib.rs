@@ -7,6 +7,7 @@ mod files;
 mod hook;
 mod launch;
 mod save;
+mod watchdog;
 mod workspace;
 
 use std::ffi::OsString;
@@ -96,7 +97,8 @@ pub fn in_one_process(
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     // `build` would link the multi-thread scheduler, and with it libm, which is slow to load.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build_local(Default::default());
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build_local(Default::default());
     let runtime = runtime.expect("a runtime starts");
     let outcome = runtime.block_on(work);
     // The process is about to end, which is quicker than closing things one by one.
@@ -135,15 +137,30 @@ fn through_daemon(start: &Start, attendant: &mut Attendant, enactd: &Path) -> Re
             .try_send(Message::Start(Start { is_resent: attendant.may_have_run, ..start.clone() }).into())
             .expect("the channel is empty");
         let ending = block_on(async {
-            match connect::call(socket, outgoing).await {
-                Ok(mut incoming) => attendant.attend(&mut incoming, replies).await,
-                Err(cause) => Ending::Lost(cause),
+            let (socket, daemon) = match connect::adopt(socket) {
+                Ok(adopted) => adopted,
+                Err(cause) => return Ending::Lost(cause),
+            };
+            let call = async {
+                match connect::call(socket, outgoing).await {
+                    Ok(mut incoming) => attendant.attend(&mut incoming, replies).await,
+                    Err(cause) => Ending::Lost(cause),
+                }
+            };
+            tokio::select! {
+                biased;
+                ending = call => ending,
+                () = watchdog::until_silent(&home, daemon) => Ending::Silent,
             }
         });
         reason = match ending {
             Ending::Exit(code) => return Ok(code),
             Ending::RunLocally => return Err("the command runs in its caller's process".into()),
             Ending::Restart => "the daemon kept restarting".into(),
+            Ending::Silent => {
+                attendant.may_have_run = true;
+                return Err("the daemon does not answer".into());
+            }
             Ending::Lost(cause) => {
                 attendant.may_have_run = true;
                 cause

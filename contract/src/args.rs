@@ -337,6 +337,13 @@ pub fn mask_of(args: &[Arg], values: &Json) -> Mask {
     mask
 }
 
+/// For what is shown of a call. It also hides the values that only look like secrets, which a reply may rightly hold.
+pub fn mask_for_showing(args: &[Arg], values: &Json) -> Mask {
+    let mut mask = mask_of(args, values);
+    crate::secrets::found_in(values).iter().for_each(|secret| mask.add(&secret.value));
+    mask
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -16,6 +16,8 @@ use crate::usage::Usage;
 use crate::{Error, Result};
 
 const SWITCHES: [&str; 4] = ["json", "confirm", "dry-run", "help"];
+/// A flag of every command that has no argument of that name.
+const REVEAL: &str = "reveal";
 const POSITIONAL: &str = " positional";
 const FILE_SUFFIX: &str = "-file";
 
@@ -162,6 +164,7 @@ impl Given {
             app: text("app"),
             confirm: self.is_set("confirm"),
             dry_run: self.is_set("dry-run"),
+            reveal: !has_own_reveal(usage) && self.is_set(REVEAL),
             idempotency_key: text("idempotency-key"),
             intent: text("intent"),
             limit: number("limit")?,
@@ -229,6 +232,10 @@ pub fn file_flag(usage: &Usage, arg: &Arg) -> Option<String> {
     (is_free && !arg.file && matches!(arg.kind(), None | Some("string" | "object" | "array"))).then_some(flag)
 }
 
+fn has_own_reveal(usage: &Usage) -> bool {
+    usage.args.iter().any(|arg| arg.flag == REVEAL)
+}
+
 fn clap_command(usage: &Usage) -> clap::Command {
     let long = |flag: &str| clap::Arg::new(flag.to_owned()).long(flag.to_owned());
     let common = args::COMMON_FLAGS.iter().map(|flag| match *flag {
@@ -245,8 +252,15 @@ fn clap_command(usage: &Usage) -> clap::Command {
         };
         file_flag(usage, arg).map(|flag| long(&flag)).into_iter().chain([flag])
     });
+    let reveal = (!has_own_reveal(usage)).then(|| long(REVEAL).action(ArgAction::SetTrue));
     let positional = clap::Arg::new(POSITIONAL).action(ArgAction::Append).allow_negative_numbers(true);
-    clap::Command::new("enact").no_binary_name(true).disable_help_flag(true).args(common).args(own).arg(positional)
+    clap::Command::new("enact")
+        .no_binary_name(true)
+        .disable_help_flag(true)
+        .args(common)
+        .args(reveal)
+        .args(own)
+        .arg(positional)
 }
 
 /// Spells each flag as clap knows it, and joins it to its value, which may itself start with a hyphen.
@@ -257,7 +271,10 @@ fn respell<'a>(usage: &Usage, tokens: impl Iterator<Item = &'a str>) -> Result<V
         let own = usage.args.iter().find(|arg| arg.flag == name).map(|arg| arg.kind() != Some("boolean"));
         let common = || args::COMMON_FLAGS.contains(&name.as_str()).then(|| takes_value(&name));
         let from_file = || usage.args.iter().any(|arg| file_flag(usage, arg).as_ref() == Some(&name)).then_some(true);
-        own.or_else(common).or_else(from_file).map(|needs_value| (name, needs_value))
+        own.or_else(common)
+            .or_else(from_file)
+            .or((name == REVEAL).then_some(false))
+            .map(|needs_value| (name, needs_value))
     };
     let mut tokens = tokens.peekable();
     let mut spelt = Vec::new();

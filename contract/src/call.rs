@@ -30,6 +30,12 @@ pub struct Call {
     /// The caller has promised its own user a read.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_reads: bool,
+    /// Asks for the answer with its secrets, which takes the confirmation page.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reveal: bool,
+    /// For a script that writes: its caller will say how it ends, and so it can be a run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reports_end: bool,
     pub idempotency_key: Option<String>,
     pub intent: Option<String>,
     pub limit: Option<u32>,
@@ -70,6 +76,23 @@ pub struct Remote {
     pub repo: crate::apps::Repo,
 }
 
+impl Remote {
+    pub const MAIN: [&str; 2] = ["upstream", "origin"];
+
+    pub fn is_main(&self) -> bool {
+        Self::MAIN.contains(&self.name.as_str())
+    }
+}
+
+impl Folder {
+    /// The spellings of the remote that the folder is a clone of. Of several with no usual name, none is.
+    pub fn main_remote(&self) -> impl Iterator<Item = &Remote> {
+        let is_alone = |first: &&Remote| self.remotes.iter().all(|remote| remote.name == first.name);
+        let main = self.remotes.first().filter(|first| first.is_main() || is_alone(first));
+        self.remotes.iter().filter(move |remote| main.is_some_and(|main| main.name == remote.name))
+    }
+}
+
 /// The app that a context file names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
@@ -100,6 +123,11 @@ impl Call {
         usage.downloads || (is_plain_read && self.output.is_some())
     }
 
+    /// A read with an argument of its own named `reveal` is asked by that.
+    pub fn wants_secrets(&self, usage: &Usage) -> bool {
+        self.reveal || (usage.effect == crate::risk::Effect::Read && self.args.get("reveal").is_true())
+    }
+
     pub fn check_effect(&self, usage: &Usage) -> Result<()> {
         if self.only_reads && usage.effect == crate::risk::Effect::Write {
             let error = crate::Code::Forbidden.error(format!("`{}` is a write, and was called as a read", usage.name));
@@ -127,6 +155,10 @@ impl Call {
         }
         if self.max_size.is_some() && !self.may_download(usage) {
             return Err(misplaced(usage, "max-size", "downloads"));
+        }
+        if self.reveal && (usage.effect == crate::risk::Effect::Write || usage.script.is_some()) {
+            return Err(misplaced(usage, "reveal", "plain reads")
+                .hint("for a write's answer, run `enact run status RUN --reveal` afterwards"));
         }
         if self.intent.as_ref().is_some_and(|intent| intent.chars().count() > MAX_INTENT_CHARS) {
             return Err(Error::invalid(format!("--intent is longer than {MAX_INTENT_CHARS} characters")));

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::json::RawJson;
+use crate::mask::MASK;
+use crate::{Error, secrets};
 
 /// The exit code of a run that is accepted and not finished.
 pub const EXIT_OPEN: u8 = 8;
@@ -27,10 +28,15 @@ pub struct Answer {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Receipt {
-    /// The run's latest need for a person, counted from one; zero if it has had none.
+    /// The run's latest need for a person, counted from one; zero if it has had none. `ENDED` once it has ended.
     pub need: u32,
     /// Whether a person must act, and no answer has said so yet.
     pub is_news: bool,
+}
+
+impl Receipt {
+    /// Hearing that a run is open is not hearing its end.
+    pub const ENDED: u32 = u32::MAX;
 }
 
 /// What `data` is, so that a human view need not guess from a system's field names.
@@ -60,6 +66,9 @@ pub struct Meta {
     pub replayed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
+    /// How many values in the answer are masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub masked: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -145,8 +154,23 @@ impl Answer {
             let details = &mut **error;
             details.hint.iter_mut().chain([&mut details.message])
         });
-        words.chain(&mut self.meta.warnings).for_each(|words| *words = mask.text(words).into_owned());
+        words
+            .chain(&mut self.meta.warnings)
+            .for_each(|words| *words = secrets::hide_in_text(&mask.text(words)).into_owned());
         self.meta.next.retain(|next| !mask.appears_in(&next.command) && !mask.appears_in(&next.why));
+    }
+
+    /// Masks the secrets that a system holds for others, and counts all that is masked in the answer.
+    pub fn hide_held_secrets(&mut self) {
+        if !secrets::hide(&mut self.data).is_empty() && !self.meta.dry_run {
+            let again =
+                self.meta.run.as_ref().map_or("this command".to_owned(), |run| format!("`enact run status {run}`"));
+            self.meta.hint =
+                Some(format!("secrets are masked; only if the user needs them, run {again} with --reveal"));
+        }
+        let texts = [self.data.as_str(), self.error.as_ref().map_or("", |error| &error.message)];
+        let marks: usize = texts.iter().map(|text| memchr::memmem::find_iter(text.as_bytes(), MASK).count()).sum();
+        self.meta.masked = Some(marks + self.meta.masked.unwrap_or(0)).filter(|masked| *masked > 0);
     }
 
     pub fn into_data(self) -> crate::Result<crate::json::Json> {

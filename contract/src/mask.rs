@@ -16,6 +16,34 @@ pub const MASK: &str = "[masked]";
 const SHORTEST: usize = 4;
 const LONGEST_ESCAPABLE: usize = 4096;
 
+/// A secret of letters alone, and shorter than this, may be an ordinary word too.
+const LONGEST_WORD: usize = 16;
+
+/// With the password `analytics`, the table `analytics_daily` is no echo of it. Masking that would alter the data, and
+/// give the password away to whoever knows the table.
+fn places_of<'a>(secret: &'a str, text: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let is_word = secret.len() < LONGEST_WORD && secret.bytes().all(|byte| byte.is_ascii_lowercase());
+    let joins = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let is_in_longer_word = move |at: usize| {
+        // The last letter of an escape, as in `%3A`, `\n` or `\u003c`, is no part of a word.
+        let follows_escape = matches!(
+            text[..at],
+            [.., b'%', _, _] | [.., b'%', b'2', b'5', _, _] | [.., b'\\', _] | [.., b'\\', b'u', _, _, _, _]
+        );
+        (text[..at].last().is_some_and(joins) && !follows_escape) || text.get(at + secret.len()).is_some_and(joins)
+    };
+    memchr::memmem::find_iter(text, secret.as_bytes()).filter(move |at| !(is_word && is_in_longer_word(*at)))
+}
+
+fn without(text: &str, secret: &str) -> String {
+    let (mut masked, mut from) = (String::new(), 0);
+    for at in places_of(secret, text.as_bytes()) {
+        masked.extend([&text[from..at], MASK]);
+        from = at + secret.len();
+    }
+    masked + &text[from..]
+}
+
 #[derive(Clone, Default)]
 pub struct Mask {
     spellings: Vec<String>,
@@ -105,7 +133,7 @@ impl Mask {
 
     pub fn appears_in(&self, text: impl AsRef<[u8]>) -> bool {
         let text = text.as_ref();
-        self.spellings.iter().any(|secret| memchr::memmem::find(text, secret.as_bytes()).is_some())
+        self.spellings.iter().any(|secret| places_of(secret, text).next().is_some())
             || self
                 .escapable
                 .iter()
@@ -116,7 +144,7 @@ impl Mask {
         if !self.appears_in(text) {
             return text.into();
         }
-        let masked = self.spellings.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK));
+        let masked = self.spellings.iter().fold(text.to_owned(), |text, secret| without(&text, secret));
         let hide = |text: String, secret: &Arc<Escapable>| match secret.pattern_for(text.as_bytes()) {
             Some(pattern) => {
                 String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), MASK.as_bytes())).into_owned()
@@ -180,6 +208,17 @@ mod tests {
             let reply = RawJson::parse(format!(r#"{{"said":"bad {echo}!"}}"#).as_bytes()).unwrap();
             assert_eq!(mask.json(reply).unwrap().as_str(), r#"{"said":"bad [masked]!"}"#, "{echo}");
         }
+    }
+
+    #[test]
+    fn a_password_that_is_a_word_is_masked_only_where_it_stands_alone() {
+        let mut mask = Mask::default();
+        mask.add("analytics");
+        assert_eq!(mask.text("analytics_daily webanalytics"), "analytics_daily webanalytics");
+        assert_eq!(
+            mask.text(r"app:analytics@ app%3Aanalytics \nanalytics"),
+            r"app:[masked]@ app%3A[masked] \n[masked]"
+        );
     }
 
     #[test]

@@ -5,6 +5,10 @@ use crate::mask::MASK;
 /// Hides what looks like a credential: a long run of mixed letters and digits, a URL's password, or the value after a
 /// word such as `token=` or `Bearer`.
 pub fn without_tokens(text: &str) -> String {
+    without_words(&crate::secrets::hide_in_text(text))
+}
+
+fn without_words(text: &str) -> String {
     const LABELS: [&str; 11] = [
         "token",
         "secret",
@@ -40,9 +44,9 @@ pub fn without_tokens(text: &str) -> String {
         match (labelled.filter(|at| *at < word.len()), login) {
             _ if is_announced && !word.is_empty() => masked += MASK,
             (_, Some((start, end))) if word[start..end].contains(':') => {
-                masked += &format!("{}{MASK}{}", without_tokens(&word[..start]), without_tokens(&word[end..]))
+                masked += &format!("{}{MASK}{}", without_words(&word[..start]), without_words(&word[end..]))
             }
-            (Some(at), _) => masked += &format!("{}{MASK}", without_tokens(&word[..at])),
+            (Some(at), _) => masked += &format!("{}{MASK}", without_words(&word[..at])),
             _ => masked.extend(word.split_inclusive(|c| !is_part(c)).flat_map(|part| {
                 let bare = part.trim_end_matches(|c| !is_part(c));
                 [if is_random(bare) { MASK } else { bare }, &part[bare.len()..]]
@@ -69,7 +73,8 @@ fn what_looks_like_a_credential_is_hidden_and_plain_words_are_not() {
             "Authorization: Basic Ym9i, -u bob:pw SECRET_KEY=a password = b",
             "Authorization: Basic *** -u *** SECRET_KEY=*** password = ***",
         ),
-        ("token=a,https://u:p@h", "token=******@h"),
+        ("token=a,https://u:p@h", "token=***"),
+        ("use app:pw@tcp(db)", "use app:***@tcp(db)"),
         ("password: hunter2, or --token  x", "password: *** or --token  ***"),
         ("at https://bob:pw@db/x?api_key=k", "at https://***@db/x?api_key=***"),
         ("密钥是9f86d081884c7d659a2feaa0c55ad015。", "密钥是***。"),

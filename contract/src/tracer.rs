@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
 use crate::call::Call;
-use crate::envelope::Answer;
+use crate::envelope::{Answer, Receipt};
 use crate::json::Json;
 use crate::manifest::is_name;
 use crate::text::shorten;
@@ -62,8 +62,10 @@ impl Tracer {
         if usage.name == SHOW_SKILL {
             trace.skill = shorten(&call.args.get("name").text(), 100);
         }
-        trace.intent =
-            call.intent.as_ref().map(|intent| brief(&args::mask_of(&usage.args, &call.args).text(intent), 500));
+        trace.intent = call
+            .intent
+            .as_ref()
+            .map(|intent| brief(&args::mask_for_showing(&usage.args, &call.args).text(intent), 500));
     }
 
     /// The gateway's first answer. A wait for its run is not the command's time.
@@ -97,7 +99,10 @@ impl Tracer {
         trace.at = jiff::Timestamp::now().as_millisecond() - took.as_millis() as i64;
         trace.micros = if trace.micros == 0 { took.as_micros() as u64 } else { trace.micros };
         if let Some(answer) = answer {
-            (trace.run, trace.need) = (answer.meta.run.clone(), answer.receipt.map_or(0, |receipt| receipt.need));
+            (trace.run, trace.need) = (
+                answer.meta.run.clone(),
+                answer.receipt.map(|receipt| receipt.need).filter(|need| *need != Receipt::ENDED).unwrap_or(0),
+            );
             let refusal = trace.error.take().and_then(|refusal| refusal.message);
             let failure = |error: &Error| Failure {
                 code: error.code,

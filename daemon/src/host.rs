@@ -101,6 +101,11 @@ impl Host {
         if let Some(life) = self.life() { life.stopping.cancelled().await } else { std::future::pending().await }
     }
 
+    /// Whether this is a daemon that has made way for the next.
+    pub fn has_drained(&self) -> bool {
+        self.life().is_some() && self.standalone.get().is_some_and(|standalone| standalone.gateway.has_stopped())
+    }
+
     pub fn team(&self) -> Result<Option<&Team>> {
         self.team.as_ref().map(Option::as_ref).map_err(Error::clone)
     }
@@ -177,6 +182,9 @@ impl Host {
 
     /// Makes a call for a caller who waits. With `is_download` its file goes to `sink`, whose closing says that they have left.
     pub async fn attend(&self, call: Call, may_write: bool, is_download: bool, sink: Sink) -> Result<Response> {
+        if may_write {
+            self.tell_the_untold().await;
+        }
         let Some(team) = self.team()? else {
             let standalone = self.standalone().await?;
             let answer = standalone.gateway.call_attended(&standalone.caller, &call, sink).await;

@@ -23,6 +23,7 @@ use crate::session::Session;
 
 /// Tells the `enact` commands below a script what each script above them may do: `read`, `dry-run` or `write`.
 pub const CONFINEMENT: &str = "ENACT_SCRIPT";
+const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(2);
 const DEEPEST: usize = 4;
 
 /// It keeps an honest script to what its command declares. It is no sandbox: a script has its user's rights.
@@ -91,10 +92,10 @@ pub async fn update(host: &Host, name: String) -> Result<Answer> {
     ))
 }
 
-/// `input` is the gateway's answer to the call: its arguments, checked and filled.
-pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) -> Result<Answer> {
-    let plugin = usage.words().next().unwrap_or_default();
-    let versions = folder_of(&session.host, plugin);
+/// This machine's copy of a command's script.
+pub fn locate(host: &Host, usage: &Usage) -> Result<PathBuf> {
+    let (plugin, script) = (usage.words().next().unwrap_or_default(), usage.script.as_deref().unwrap_or_default());
+    let versions = folder_of(host, plugin);
     let folder = versions.join(&usage.package);
     let program = folder
         .join(script)
@@ -116,6 +117,34 @@ pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) 
                 "Run this once the user agrees to run the plugin's scripts.",
             )));
     };
+    Ok(program)
+}
+
+/// `input` is the gateway's answer to the call: its arguments, checked and filled; and its run, if it writes.
+pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) -> Result<Answer> {
+    let Some(run) = input.meta.run.clone() else { return execute(session, usage, script, input).await };
+    let report = async |answer: Option<Answer>| {
+        session.host.ask(Request::Script { run: run.clone(), answer: answer.map(Box::new) }).await
+    };
+    let still_going = async {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            report(None).await.ok();
+        }
+    };
+    let mut answer = tokio::select! {
+        answer = execute(session, usage, script, input) => answer.unwrap_or_else(Answer::from),
+        never = still_going => never,
+    };
+    match report(Some(answer.clone())).await {
+        Ok(Response::Answer(recorded)) => return Ok(*recorded),
+        _ => answer.meta.warnings.push(format!("its end was not recorded, so run {run} will have to be resolved")),
+    }
+    Ok(answer)
+}
+
+async fn execute(session: &Session, usage: &Usage, script: &str, input: Answer) -> Result<Answer> {
+    let program = locate(&session.host, usage)?;
     let given = input.data.value().map_err(Error::internal)?;
     let (is_dry, writes) = (given.get("dry_run").is_true(), usage.effect == Effect::Write);
     let own = if !writes {
@@ -153,7 +182,9 @@ pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) 
     });
     (answer.meta.app, answer.meta.dry_run) = (given.at(["app", "name"]).some_text(), is_dry && writes);
     answer.meta.warnings.extend(input.meta.warnings);
-    answer.hide(&args::mask_of(&usage.args, &given.get("args")));
+    answer.hide(&args::mask_for_showing(&usage.args, &given.get("args")));
+    answer.meta.masked = None;
+    answer.hide_held_secrets();
     Ok(answer)
 }
 

@@ -13,7 +13,7 @@ use enact_contract::trace::{Record, Trace};
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Layer, Result};
-use enact_gateway::api::{Request, Response};
+use enact_gateway::api::Response;
 use enact_proto::save::Step;
 use futures_util::FutureExt;
 
@@ -230,7 +230,13 @@ impl Session {
         }
         let change = CatalogChange::of(&call);
         call.timed = true;
-        if host.life().is_some() && usage.effect == enact_contract::risk::Effect::Write && host.team()?.is_none() {
+        if usage.script.is_some() && call.may_write(usage) {
+            // A script that is not here must not leave a run behind.
+            scripts::locate(host, usage)?;
+            call.reports_end = true;
+        }
+        let may_have_page = usage.effect == enact_contract::risk::Effect::Write || call.wants_secrets(usage);
+        if host.life().is_some() && may_have_page && host.team()?.is_none() {
             // The link in the answer must be the one that is served.
             host.standalone().await?.serve_pages().await.ok();
         }
@@ -243,7 +249,14 @@ impl Session {
         {
             answer.meta.warnings.push(format!("this machine has dropped {dropped} traces, while its buffer was full"));
         }
-        if let Some(script) = usage.script.as_ref().filter(|_| answer.error.is_none()) {
+        if host.has_drained()
+            && answer.meta.run.is_none()
+            && answer.error.as_ref().is_some_and(|error| error.code == Code::Unavailable && !error.sent)
+        {
+            return Ok(Some(Ending::Restart));
+        }
+        // An answer that says whether it is done is an earlier run's, and not the script's input.
+        if let Some(script) = usage.script.as_ref().filter(|_| answer.error.is_none() && answer.meta.done.is_none()) {
             answer = scripts::run(self, usage, script, answer).boxed().await?;
         }
         if let Some(change) = change.filter(|_| answer.error.is_none()) {
@@ -278,9 +291,8 @@ impl Session {
         // The client waits for this to be recorded, so that its caller's next write is a new one.
         if self.caller.finish(stdout, stderr, exit, receipt.is_some()).await
             && let Some((run, receipt)) = receipt
-            && let Err(error) = self.host.ask(Request::Delivered { run, need: receipt.need }).await
         {
-            tracing::warn!("an answer's delivery was not recorded: {error}");
+            self.host.tell_heard(run, receipt.need).await;
         }
         unsent
     }

@@ -14,7 +14,9 @@ if (countdown) {
   const end = Date.now() + (Number(countdown.dataset.secondsLeft) + 1) * 1000;
   const timer = setInterval(() => {
     const left = Math.max(0, Math.floor((end - Date.now()) / 1000));
-    countdown.textContent = `${document.documentElement.lang === "en" ? "expires in" : "剩余"} ${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+    const padded = (number) => String(Math.floor(number) % 60).padStart(2, "0");
+    const minutes = left < 3600 ? Math.floor(left / 60) : `${Math.floor(left / 3600)}:${padded(left / 60)}`;
+    countdown.textContent = `${document.documentElement.lang === "en" ? "expires in" : "剩余"} ${minutes}:${padded(left)}`;
     if (Date.now() >= end) {
       clearInterval(timer);
       location.reload();

@@ -63,6 +63,11 @@ pub enum Request {
         command: String,
         error: Code,
     },
+    /// From the caller who runs a script that writes: its answer, or with none that it is still going.
+    Script {
+        run: String,
+        answer: Option<Box<Answer>>,
+    },
     /// Every skill, with its files.
     Skills,
     /// The files of a plugin's version in use.
@@ -202,6 +207,10 @@ impl Gateway {
             Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
             Request::Report(records) => self.take_report(caller, records).await.map(|()| Response::Done),
             Request::Advice { command, error } => self.advice(caller, &command, error).await.map(Response::Advice),
+            Request::Script { run, answer } => self
+                .hear_of_script(caller, &run, answer.map(|answer| *answer))
+                .await
+                .map(|answer| Response::Answer(Box::new(answer))),
             Request::Skills => self.skills(caller).await.map(Response::Skills),
             Request::Package { name } => {
                 self.package(caller, &name).await.map(|(digest, package)| Response::Package { digest, package })

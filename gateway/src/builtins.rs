@@ -85,7 +85,7 @@ impl Gateway {
             "app import" => self.import_apps(asked.admin()?, entry).await,
             "app bind" => self.bind_app(asked.admin()?, entry).await,
             "run list" => self.list_runs(asked).await,
-            "run status" => self.run_status(asked).await,
+            "run status" => self.run_status(asked, entry).await,
             "run cancel" => self.cancel_run(asked, entry).await,
             "run resolve" => self.resolve_run(asked, entry).await,
             "plugin list" => self.list_plugins().await,

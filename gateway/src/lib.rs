@@ -92,6 +92,7 @@ impl Gateway {
     }
 
     async fn on(store: Store, options: Options) -> Result<Arc<Self>> {
+        enact_contract::heavy::step_aside_with(process::step_aside);
         let (bells, key) = (options.data.join("bells"), options.data.join(KEY_FILE));
         make_private_folder(&bells)?;
         let gateway = Arc::new(Gateway {

@@ -18,3 +18,12 @@ pub fn raise_descriptor_limit() {
     (wishes.filter(|wish| current.is_some_and(|now| now < *wish)))
         .find_map(|wish| setrlimit(Resource::Nofile, Rlimit { current: Some(wish), maximum }).ok());
 }
+
+/// See `enact_contract::heavy`. The runtime's other tasks move to another thread for the while.
+pub(crate) fn step_aside(work: &mut dyn FnMut()) {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}

@@ -15,6 +15,8 @@ use tokio::time::Instant;
 
 /// A call is never held up for longer by a store that does not answer.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// How long a call waits for its turn before it is refused.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 /// The same algorithm as the local one (GCRA), on the store's clock. It takes from every key or from none, and gives
@@ -75,27 +77,33 @@ impl Quota {
         Quota { own: limits.map(|limit| RateLimiter::keyed(governor::Quota::per_second(limit))), limits, shared }
     }
 
-    /// False if there is a shared store and it was not reached.
+    /// Waits briefly for the caller's turn. False if there is a shared store and it was not reached.
     pub async fn take(&self, user: &str, apis: Vec<(String, Risk)>) -> Result<bool> {
+        let mut waited = Duration::ZERO;
+        let mut wait_for_turn = async |(api, risk): &(String, Risk), wait: u64| {
+            waited += Duration::from_millis(wait);
+            if waited > LONGEST_WAIT {
+                return Err(self.refusal(api, *risk, wait));
+            }
+            tokio::time::sleep(Duration::from_millis(wait)).await;
+            Ok(())
+        };
         if let Some(shared) = &self.shared {
             let mut take = shared.script.prepare_invoke();
             for (api, risk) in &apis {
                 take.key(format!("enact:quota:{risk}:{user} {api}")).arg(self.limits[*risk as usize].get());
             }
-            match shared.ask::<(usize, u64)>(&take).await {
-                Some((0, _)) => return Ok(true),
-                Some((place, wait)) => return Err(self.refusal(&apis[place - 1].0, apis[place - 1].1, wait)),
-                None => {}
+            while let Some((place, wait)) = shared.ask::<(usize, u64)>(&take).await {
+                if place == 0 {
+                    return Ok(true);
+                }
+                wait_for_turn(&apis[place - 1], wait).await?;
             }
         }
-        for (api, risk) in apis {
-            let (limiter, key) = (&self.own[risk as usize], (user.to_owned(), api));
-            if let Err(until) = limiter.check_key(&key) {
-                return Err(self.refusal(
-                    &key.1,
-                    risk,
-                    until.wait_time_from(limiter.clock().now()).as_millis() as u64 + 1,
-                ));
+        for api in &apis {
+            let (limiter, key) = (&self.own[api.1 as usize], (user.to_owned(), api.0.clone()));
+            while let Err(until) = limiter.check_key(&key) {
+                wait_for_turn(api, until.wait_time_from(limiter.clock().now()).as_millis() as u64 + 1).await?;
             }
         }
         Ok(self.shared.is_none())

@@ -20,6 +20,11 @@ impl Gateway {
             "UPDATE runs SET sealed = NULL WHERE id IN",
         )
         .await?;
+        self.in_parts(
+            sql!("SELECT id FROM runs WHERE ended_at < $1 AND wording IS NOT NULL AND blocks_repeat = 0", old),
+            "UPDATE runs SET wording = NULL WHERE id IN",
+        )
+        .await?;
         if let Some(old) = settings.config.keep_records_for().map(|span| now - millis(span)) {
             // A run whose outcome is in doubt still stops a repeat, and a user's last one holds their place in the feed.
             let text = "SELECT id FROM runs WHERE ended_at < $1 AND blocks_repeat = 0

@@ -84,7 +84,10 @@ impl Standalone {
             let address = listener.local_addr().map_err(Error::internal)?;
             self.gateway.listen_at(format!("http://{address}"));
             let gateway = self.gateway.clone();
-            tokio::spawn(async move { axum::serve(listener, crate::pages::router(gateway, Default::default())).await });
+            // The next daemon shares the port, and must get every click once this one has drained.
+            let closed = gateway.runs.closed.clone().cancelled_owned();
+            let pages = axum::serve(listener, crate::pages::router(gateway, Default::default()));
+            tokio::spawn(async move { pages.with_graceful_shutdown(closed).await });
             Ok(address)
         };
         self.serving.get_or_try_init(|| start).await.copied()

@@ -8,11 +8,11 @@ commands:
   get:
     summary: Show the live settings, and the revision that a change must name
     description: >-
-      A setting that looks like a secret, by its name or by a password in an address, is only named, under `hidden`.
+      A setting that looks like a secret, by its name or by its value, is only named, under `hidden`.
       Revision 0 means that the job has no settings yet.
     args:
       keys: { type: array, items: { type: string }, description: Only these settings, positional: true }
-      reveal: &reveal { type: boolean, description: Also show the values that look like secrets }
+      reveal: &reveal { type: boolean, description: "Also show the values that look like secrets, once the user has confirmed it on the page" }
       job: &job { type: string, description: The Nomad job; by default the app's binding `nomad`, from: .app.bindings.nomad }
       namespace: &namespace
         type: string
@@ -49,9 +49,8 @@ commands:
              | map_values(if type == "string" then . else tojson end) + $pairs) as $wanted
           | { revision: ($variable.ModifyIndex // 0), items: $items, wanted: $wanted,
               changed_at: ($variable.ModifyTime | if . then . / 1000000000 | floor | todate else null end),
-              secrets: [($items, $wanted) | to_entries[] | select($given.reveal != true)
-                | select((.key | ascii_downcase | test("passw|secret|credential|(^|[_.-])(pass|pwd|dsn)$|(token|key)$"))
-                    or (.value | test("://[^/@ ]*:[^/@ ]+@|PRIVATE KEY"))) | .key] | unique }
+              secrets: [($items, $wanted) | to_entries[] | select($given.reveal != true and is_secret) | .key] | unique }
+    conceal: '.args.keys as $keys | .steps.live | [.items[.secrets[] | select($keys == null or [.] - $keys == [])]]'
     output: >-
       .args.keys as $keys | .args.job as $job | .steps.live | .secrets as $secrets
       | (.items | with_entries(select($keys == null or [.key] - $keys == []))) as $chosen
@@ -116,12 +115,6 @@ commands:
       job: *job
       namespace: *namespace
     require:
-      # Outside any app's folder, a namespace that only one app has selects that app, whichever job is named.
-      - &own_job
-        that: (.app.bindings.nomad // .args.job) == .args.job
-        code: app_mismatch
-        message: namespace \(.args.namespace) is bound to app "\(.app.name)", whose job is \(.app.bindings.nomad), not \(.args.job)
-        hint: pass --app with the app that has this job
       - that: (.args.pairs // [] | length) + (.args.settings // {} | length) > 0
         code: invalid_argument
         message: no setting is given
@@ -132,7 +125,7 @@ commands:
         hint: put JSON inside a string; to remove a setting, use `enact config unset`
     risk: &by_environment { development: medium, dev: medium, test: medium, default: high }
     # Nomad takes only the whole variable, so a change carries the secrets that it leaves as they are.
-    conceal: &kept_secrets '.steps.live | [.items[.secrets[]] | values]'
+    conceal: &kept_secrets '.steps.live | [(.items, .wanted)[.secrets[]] | values]'
     steps:
       - *find_job
       - *live
@@ -175,7 +168,6 @@ commands:
       revision: *revision
       job: *job
       namespace: *namespace
-    require: *own_job
     risk: *by_environment
     conceal: *kept_secrets
     steps:

@@ -22,13 +22,6 @@ commands:
         pattern: '^[A-Za-z0-9-]{1,128}$'
         from: .app.bindings.nomad_namespace
         required: false
-    require:
-      # Outside any app's folder, a namespace that only one app has selects that app, whichever job is named.
-      - &own_job
-        that: (.app.bindings.nomad // .args.job) == .args.job
-        code: app_mismatch
-        message: namespace \(.args.namespace) is bound to app "\(.app.name)", whose job is \(.app.bindings.nomad), not \(.args.job)
-        hint: pass --app with the app that has this job
     steps:
       - name: current
         request: GET /job/{job}
@@ -208,7 +201,6 @@ commands:
     summary: Approve the waiting canary, and roll its version out everywhere
     description: This answers the release's approval. Run it only when the person who may approve says so.
     args: { job: *job, namespace: *namespace }
-    require: *own_job
     risk: high
     steps:
       # Nomad answers for the deployment of a job that is not there as for a job that has none.
@@ -254,7 +246,6 @@ commands:
       This answers the release's approval. The old version goes on serving, but the job keeps the refused
       version, and its canaries may go on running, until a rollback or the next release.
     args: { job: *job, namespace: *namespace }
-    require: *own_job
     risk: high
     steps:
       - *current
@@ -292,7 +283,6 @@ commands:
       to: { type: integer, description: "A job_version from `server history`; by default the last stable one before the current", minimum: 0 }
       job: *job
       namespace: *namespace
-    require: *own_job
     steps:
       - *current
       - name: versions

@@ -206,16 +206,19 @@ fn with_no_daemon_status_and_wait_follow_the_run() {
 fn leading_reads_run_first_and_what_is_confirmed_is_what_is_sent() {
     let (home, system, platform) =
         Platform::start(&RELEASE.replace("then label it\n", "then label it\n    risk: high\n"));
+    platform.set("earlier");
+    let stale = home.json("shop chain").open_run("awaiting_confirmation");
     platform.set("shown");
+    home.decide(&stale, "confirm");
+    assert!(home.json(&format!("run wait {stale}")).message().contains("POST /changes would have another body.base"));
     let run = home.json("shop chain").open_run("awaiting_confirmation");
-    platform.set("changed since");
     let page = home.decide(&run, "confirm").get(&format!("/confirm/{run}")).text;
     assert!(page.contains("/changes/<var>⟦change.number⟧</var>/labels"), "{page}");
     home.ok(&format!("run wait {run}"));
     let sent: Vec<String> =
         system.received().iter().map(|request| format!("{} {}", request.line(), request.text())).collect();
     assert_eq!(
-        sent,
+        sent[3..],
         ["GET /base ", r#"POST /changes {"base":"shown"}"#, r##"PUT /changes/9/labels {"text":"for #9"}"##]
     );
 }

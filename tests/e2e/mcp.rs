@@ -281,11 +281,16 @@ fn over_http_a_token_has_its_own_rights_and_quota_and_no_page_may_call() {
     let team = Team::start(&format!("{TWO_ENVIRONMENTS}[quota]\nlow = 1\nmedium = 100\nhigh = 100"), echo);
     let root = team.with_plugin(SHOP);
     team.operate("user add bob");
-    let host = |token: &str| Host::Http(Browser::at(&team.url), token.to_owned());
+    let url = &team.url;
+    let host = |token: &str| Host::Http(Browser::at(url), token.to_owned());
     let (mut bob, list) = (host(&team.operate("token create bob")), message("tools/list", json!({})));
     bob.line("write", "shop add --title x --env test --confirm").failure(4, "forbidden");
-    eventually("the quota bites", || Some(bob.line("read", "shop get 1")).filter(|read| read.exit != 0))
-        .failure(5, "rate_limited");
+    let token = team.operate("token create bob");
+    let reads: Vec<Output> = std::thread::scope(|scope| {
+        let reads: Vec<_> = (0..12).map(|_| scope.spawn(|| host(&token).line("read", "shop get 1"))).collect();
+        reads.into_iter().map(|read| read.join().unwrap()).collect()
+    });
+    reads.iter().find(|read| read.exit != 0).expect("the quota bites").failure(5, "rate_limited");
     let mut sandbox = host(root.ok("grant create --command 'shop get' --confirm")["token"].as_str().unwrap());
     sandbox.line("read", "shop get 1").success();
     sandbox.line("write", "shop drop 1 --env test").failure(4, "forbidden");

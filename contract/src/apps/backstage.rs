@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::App;
 use super::import::{Fields, Import};
+use super::{App, Source};
 use crate::json::Json;
 use crate::text::count;
 use crate::{Error, Result};
@@ -98,6 +98,9 @@ fn read_component(import: &mut Import, place: &str, name: &str, entity: &Json) -
     };
     if let Some(address) = located.or_else(by_slug) {
         fields.add_repo(&address)?;
+        if let Some(source) = fields.app.repos.last().filter(|_| Source::is_guessed(&address)) {
+            import.warn(format!("{place}: its location does not say where the branch ends, and is taken as {source}; if that is wrong, end it with #FOLDER"));
+        }
     }
     for (annotation, id) in annotations.entries() {
         if let Some(key) = annotation.strip_prefix(BINDING_ANNOTATION) {

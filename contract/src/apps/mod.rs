@@ -86,7 +86,27 @@ impl fmt::Display for Repo {
     }
 }
 
+/// What stands before the branch in the address of a folder's page.
+const PAGES: [&str; 5] = ["/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/"];
+/// A page's address does not say where the branch ends and the folder begins. These usually begin a longer branch.
+const BRANCH_GROUPS: [&str; 14] = [
+    "release", "releases", "rel", "feature", "features", "feat", "hotfix", "bugfix", "fix", "support", "stable", "env",
+    "deploy", "chore",
+];
+const WHOLE_BRANCHES: [&str; 6] = ["main", "master", "develop", "dev", "trunk", "HEAD"];
+
+fn below_branch(branch_and_folder: &str) -> &str {
+    let (first, rest) = branch_and_folder.split_once('/').unwrap_or_default();
+    if BRANCH_GROUPS.contains(&first) { rest.split_once('/').unwrap_or_default().1 } else { rest }
+}
+
 impl Source {
+    /// Whether `parse` had to guess where the branch in a page's address ends.
+    pub fn is_guessed(text: &str) -> bool {
+        let branch = PAGES.iter().find_map(|marker| text.trim_end_matches('/').split_once(marker)?.1.split_once('/'));
+        !text.contains('#') && branch.is_some_and(|(first, _)| !WHOLE_BRANCHES.contains(&first) && !first.contains('%'))
+    }
+
     /// A clone address, `host/path`, or a folder's page on GitHub, GitLab or Gitea; `#folder` may follow.
     pub fn parse(text: &str) -> Result<Self, String> {
         let (address, folder) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
@@ -94,18 +114,20 @@ impl Source {
             let has_plain_port = host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
             !host.is_empty() && !host.starts_with(['.', '~']) && !host.contains('@') && has_plain_port
         });
+        // An escaped slash is inside the branch, which is dropped.
+        let address = address.replace("%2F", "-").replace("%2f", "-");
         let address = if has_bare_host { format!("https://{address}") } else { address.to_owned() };
         // The address may hold a password, so it is not repeated.
         let mut repo =
             Repo::parse(&address).ok_or("it is not a repository's address, such as git@git.example.com:fe/shop.git")?;
         let mut folder = folder.replace('\\', "/");
-        let page = ["/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/"]
-            .iter()
-            .find_map(|marker| repo.path.split_once(marker).filter(|(path, _)| path.contains('/')));
+        let page = PAGES.iter().find_map(|marker| repo.path.split_once(marker).filter(|(path, _)| path.contains('/')));
         if let Some((path, branch_and_folder)) = page {
-            folder = branch_and_folder.split_once('/').map_or(folder, |(_, below)| below.to_owned());
-            if repo.path.contains("/blob/") {
-                folder.truncate(folder.rfind('/').unwrap_or(0));
+            if !text.contains('#') {
+                folder = below_branch(branch_and_folder).to_owned();
+                if repo.path.contains("/blob/") {
+                    folder.truncate(folder.rfind('/').unwrap_or(0));
+                }
             }
             repo.path = path.to_owned();
         }

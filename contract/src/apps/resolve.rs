@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{App, Source};
-use crate::call::Folder;
+use crate::call::{Folder, Remote};
 use crate::{Code, Error, Result};
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
     }
     let mut here: Vec<Located> = Vec::new();
     let mut in_repo: Vec<Located> = Vec::new();
+    let own = own_remotes(folder, apps);
     for remote in &folder.remotes {
         let key = remote.repo.key();
         let sources: Vec<(&Arc<App>, &Source)> = apps
@@ -40,7 +41,7 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
                 source: Some(source.clone()),
                 how: format!("remote {} is {}{below}", remote.name, remote.repo),
             };
-            let is_here = source.holds(&folder.within) && Some(source.folder.len()) == deepest;
+            let is_here = own.contains(&remote) && source.holds(&folder.within) && Some(source.folder.len()) == deepest;
             for (list, belongs) in [(&mut here, is_here), (&mut in_repo, true)] {
                 if belongs && !list.iter().any(|known| known.app.name == app.name) {
                     list.push(located.clone());
@@ -59,7 +60,10 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
             )),
         };
     }
-    match (&here[..], &in_repo[..], folder.remotes.first()) {
+    in_repo.retain(|located| {
+        own.iter().any(|remote| located.source.as_ref().is_some_and(|source| source.repo.key() == remote.repo.key()))
+    });
+    match (&here[..], &in_repo[..], folder.remotes.iter().find(|remote| !is_registered(remote, apps))) {
         ([only], ..) => Ok(only.clone()),
         ([_, _, ..], ..) => Err(unknown("this folder could belong to more than one app".into(), &here)),
         (_, [_, ..], _) => Err(unknown("this folder is outside the folders of the repository's apps".into(), &in_repo)),
@@ -68,6 +72,22 @@ pub fn locate(folder: &Folder, apps: &[Arc<App>]) -> Result<Located> {
             Err(unknown("this folder is not in a git repository with a remote, so its app is unknown".into(), &[]))
         }
     }
+}
+
+fn is_registered(remote: &Remote, apps: &[Arc<App>]) -> bool {
+    apps.iter().flat_map(|app| &app.repos).any(|source| source.repo.key() == remote.repo.key())
+}
+
+/// The remotes that say what the folder is a clone of. Beside `origin` or `upstream`, one such as `vendor` does not.
+fn own_remotes<'a>(folder: &'a Folder, apps: &[Arc<App>]) -> Vec<&'a Remote> {
+    let main: Vec<&Remote> = folder.remotes.iter().filter(|remote| remote.is_main()).collect();
+    // A remote has several spellings where git or ssh rewrites its address.
+    let is_known =
+        |name: &String| folder.remotes.iter().any(|remote| remote.name == *name && is_registered(remote, apps));
+    if main.is_empty() && folder.remotes.iter().all(|remote| is_known(&remote.name)) {
+        return folder.remotes.iter().collect();
+    }
+    main
 }
 
 /// A context file higher up does not override an app that has a folder of its own below it.

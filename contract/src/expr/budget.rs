@@ -15,12 +15,14 @@ use crate::json::{Json, MAX_DEPTH};
 
 /// About what the values would take in memory, were none of them shared or freed.
 const BYTES: usize = 384 << 20;
+const BRIEF_BYTES: usize = 256 << 10;
+const SMALL_BYTES: usize = 32 << 10;
 const STEP_BYTES: usize = 64;
 const VALUE_BYTES: usize = 24;
 /// Room for a reply at its deepest, and what an expression puts round it.
 const DEEPEST: usize = MAX_DEPTH + 64;
 /// Functions that give what they were given, or a part of it, or a small value. The others pay for their results.
-const FREE: &str = "all any arrays booleans empty error first getpath has in isempty iterables last length limit not nth \
+const FREE: &str = "all any arrays booleans empty error first getpath has in is_secret isempty iterables last length limit not nth \
     null nulls numbers objects scalars select strings true false type values";
 
 /// What the rewritten expression calls. It pays inside a condition, so that it may stand in a path.
@@ -42,9 +44,23 @@ fn spent() -> String {
 
 /// Runs a rewritten expression.
 pub(super) fn within<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    LEFT.set(Some(BYTES));
+    spending(BYTES, work).unwrap_or_else(|| Err(spent()))
+}
+
+/// Tries an expression that should be quick. None if it is not, and has been broken off.
+pub(super) fn briefly<T>(work: impl FnOnce() -> T) -> Option<T> {
+    spending(BRIEF_BYTES, work)
+}
+
+fn spending<T>(bytes: usize, work: impl FnOnce() -> T) -> Option<T> {
+    LEFT.set(Some(bytes));
     let outcome = work();
-    LEFT.get().map_or_else(|| Err(spent()), |_| outcome)
+    LEFT.get().map(|_| outcome)
+}
+
+/// Whether the values are so small that no single step over them can take long. A step is paid for only once it ends.
+pub(super) fn are_small(mut values: impl Iterator<Item = Json>) -> bool {
+    values.try_fold(SMALL_BYTES, |left, value| weighed(&value.0, DEEPEST, left)).is_some()
 }
 
 fn pay(cost: impl FnOnce(usize) -> Option<usize>, value: Val) -> ValR<Val> {
@@ -86,11 +102,15 @@ fn values_in(text: &Json) -> Result<Vec<Result<Val, String>>, String> {
     Ok(values.take_while(|value| !std::mem::replace(&mut has_failed, value.is_err())).collect())
 }
 
-pub(super) fn natives() -> [Fun<JustLut<Val>>; 4] {
+pub(super) fn natives() -> [Fun<JustLut<Val>>; 5] {
     [
         run(("_step", v(0), |_| bome(pay(Some, Val::Null)))),
         run(("_weigh", v(0), |cv| bome(pay(|left| weighed(&cv.1, DEEPEST, left), Val::Null)))),
         run(("_afford", v(1), |cv| unary(cv, afford))),
+        run(("is_secret", v(0), |cv| {
+            let entry = Json(cv.1);
+            bome(Ok(Val::Bool(crate::secrets::is_secret_setting(&entry.get("key").text(), &entry.get("value").text()))))
+        })),
         // jaq's own has no bound on depth, and after a mistake repeats its error without end.
         run(("fromjson", v(0), |cv| match values_in(&Json(cv.1)) {
             Ok(values) => Box::new(values.into_iter().map(|value| value.map_err(|cause| Error::str(cause).into()))),

@@ -28,7 +28,7 @@ const SHALLOW: usize = 40;
 const ALLOWED: &str = "@base64 @base64d @csv @html @json @sh @text @tsv @uri @urid abs add all any arrays ascii_downcase \
     ascii_upcase booleans capture ceil contains del delpaths empty endswith error explode false first flatten floor \
     from_entries fromdate fromdateiso8601 fromjson getpath gmtime group_by gsub has implode in index indices inside \
-    isempty iterables join keys keys_unsorted last length limit ltrim ltrimstr map map_values match max max_by min \
+    is_secret isempty iterables join keys keys_unsorted last length limit ltrim ltrimstr map map_values match max max_by min \
     min_by mktime not nth null nulls numbers objects pick reverse rindex round rtrim rtrimstr scalars scan select \
     setpath sort sort_by split splits sqrt startswith strftime strings strptime sub test to_entries toboolean todate \
     todateiso8601 tojson tonumber tostring trim true type unique unique_by utf8bytelength values with_entries";
@@ -180,8 +180,13 @@ impl Expr {
 
     /// The first output, or null.
     pub fn eval(&self, input: &Json) -> Result<Json> {
-        let first = || budget::within(|| self.outputs(input).next().unwrap_or(Ok(Json::NULL)));
-        on_deep_stack(self.0.is_deep, first).map_err(|cause| {
+        let first = || self.outputs(input).next().unwrap_or(Ok(Json::NULL));
+        let read = self.0.paths.iter().map(|path| input.at(path.iter().map(String::as_str)));
+        let may_be_quick = self.0.is_path || (!self.0.is_deep && budget::are_small(read));
+        // The same input always gives the same result, so one that is broken off is simply begun again.
+        let quick = may_be_quick.then(|| budget::briefly(first)).flatten();
+        let slow = || crate::heavy::run(true, || on_deep_stack(self.0.is_deep, || budget::within(first)));
+        quick.unwrap_or_else(slow).map_err(|cause| {
             Code::SystemError
                 .error(format!("the plugin's expression `{}` failed: {cause}", shorten(self.source().trim(), 80)))
                 .hint("the system may answer differently from what the plugin expects; tell the plugin's maintainer")

@@ -8,8 +8,8 @@ use jaq_json::{Num, Rc, Val};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-pub(crate) use self::raw::check_bounds;
 pub use self::raw::{MAX_DEPTH, RawJson, check_density, repeated_key};
+pub(crate) use self::raw::{check_bounds, end_of_string};
 
 /// A parsed value. Cloning shares it.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::Json;
+use crate::heavy;
 
 /// Deeper values would overflow the stack of whatever walks them.
 pub const MAX_DEPTH: usize = 128;
@@ -22,8 +23,15 @@ impl RawJson {
 
     pub fn parse_within(bytes: &[u8], deepest: usize) -> Result<Self, String> {
         let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-        let valid: &RawValue = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-        compact(valid.get(), deepest).map(RawJson)
+        // Checking is several times as quick as parsing.
+        heavy::run(bytes.len() > 8 * heavy::BYTES, || {
+            let valid: &RawValue = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+            compact(valid.get(), deepest).map(RawJson)
+        })
+    }
+
+    pub(crate) fn from_valid(compact_json: String) -> Self {
+        RawJson(compact_json)
     }
 
     pub fn of(value: &impl Serialize) -> Self {
@@ -39,8 +47,10 @@ impl RawJson {
     }
 
     pub fn value(&self) -> Result<Json, String> {
-        check_density(&self.0)?;
-        jaq_json::read::parse_single(self.0.as_bytes()).map(Json).map_err(|error| error.to_string())
+        heavy::run(self.0.len() > heavy::BYTES, || {
+            check_density(&self.0)?;
+            jaq_json::read::parse_single(self.0.as_bytes()).map(Json).map_err(|error| error.to_string())
+        })
     }
 
     pub fn read<T: serde::de::DeserializeOwned>(&self) -> crate::Result<T> {
@@ -62,7 +72,7 @@ impl Default for RawJson {
 
 /// Where the string that starts at `at` ends.
 #[inline]
-fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
     // Most strings end sooner than a call of the vectorised search takes.
     let stop = |rest: &[u8]| {
         let near = rest.first_chunk::<16>().and_then(|near| near.iter().position(|byte| matches!(byte, b'"' | b'\\')));

@@ -224,6 +224,10 @@ impl Command {
         self.require.iter().try_for_each(|requirement| requirement.check(scope))
     }
 
+    pub fn concealed(&self, scope: &Json) -> crate::Result<Vec<String>> {
+        self.conceal.as_ref().map_or(Ok(Vec::new()), |conceal| Ok(conceal.eval(scope)?.texts()))
+    }
+
     /// Whether its answer is made from the last reply, which otherwise passes through unparsed.
     pub fn reads_its_reply(&self) -> bool {
         self.output.is_some() || self.warning.is_some() || !self.next.is_empty()
@@ -252,6 +256,10 @@ impl Command {
     /// Whether it cannot run without knowing the app, whatever arguments it is given.
     pub fn needs_app(&self) -> bool {
         self.steps.iter().flat_map(Step::request_exprs).any(|expr| expr.reads("app").next().is_some())
+    }
+
+    pub fn reads_git_repo(&self) -> bool {
+        self.exprs().flat_map(|expr| expr.reads("git")).any(|path| path.first().is_none_or(|part| part == "repo"))
     }
 
     /// Whether it is a stage whose case is known before any request.

@@ -9,7 +9,7 @@ use crate::manifest::{Encoding, Step};
 use crate::mask::Mask;
 use crate::run::ShownRequest;
 use crate::scope::Scope;
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, secrets};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Frozen {
@@ -79,7 +79,9 @@ impl Frozen {
     pub fn show(&self, step: &Step, mask: &Mask, uploads: &[Upload]) -> Result<ShownRequest, Error> {
         let request = self.outline(step)?;
         let named = |text: &str| {
-            self.slots.iter().fold(mask.text(text).into_owned(), |text, slot| text.replace(&slot.marker, &slot.name()))
+            self.slots.iter().fold(secrets::hide_in_text(&mask.text(text)).into_owned(), |text, slot| {
+                text.replace(&slot.marker, &slot.name())
+            })
         };
         let body = uploads.iter().fold(self.named().body, |body, upload| upload.describe_in(&body));
         let body = body.some().map(|body| if step.encoding == Encoding::Raw { body.text().into() } else { body });
@@ -87,9 +89,20 @@ impl Frozen {
             system: step.system.clone(),
             path: named(&request.target()),
             headers: request.headers.iter().map(|(name, value)| (name.clone(), named(value))).collect(),
-            body: body.map(|body| mask.value(&body)),
+            body: body.map(|body| secrets::hide_in_value(&mask.value(&body))),
             method: request.method,
         })
+    }
+
+    /// How a step's write differs from the one that was shown, in words that quote no value.
+    pub fn difference(shown: Option<&Self>, now: Option<&Self>) -> Option<String> {
+        let (shown, now) = match (shown, now) {
+            (None, None) => return None,
+            (None, Some(_)) => return Some("would be sent too".into()),
+            (Some(_), None) => return Some("would no longer be sent".into()),
+            (Some(shown), Some(now)) => (Json::of(&shown.named()), Json::of(&now.named())),
+        };
+        Some(format!("would have another {}", first_difference(&shown, &now)?.join(".")))
     }
 
     fn named(&self) -> Draft {
@@ -113,6 +126,17 @@ impl Frozen {
         let [path, query, headers, body] = [path, query, headers, body].map(|part| part.map_strings(&replace));
         Draft { path, query, headers, body }
     }
+}
+
+/// The keys that lead to it.
+fn first_difference(one: &Json, other: &Json) -> Option<Vec<String>> {
+    if one == other {
+        return None;
+    }
+    let mut keys = one.entries().into_iter().chain(other.entries()).map(|(key, _)| key);
+    let below =
+        keys.find_map(|key| Some([vec![key.clone()], first_difference(&one.get(&key), &other.get(&key))?].concat()));
+    Some(below.unwrap_or_default())
 }
 
 impl Slot {

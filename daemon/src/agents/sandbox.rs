@@ -2,7 +2,7 @@
 
 use enact_contract::builtins::SAFE_FOR_AGENTS;
 use enact_contract::call::Call;
-use enact_contract::envelope::Answer;
+use enact_contract::envelope::{Answer, Receipt};
 use enact_contract::json::Json;
 use enact_contract::run::{RunView, State};
 use enact_contract::{Code, Error, Layer, Result};
@@ -67,7 +67,7 @@ pub async fn refuse_dead_link(session: &Session, answer: &Answer) -> Result<()> 
     };
     host.call(Call::of(&start.trace, "run cancel", Json::object([("run", run.id.as_str().into())]))).await?;
     // Its caller is told now, so the same call from outside the sandbox is a new one.
-    host.ask(Request::Delivered { run: run.id.clone(), need: run.needs() }).await?;
+    host.ask(Request::Delivered { run: run.id.clone(), need: Receipt::ENDED }).await?;
     Err(Code::Unavailable
         .error("no browser could reach the confirmation page, so nothing was sent")
         .in_layer(Layer::Cli))

@@ -2,6 +2,7 @@
 
 mod head;
 mod remotes;
+mod ssh;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ use enact_contract::call::Remote;
 use gix_config::file::{Metadata, includes, init};
 use gix_config::{File, Source};
 
-use super::{Evidence, Place};
+use super::{Evidence, Place, ssh};
 
 pub(super) fn read(
     place: &Place,
@@ -67,15 +67,25 @@ pub(super) fn read(
         // `insteadOf` may expand an alias into the real address, or send the real one to a mirror, so both count.
         let spellings =
             rewrite.map(|(long, short)| format!("{long}{}", &address[short.len()..])).into_iter().chain([address]);
-        for remote in
-            spellings.filter_map(|address| Repo::parse(&address)).map(|repo| Remote { name: name.clone(), repo })
-        {
-            if !remotes.contains(&remote) {
-                remotes.push(remote);
+        for address in spellings {
+            let Some(repo) = Repo::parse(&address) else { continue };
+            let is_ssh = address.split_once("://").is_none_or(|(scheme, _)| scheme.contains("ssh"));
+            let real_host =
+                place.home.as_ref().filter(|_| is_ssh).and_then(|home| ssh::host_name(&repo.host, home, evidence));
+            let real = real_host.map(|host| Repo { host, path: repo.path.clone() });
+            for remote in real.into_iter().chain([repo]).map(|repo| Remote { name: name.clone(), repo }) {
+                if !remotes.contains(&remote) {
+                    remotes.push(remote);
+                }
             }
         }
     }
-    remotes.sort_by_key(|remote| ["upstream", "origin"].iter().position(|name| *name == remote.name).unwrap_or(2));
+    // An `origin` that is a local path says nothing of the app, and still leaves the others side remotes.
+    let has_origin = values("remote", "url").iter().any(|(name, _)| Remote::MAIN.contains(&name.as_str()));
+    if has_origin && !remotes.iter().any(Remote::is_main) {
+        remotes.clear();
+    }
+    remotes.sort_by_key(|remote| Remote::MAIN.iter().position(|name| *name == remote.name).unwrap_or(2));
     let is_sha256 = config.string("extensions.objectFormat").is_some_and(|format| format == "sha256");
     (remotes, if is_sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 })
 }

@@ -44,7 +44,10 @@ pub async fn make_repository(scratch: &Scratch, task: &Task) -> Result<()> {
     scratch.write("user/.gitconfig", "[user]\nname = alice\nemail = alice@example.com\n")?;
     // Codex runs commands in a login shell, and some systems' /etc/profile resets PATH.
     let path = scratch::search_path(own_environment().get("PATH"))?;
-    scratch.write("user/.profile", format!("export PATH={}\n", shlex::try_quote(&path.to_string_lossy()).map_err(Error::internal)?))?;
+    scratch.write(
+        "user/.profile",
+        format!("export PATH={}\n", shlex::try_quote(&path.to_string_lossy()).map_err(Error::internal)?),
+    )?;
     scratch.write(format!("{FOLDER}/README.md"), format!("# {name}\n"))?;
     repository.files.iter().try_for_each(|(path, text)| scratch.write(format!("{FOLDER}/{path}"), text))?;
     let git = async |args: &[&str]| {

@@ -67,8 +67,13 @@ impl Life {
 }
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    // Waking a second thread costs more than a call's own work.
-    tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build()
+    // Waking a second worker costs more than a call's own work. Heavy work hands the one worker's tasks to a new thread.
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .thread_keep_alive(Duration::from_secs(1))
+        .build()
 }
 
 pub fn serve() -> ExitCode {
@@ -97,7 +102,8 @@ pub fn serve() -> ExitCode {
         last_active: Mutex::new(Instant::now()),
         active: watch::Sender::new(()),
     });
-    runtime.block_on(live(Host::new(home, Mode::Daemon(life.clone()), variables), life, socket, lock));
+    let host = Host::new(home, Mode::Daemon(life.clone()), variables);
+    runtime.block_on(runtime.spawn(live(host, life, socket, lock))).ok();
     runtime.shutdown_background();
     ExitCode::SUCCESS
 }
@@ -129,8 +135,6 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     life.released.cancel();
     connections.close();
     tokio::time::timeout(GRACE, connections.wait()).await.ok();
-    // A call that was still reading when the first drain ended may have started its write since.
-    host.drain().await;
 }
 
 async fn settle(host: Arc<Host>, life: Arc<Life>) {

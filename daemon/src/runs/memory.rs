@@ -73,7 +73,8 @@ impl Memory {
         batch.insert(CURSOR_KEY, cursor.to_string().into_bytes());
         for run in changed {
             let key = format!("{RUN_PREFIX}{}", run.id).into_bytes();
-            match serde_json::to_vec(run).ok().filter(|_| run.state.is_open()) {
+            // The reason is a system's text, and this file is not encrypted.
+            match serde_json::to_vec(&RunView { reason: None, ..run.clone() }).ok().filter(|_| run.state.is_open()) {
                 Some(json) => batch.insert(key, json),
                 None => batch.remove(key),
             }

@@ -1,5 +1,6 @@
 //! Keeping an eye on runs: in the background, for a waiting caller, and on a live screen.
 
+mod heard;
 mod memory;
 mod screen;
 mod wait;

@@ -39,6 +39,7 @@ pub fn root_help(plugins: &[Entry], builtins: &[Entry], style: &Style) -> String
         ("--env NAME  --app NAME", "Say which environment, and which app"),
         ("--dry-run", "Show a write and its risk, and send nothing"),
         ("--confirm", "Mean a medium-risk write; a high-risk one waits for a person"),
+        ("--reveal", "Show the secrets in an answer, once a person has confirmed it"),
         ("--wait[=SECONDS|end]", "Follow a run"),
         ("--intent TEXT", "Say why, for the confirmation page"),
         ("--idempotency-key KEY", "Make a repeat return the first result"),

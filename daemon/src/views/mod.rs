@@ -80,6 +80,9 @@ fn remarks(answer: &Answer, style: &Style) -> String {
         say("env:", Tone::Quiet, env);
     }
     meta.notes.iter().for_each(|note| say(&format!("note from {}:", visible(&note.from)), Tone::Attention, &note.text));
+    if let Some(masked) = meta.masked {
+        say("masked:", Tone::Quiet, &enact_contract::text::count(masked, "value"));
+    }
     if meta.replayed {
         say("note:", Tone::Busy, "this is the answer of an earlier, identical call; nothing was sent again");
     }

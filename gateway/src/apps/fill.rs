@@ -9,6 +9,7 @@ use enact_contract::manifest::{Command, Filled};
 use enact_contract::scope::Scope;
 use enact_contract::{Code, Error, Result};
 
+use super::strays::names_app;
 use crate::Gateway;
 use crate::access::Subject;
 
@@ -31,12 +32,28 @@ impl Gateway {
         let mut chosen = self.choose_app(call).await?;
         let given = scope.get("args");
         let mut app = chosen.located.as_ref().ok().map(|located| located.app.clone());
+        let named = self.apps_named_by_args(command, env, &scope, app.as_ref()).await?;
+        let mut elsewhere = None;
+        if !named.is_empty() {
+            let names = Vec::from_iter(named.iter().take(5).map(|app| app.name.as_str())).join("\" or \"");
+            if let (Some(_), Some(asked)) = (&call.app, &app) {
+                let error = Code::AppMismatch
+                    .error(format!("the app is \"{}\", but the arguments name app \"{names}\"", asked.name));
+                return Err(error.hint("leave out the argument, or pass --app with the app that it names"));
+            }
+            let is_foreign = |near: &&Arc<App>| named.iter().all(|app| app.name != near.name);
+            let own =
+                app.as_ref().or(chosen.nearby.first().filter(|_| chosen.nearby.iter().all(|near| is_foreign(&near))));
+            elsewhere = own
+                .map(|own| format!("it was asked for in a folder of app \"{}\", but is for app \"{names}\"", own.name));
+            app = if let [only] = &named[..] { Some(only.clone()) } else { None };
+        }
         for filled in &command.filled {
             let (Some(key), Some(id)) = (filled.binding(), given.get(&filled.arg.name).some_text()) else { continue };
             let holders = self.apps_with_id(&id).await?;
             let holders: Vec<&Arc<App>> = holders.iter().filter(|app| app.has_id(key, &id)).collect();
-            // With no app in sight, the id says which one is meant.
-            if let (None, [only]) = (&app, &holders[..]) {
+            // With no app in sight, the id says which one is meant. One that may be left out, as a namespace, may be shared.
+            if let (None, [only], true) = (&app, &holders[..], filled.arg.required) {
                 let is_foreign = !chosen.nearby.iter().any(|near| near.name == only.name);
                 chosen.instead_of = chosen.nearby.first().filter(|_| is_foreign).map(|near| near.name.clone());
                 app = Some(Arc::clone(only));
@@ -45,10 +62,8 @@ impl Gateway {
         }
         if let Some(app) = &app {
             check_type(app, command)?;
-            scope.set(
-                &["app"],
-                app.for_expressions(env, chosen.located.as_ref().ok().and_then(|located| located.source.as_ref())),
-            );
+            let located = chosen.located.as_ref().ok().filter(|located| located.app.name == app.name);
+            scope.set(&["app"], app.for_expressions(env, located.and_then(|located| located.source.as_ref())));
         }
         let unknown = || chosen.located.as_ref().err().filter(|_| app.is_none()).cloned();
         if let Some(error) = unknown().filter(|_| command.needs_app()) {
@@ -67,10 +82,10 @@ impl Gateway {
                 None => return Err(unfilled(filled, app.as_deref(), env, unknown())),
             }
         }
-        let elsewhere = chosen.instead_of.zip(app.as_ref()).map(|(own, app)| {
+        let by_flag = chosen.instead_of.zip(app.as_ref()).map(|(own, app)| {
             format!("it was asked for in a folder of app \"{own}\", but is for app \"{}\"", app.name)
         });
-        Ok(WithApp { subject: subject_of(command, app, &scope), scope, elsewhere })
+        Ok(WithApp { subject: subject_of(command, app, &scope), scope, elsewhere: elsewhere.or(by_flag) })
     }
 }
 
@@ -81,7 +96,8 @@ fn subject_of(command: &Command, app: Option<Arc<App>>, scope: &Scope) -> Subjec
     let without_git = scope.clone().with("git", Json::NULL);
     for filled in command.filled.iter().filter(|filled| filled.reads_app()) {
         let Some(sent) = scope.at(["args", &filled.arg.name]).some() else { continue };
-        if filled.from.eval(&without_git).is_ok_and(|own| filled.arg.coerce(own) == sent) {
+        let is_sent = |own: Json| own == sent || (names_app(filled) && own.text().eq_ignore_ascii_case(&sent.text()));
+        if filled.from.eval(&without_git).is_ok_and(|own| is_sent(filled.arg.coerce(own))) {
             subject.is_tied = true;
         } else {
             subject.strays = Some(filled.arg.flag.clone());

@@ -4,6 +4,7 @@ mod browse;
 mod fill;
 mod hook;
 mod import;
+mod strays;
 
 use std::sync::Arc;
 

@@ -46,6 +46,9 @@ pub struct Entry {
     /// Set when the call's run has committed a row that stands for it.
     #[serde(skip)]
     pub recorded: bool,
+    /// Whether the answer has a system's data, as opposed to Enact's own.
+    #[serde(skip)]
+    pub is_from_a_system: bool,
     /// Hides the call's secret arguments.
     #[serde(skip)]
     pub mask: enact_contract::mask::Mask,

@@ -36,6 +36,9 @@ impl Gateway {
             Err(error) => self.answer_resent(caller, call).await.ok().flatten().unwrap_or_else(|| error.into()),
         };
         answer.hide(&entry.mask);
+        if entry.is_from_a_system || answer.meta.replayed {
+            answer.hide_held_secrets();
+        }
         if caller.grant().is_some() && !matches!(call.command.as_str(), "whoami" | "context") {
             answer = self.without_addresses(answer).unwrap_or_else(Answer::from);
         }
@@ -112,12 +115,13 @@ impl Gateway {
         if registered.usage.script.is_some() {
             return self.prepare_script(caller, call, &registered, entry).await;
         }
+        entry.is_from_a_system = true;
         let mut plan = self.plan(caller, call, &registered, entry).await?;
         plan.listener = sink.cloned();
         plan.permit(caller)?;
         self.check_order(call, &plan).await?;
         plan.confirmed_by_flag(call)?;
-        let is_exact = plan.take_quota(caller).await?;
+        let is_exact = plan.take_quota(caller, call).await?;
         self.count_call(caller).await?;
         let stage = Reached::of(&plan.command, &plan.target.env, &plan.scope).filter(|_| !call.dry_run);
         let mut answer = match plan.command.usage.effect {
@@ -127,6 +131,9 @@ impl Gateway {
             Effect::Read => self.read(caller, call, plan, entry).await,
             Effect::Write => self.start_run(caller, call, plan, entry).await,
         }?;
+        if call.wants_secrets(&registered.usage) && answer.meta.run.is_none() {
+            answer = self.reveal(caller, (call, &registered.usage), answer, entry).await?;
+        }
         // A run records its own stage, when it has succeeded.
         if let Some(stage) = stage.filter(|_| answer.meta.run.is_none()) {
             self.store.commit(stage.record(self.clock.now())).await?;

@@ -18,7 +18,7 @@ use crate::access::Subject;
 use crate::api::Caller;
 use crate::apps::WithApp;
 use crate::audit::Entry;
-use crate::config::{LONE_ENVIRONMENT, Settings};
+use crate::config::{LONE_ENVIRONMENT, Settings, Site};
 use crate::systems::{Endpoint, Sender};
 
 pub struct Plan {
@@ -93,6 +93,30 @@ impl Target {
         Ok(Target { endpoints: endpoints.collect::<Result<_>>()?, env: env.to_owned(), is_named: !is_lone(deciding) })
     }
 
+    /// A lone production address takes a write only for the environment that is production. Where several are marked
+    /// so, as they are by default, that is the one whose name says it.
+    fn check_stand_ins(&self, settings: &Settings, command: &Command) -> Result<()> {
+        let is_lone_site = |site: &Site| is_lone(&settings.endpoints[&site.system]);
+        let Some(named) = self.endpoints.iter().map(|endpoint| &endpoint.site).find(|site| !is_lone_site(site)) else {
+            return Ok(());
+        };
+        let marked = settings.endpoints[&named.system].iter().filter(|endpoint| endpoint.site.production).count();
+        let says_otherwise =
+            ["test", "dev", "stag", "qa", "uat", "sandbox", "pre"].iter().any(|start| self.env.starts_with(start));
+        let is_production = named.production && (self.env.starts_with("prod") || (marked == 1 && !says_otherwise));
+        let mut written = command.steps.iter().filter(|step| step.is_write()).map(|step| &self.endpoint(step).site);
+        match written.find(|site| is_lone_site(site) && site.production && !is_production) {
+            None => Ok(()),
+            Some(Site { system, .. }) => Err(Error::invalid(format!(
+                "{system} has no environment \"{}\", and its one address is production",
+                self.env
+            ))
+            .hint(format!(
+                "ask the user to add that environment to {system}, with the same address if it serves both"
+            ))),
+        }
+    }
+
     /// The environment, where the system has named ones.
     pub fn named_env(&self) -> Option<String> {
         self.is_named.then(|| self.env.clone())
@@ -130,7 +154,7 @@ fn environments(endpoints: &[Arc<Endpoint>]) -> String {
 pub(super) fn accept_args(call: &Call, usage: &Usage, entry: &mut Entry) -> Result<Json> {
     call.check_bounds(usage)?;
     let given = args::accept(&usage.args, &call.args)?;
-    entry.mask = args::mask_of(&usage.args, &given);
+    entry.mask = args::mask_for_showing(&usage.args, &given);
     Ok(given)
 }
 
@@ -142,14 +166,26 @@ impl Gateway {
         call: &Call,
         command: &Command,
         (env, given): (&str, Json),
+        target: Option<&Target>,
         entry: &mut Entry,
     ) -> Result<WithApp> {
         let mut git = Json::of(&call.folder.head);
-        git.set("repo", call.folder.remotes.first().map_or(Json::NULL, |remote| remote.repo.path.as_str().into()));
+        git.set("repo", Json::NULL);
+        for remote in call.folder.main_remote().filter(|_| command.reads_git_repo()) {
+            if let Some(target) = target
+                && !self.is_systems_repo(&remote.repo, target).await?
+            {
+                continue;
+            }
+            git.set("repo", remote.repo.path.as_str().into());
+            break;
+        }
         let scope = Scope::default().with("env", env.into()).with("user", caller.user.as_str().into());
         let scope = scope.with("now", (self.clock.now() / 1000).into()).with("git", git).with("args", given);
         let mut filled = self.fill_from_app(call, command, env, scope).await?;
-        entry.app = filled.subject.app.as_ref().map(|app| app.name.clone());
+        // A call that takes nothing from the app, and names something else in its place, is not that app's.
+        let is_for_it = filled.subject.is_tied || filled.subject.strays.is_none();
+        entry.app = filled.subject.app.as_ref().filter(|_| is_for_it).map(|app| app.name.clone());
         filled.scope.set(&["args"], args::complete(&command.usage.args, &filled.scope.get("args"))?);
         Ok(filled)
     }
@@ -167,11 +203,12 @@ impl Gateway {
         let settings = self.config.current()?;
         let target = Target::for_caller(caller, &settings, command, call.env.as_deref())?;
         entry.env = target.named_env();
+        target.check_stand_ins(&settings, command)?;
         if usage.is_on_trial && target.is_production() {
             return Err(Self::unpromoted(usage.words().next().unwrap_or_default()));
         }
 
-        let filled = self.complete_args(caller, call, command, (&target.env, given), entry).await?;
+        let filled = self.complete_args(caller, call, command, (&target.env, given), Some(&target), entry).await?;
         let args = filled.scope.get("args");
         let mask: Mask = args::mask_of(&usage.args, &args);
         let uploads = self.uploads_of(caller, call)?;
@@ -228,10 +265,11 @@ impl Plan {
     }
 
     /// False if it was counted by this replica alone, although there is a shared store.
-    pub(super) async fn take_quota(&self, caller: &Caller) -> Result<bool> {
-        let mut apis: Vec<(String, Risk)> = self
-            .command
-            .steps
+    pub(super) async fn take_quota(&self, caller: &Caller, call: &Call) -> Result<bool> {
+        // A dry run sends only the reads that lead to its last request, or to its first write.
+        let (steps, leading) = (&self.command.steps, self.command.leading());
+        let sent = if call.dry_run { &leading[..leading.len().min(steps.len() - 1)] } else { steps };
+        let mut apis: Vec<(String, Risk)> = sent
             .iter()
             .map(|step| {
                 (

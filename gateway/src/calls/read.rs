@@ -9,7 +9,7 @@ use enact_contract::manifest::{Command, Paging, Step};
 use enact_contract::paging::Pager;
 use enact_contract::reply::Reply;
 use enact_contract::request::{Draft, Frozen, Request};
-use enact_contract::risk::Risk;
+use enact_contract::risk::{Effect, Risk};
 use enact_contract::run::Preview;
 use enact_contract::scope::Scope;
 use enact_contract::{Code, Layer, Result};
@@ -77,7 +77,7 @@ impl Gateway {
     ) -> Result<Json> {
         let mut plan = self.plan(caller, call, found, entry).await?;
         plan.permit(caller)?;
-        plan.take_quota(caller).await?;
+        plan.take_quota(caller, call).await?;
         let (last, earlier) = found.steps.split_last().expect("a command has a step");
         self.read_steps(&mut plan, earlier).await?;
         match &found.paging {
@@ -108,17 +108,28 @@ impl Gateway {
         riskier.map_or(Ok(()), |(_, caution)| Err(too_risky(&caution)))
     }
 
-    /// Runs reads in order, each until its condition holds, and keeps their replies in the plan's scope.
     pub(crate) async fn read_steps(&self, plan: &mut Plan, steps: &[Step]) -> Result<()> {
+        plan.scope = self.read_in_order(&plan.target, &plan.sender, std::mem::take(&mut plan.scope), steps).await?;
+        Ok(())
+    }
+
+    /// Runs reads in order, each until its condition holds, and gives the scope with their replies.
+    pub(crate) async fn read_in_order(
+        &self,
+        target: &Target,
+        sender: &Sender,
+        mut scope: Scope,
+        steps: &[Step],
+    ) -> Result<Scope> {
         for step in steps {
-            if !step.applies(&plan.scope)? {
+            if !step.applies(&scope)? {
                 continue;
             }
-            let request = Draft::new(step, &plan.scope)?.render(step)?;
+            let request = Draft::new(step, &scope)?.render(step)?;
             let started = Instant::now();
-            plan.scope = loop {
-                let reply = self.fetch(&plan.target, &plan.sender, step, &request, &plan.scope).await?;
-                let seen = plan.scope.seeing(&reply)?;
+            scope = loop {
+                let reply = self.fetch(target, sender, step, &request, &scope).await?;
+                let seen = scope.seeing(&reply)?;
                 let Some(wait) = &step.wait else { break seen };
                 let seen = seen.with("now", (self.clock.now() / 1000).into());
                 if wait.until.as_ref().map_or(Ok(true), |until| until.holds(&seen))? {
@@ -140,9 +151,9 @@ impl Gateway {
                 }
                 tokio::time::sleep(wait.every).await;
             };
-            plan.scope.keep(step)?;
+            scope.keep(step)?;
         }
-        Ok(())
+        Ok(scope)
     }
 
     async fn read_pages(
@@ -194,6 +205,9 @@ impl Plan {
         let mut answer = Answer::raw(RawJson::of(&data));
         answer.meta.next = self.command.suggestions(&self.scope, &call.target_words());
         answer.meta.warnings.extend(self.command.warning(&self.scope));
+        if self.command.usage.effect == Effect::Read {
+            answer.meta.masked = Some(self.command.concealed(&self.scope)?.len());
+        }
         Ok(answer)
     }
 }

@@ -5,6 +5,7 @@ use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::Command;
+use enact_contract::risk::Effect;
 
 use super::plan::accept_args;
 use crate::Gateway;
@@ -15,7 +16,7 @@ use crate::config::LONE_ENVIRONMENT;
 impl Gateway {
     /// The answer's data is what the script reads on its standard input.
     pub(super) async fn prepare_script(
-        &self,
+        self: &std::sync::Arc<Self>,
         caller: &Caller,
         call: &Call,
         command: &Command,
@@ -26,12 +27,16 @@ impl Gateway {
         entry.risk = usage.risk;
         caller.check_effect(usage.effect)?;
         let (given, env) = (accept_args(call, usage, entry)?, call.env.as_deref().unwrap_or(LONE_ENVIRONMENT));
-        let scope = self.complete_args(caller, call, command, (env, given), entry).await?.scope;
+        let scope = self.complete_args(caller, call, command, (env, given), None, entry).await?.scope;
         command.check_requirements(&scope)?;
         call.check_confirmed(usage.risk, usage)?;
         let input = ["args", "app", "user"].map(|name| (name, scope.get(name)));
         let flags =
             [("command", command.name.as_str().into()), ("env", Json::of(&call.env)), ("dry_run", call.dry_run.into())];
-        Ok(Answer::new(&Json::object(input.into_iter().chain(flags))))
+        let input = Answer::new(&Json::object(input.into_iter().chain(flags)));
+        if call.reports_end && usage.effect == Effect::Write && !call.dry_run {
+            return self.start_script(caller, (call, usage), input, entry).await;
+        }
+        Ok(input)
     }
 }

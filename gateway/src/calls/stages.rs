@@ -14,7 +14,7 @@ use crate::Gateway;
 use crate::store::{Batch, sql};
 
 /// One stage of one case.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reached {
     command: String,
     env: String,

@@ -26,7 +26,7 @@ use self::values::Span;
 pub use self::values::{Address, Guarded, SecretSource, Setting, is_loopback};
 use crate::quota::Limits;
 
-const LONGEST_CONFIRMATION: Duration = Duration::from_secs(600);
+const USUAL_CONFIRMATION: Duration = Duration::from_secs(600);
 
 pub const SETTINGS_FILE: &str = "gateway.toml";
 
@@ -129,9 +129,8 @@ impl Config {
         sources.filter_map(|source| if let SecretSource::Env(name) = source { Some(name) } else { None }).collect()
     }
 
-    /// It can be shortened, but not made longer.
     pub fn confirm_within(&self) -> Duration {
-        self.confirm_within.map_or(LONGEST_CONFIRMATION, |span| span.0.min(LONGEST_CONFIRMATION))
+        self.confirm_within.map_or(USUAL_CONFIRMATION, |span| span.0)
     }
 
     pub fn keep_replies_for(&self) -> Duration {

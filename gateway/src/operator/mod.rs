@@ -17,6 +17,7 @@ use secrecy::SecretString;
 
 use crate::config::Config;
 use crate::config::SETTINGS_FILE;
+use crate::store::SQLITE_FILE;
 use crate::systems::{Secrets, Sources};
 use crate::{Clock, Gateway, Options};
 
@@ -80,7 +81,18 @@ fn database_of(data: &Path) -> Result<Option<SecretString>> {
 }
 
 async fn open(data: &Path) -> Result<Arc<Gateway>> {
-    Gateway::open(options(data)?).await
+    let options = options(data)?;
+    // A key is made with its database, so one without a SQLite file belongs to a database elsewhere.
+    if options.database.is_none() && data.join(crate::KEY_FILE).exists() && !data.join(SQLITE_FILE).exists() {
+        let message = format!(
+            "{} has a key, but no {SQLITE_FILE}, and no {SETTINGS_FILE} that names a `database`",
+            data.display()
+        );
+        return Err(
+            Error::invalid(message).hint("put the missing file back; for a new, empty gateway, use a new folder")
+        );
+    }
+    Gateway::open(options).await
 }
 
 fn options(data: &Path) -> Result<Options> {

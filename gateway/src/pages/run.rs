@@ -57,7 +57,7 @@ impl RunPage<'_> {
     }
 
     fn result(&self) -> Option<Revealed> {
-        Some(self.shown(&self.run.work.result.value().ok()?.some()?))
+        Some(self.shown(&enact_contract::secrets::hide_in_value(&self.run.work.result.value().ok()?.some()?)))
     }
 
     fn headline(&self) -> &'static str {

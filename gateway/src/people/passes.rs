@@ -196,8 +196,8 @@ impl Gateway {
     }
 
     /// Whoever asked for a run, with the rights that they have now.
-    pub(crate) async fn caller_now(&self, user: &str, grant: Option<&str>) -> Result<Option<Caller>> {
-        Ok(match grant {
+    pub(crate) async fn caller_now(&self, user: &str, pass: Option<&str>) -> Result<Option<Caller>> {
+        Ok(match pass {
             Some(id) => self.pass_named(id).await?.and_then(|(person, pass)| pass.caller(person)),
             None if !self.is_team => Some(Person { user: user.to_owned(), admin: true, ..Person::default() }.caller()),
             None => self.person(user).await?.filter(|person| !person.disabled).map(|person| person.caller()),

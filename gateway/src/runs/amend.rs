@@ -15,6 +15,7 @@ use super::Run;
 use super::confirm::expired;
 use super::record::{Job, Work};
 use super::start::{ATTEMPTS, crowded};
+use super::touched::Touch;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{Entry, Event};
@@ -97,7 +98,7 @@ impl Gateway {
                 entry.recorded = true;
                 return Ok(self.answer_call(&run));
             }
-            if let Some(answer) = self.answer_repeat(caller, call, &fingerprint).await? {
+            if let Some(answer) = self.answer_repeat(caller, (call, usage), &fingerprint).await? {
                 return Ok(answer);
             }
         }
@@ -184,6 +185,8 @@ impl Gateway {
         );
         (run.work.result, run.record.next) = (RawJson::of(&amended.result), amended.next);
         run.end(self.clock.now(), None);
+        run.record.touched.push(Touch::default());
+        run.mark_write();
         let entry = Entry { detail: Some(listed.join("; ")), ..run.entry(Event::Ended) };
         let applied = self.save(run, Some(entry), amended.batch).await;
         self.records_changed().await;

@@ -61,7 +61,7 @@ impl Gateway {
 
     fn answer_with(&self, run: &Run, mut answer: Answer) -> Answer {
         let (view, id) = (&run.record.view, run.id());
-        let need = view.needs();
+        let need = if view.state.is_open() { view.needs() } else { Receipt::ENDED };
         answer.receipt = Some(Receipt {
             need,
             is_news: view.state.needs_person() && run.told.is_none_or(|told| told < need.into()),

@@ -7,7 +7,7 @@ use enact_contract::run::{Milestone, RunView, State};
 use enact_contract::{Code, Result};
 
 use super::Run;
-use super::record::Record;
+use super::record::Job;
 use crate::Gateway;
 use crate::access::Part;
 use crate::api::Caller;
@@ -42,8 +42,20 @@ impl Gateway {
         }
     }
 
-    pub(crate) async fn run_status(self: &Arc<Self>, asked: &Asked<'_>) -> Result<Answer> {
-        Ok(self.answer_status(&self.run_for(asked.caller, &asked.given("run"), Part::Sees).await?))
+    pub(crate) async fn run_status(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
+        let (caller, call) = (asked.caller, asked.call);
+        let run = self.run_for(caller, &asked.given("run"), Part::Sees).await?;
+        let mut answer = self.answer_status(&run);
+        if self.is_revealed_to(caller, &run) {
+            return Ok(answer);
+        }
+        if call.reveal && caller.user == run.user {
+            entry.routine = false;
+            let held = self.reveal(caller, (call, &asked.usage), Answer::raw(run.work.result.clone()), entry).await?;
+            answer = if held.meta.run.is_some() { held } else { answer };
+        }
+        answer.hide_held_secrets();
+        Ok(answer)
     }
 
     /// A page of runs, newest first: those of `app`, or with `others` the rest.
@@ -58,7 +70,7 @@ impl Gateway {
         macro_rules! recent {
             ($whose:literal) => {
                 concat!(
-                    "SELECT record, expires_at, created_at, caller FROM runs WHERE ", $whose, " AND created_at <= $2 AND (created_at < $2 OR id < $3)
+                    "SELECT record, wording, expires_at, created_at, caller FROM runs WHERE ", $whose, " AND created_at <= $2 AND (created_at < $2 OR id < $3)
                      AND ($4 = 0 OR ended_at IS NULL) AND (CASE WHEN app = $5 THEN 0 ELSE 1 END) = $6 ORDER BY created_at DESC, id DESC LIMIT $7"
                 )
             };
@@ -75,9 +87,9 @@ impl Gateway {
             ),
         };
         let listed = |row: &Row| {
-            let user = matches!(whose, Whose::Shared { .. }).then(|| row.get(3)).transpose()?;
-            let view = RunView { user, ..self.present(row.json::<Record>(0)?.view, row.get(1)?) };
-            Ok(((*others, row.get(2)?, view.id.clone()), view))
+            let user = matches!(whose, Whose::Shared { .. }).then(|| row.get(4)).transpose()?;
+            let view = RunView { user, ..self.present(self.read_record(row)?.view, row.get(2)?) };
+            Ok(((*others, row.get(3)?, view.id.clone()), view))
         };
         self.store
             .rows(sql!(text, users, *before, id, only_open, app, *others, most, plugins))
@@ -132,7 +144,10 @@ impl Gateway {
                     run.state().label()
                 )));
             }
-            if !run.writes().is_empty() || run.progress().is_some_and(|progress| progress.sending) {
+            if !run.writes().is_empty()
+                || matches!(run.work.job, Some(Job::Script))
+                || run.progress().is_some_and(|progress| progress.sending)
+            {
                 let error =
                     Code::Conflict.error(format!("run {} has sent a write, so it cannot be cancelled", run.id()));
                 return Err(error.hint("stop or reject its order in the system; the run will then end by itself"));
@@ -184,6 +199,7 @@ impl Gateway {
         let mut answer = self.answer_status(run);
         answer.error = None;
         answer.meta.next.clear();
+        answer.hide_held_secrets();
         answer
     }
 }

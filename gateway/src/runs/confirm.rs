@@ -61,13 +61,19 @@ impl Gateway {
         if run.needs_fresh_sign_in() && !person.is_fresh() {
             return Err(Code::LoginRequired.error("sign in again first; nothing was decided"));
         }
-        let command = match (self.caller_now(&run.user, run.record.grant.as_deref()).await?, run.work.job.clone()) {
-            (None, _) => Err("the grant or the user that asked for it is no longer in force".to_owned()),
+        let _work = self.runs.begin_work()?;
+        let command = match (self.asker_now(&run).await?, run.work.job.clone()) {
+            (None, _) => Err("the token, the grant or the user that asked for it is no longer in force".to_owned()),
             (Some(asker), Some(Job::Amendment(amendment))) => {
                 return self.confirm_amendment(&asker, by, run, &amendment).await;
             }
-            (Some(asker), Some(Job::Steps(progress))) => self.still_as_shown(&asker, &run, &progress).await?,
-            (_, None) => Err("its stored request cannot be read".to_owned()),
+            (Some(_), Some(Job::Reveal(data))) => return self.confirm_reveal(by, run, data).await,
+            (Some(asker), Some(Job::Steps(mut progress))) => {
+                let command = self.still_as_shown(&asker, &run, &mut progress).await?;
+                run.work.job = Some(Job::Steps(progress));
+                command
+            }
+            (_, None | Some(Job::Script)) => Err("its stored request cannot be read".to_owned()),
         };
         match command {
             Err(change) => self.close(&mut run, expired(change)).await.map(drop),
@@ -81,6 +87,11 @@ impl Gateway {
         }
     }
 
+    /// Whoever asked for the run, with the rights that they have now.
+    async fn asker_now(&self, run: &Run) -> Result<Option<Caller>> {
+        self.caller_now(&run.user, run.record.grant.as_ref().or(run.record.token.as_ref()).map(String::as_str)).await
+    }
+
     /// Marks the run confirmed, in memory, and gives the audit row that says so.
     pub(super) fn confirmed(&self, run: &mut Run, by: &str) -> Entry {
         (run.record.view.state, run.expires_at) = (State::Running, None);
@@ -90,10 +101,10 @@ impl Gateway {
 
     /// The run's command, or what has changed since the page was drawn up.
     async fn still_as_shown(
-        &self,
+        self: &Arc<Self>,
         caller: &Caller,
         run: &Run,
-        progress: &Progress,
+        progress: &mut Progress,
     ) -> Result<Result<Arc<Command>, String>> {
         let changed = |what: &str| Ok(Err(format!("{what} changed before it was confirmed")));
         let view = &run.record.view;
@@ -138,6 +149,10 @@ impl Gateway {
                 return changed("a binding of the app");
             }
         }
-        Ok(Ok(command))
+        let scope = self.read_again(run, progress, (&command, &target)).await?;
+        Ok(scope.map(|scope| {
+            progress.scope = scope;
+            command
+        }))
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::{Command, Step};
+use enact_contract::mask::Mask;
 use enact_contract::reply::Reply;
 use enact_contract::risk::Effect;
 use enact_contract::run::Milestone;
@@ -17,6 +18,7 @@ use tokio::sync::oneshot;
 
 use super::Run;
 use super::record::{Job, LEASE, Progress};
+use super::touched::Touch;
 use crate::Gateway;
 use crate::audit::{Entry, Event};
 use crate::calls::{Reached, Target, api_of};
@@ -64,6 +66,8 @@ pub(super) struct Driver {
     pub command: Arc<Command>,
     pub progress: Progress,
     pub sender: Sender,
+    /// For what is shown of the run.
+    pub mask: Mask,
     pub start: Start,
     listener: Option<oneshot::Sender<Report>>,
     /// The last write's reply, where nothing needs it parsed.
@@ -91,6 +95,7 @@ impl Gateway {
             mask,
         };
         let driver = Driver {
+            mask: args::mask_for_showing(&command.usage.args, &progress.scope.get("args")),
             gateway: self.clone(),
             run,
             command,
@@ -197,15 +202,18 @@ impl Driver {
             }
             ready.stream(length, body);
         }
-        let recorded = self.record_sending(step).await?;
+        let (is_tied, strays) = &self.progress.tie;
+        let app = self.run.record.view.app.as_ref().filter(|_| *is_tied && strays.is_none());
+        let touch = Touch::of(&self.gateway.vault, endpoint.site.url.as_str(), app, step, &request);
+        let recorded = self.record_sending(step, touch).await?;
         let reply = endpoint.write(ready, recorded, &self.sender, step, &self.progress.scope).await;
-        self.progress.sending = false;
+        self.note_answered(reply.as_ref());
         let reply = reply?;
         self.progress.heard_at = self.gateway.clock.now();
         // The manifest may allow a refusal, but a refused write has not taken effect.
         self.progress.was_refused = reply.status >= 400;
         if !self.progress.was_refused {
-            let sent = format!("{} {}", request.method, self.sender.mask.text(&request.path));
+            let sent = format!("{} {}", request.method, self.mask.text(&request.path));
             self.run.note(
                 self.progress.heard_at,
                 if step.prepares { Milestone::Prepared } else { Milestone::Sent },
@@ -215,10 +223,24 @@ impl Driver {
         self.take_reply(step, reply)
     }
 
-    async fn record_sending(&mut self, step: &Step) -> Result<Recorded, Halt> {
-        self.progress.sending = true;
+    async fn record_sending(&mut self, step: &Step, touch: Touch) -> Result<Recorded, Halt> {
+        (self.progress.sending, self.run.record.is_sending) = (true, true);
+        self.run.record.touched.push(touch);
+        self.run.mark_write();
         let entry = Entry { apis: vec![api_of(step)], ..self.run.entry(Event::Sending) };
         self.save(Some(entry)).await.map(|()| Recorded(()))
+    }
+
+    fn note_answered(&mut self, reply: Result<&Reply, &Error>) {
+        (self.progress.sending, self.run.record.is_sending) = (false, false);
+        self.run.mark_write();
+        let was_refused = match reply {
+            Ok(reply) => reply.status >= 400,
+            Err(error) => !error.sent || error.status.is_some_and(|status| (400..500).contains(&status)),
+        };
+        if was_refused {
+            self.run.record.touched.pop();
+        }
     }
 
     fn take_reply(&mut self, step: &Step, reply: Reply) -> Result<(), Halt> {
@@ -257,11 +279,11 @@ impl Driver {
             .as_ref()
             .and_then(|order| order.eval(&self.progress.scope).ok())
             .filter(|order| order.some_text().is_some());
-        if let Some(order) = order.filter(|order| self.run.record.view.order.as_ref() != Some(order)) {
-            self.run.note(self.gateway.clock.now(), Milestone::Order, order.text());
-            self.progress.scope.set(&["order"], order.clone());
-            self.run.record.view.order = Some(order);
-        }
+        let Some(order) = order.filter(|order| self.progress.scope.get("order") != *order) else { return };
+        let shown = self.mask.value(&order);
+        self.run.note(self.gateway.clock.now(), Milestone::Order, shown.text());
+        self.progress.scope.set(&["order"], order);
+        self.run.record.view.order = Some(shown);
     }
 
     /// The systems, if they are still where they were when the writes were frozen.
@@ -306,7 +328,7 @@ impl Driver {
         }
         let mut said = Answer { error, ..Answer::default() };
         (said.meta.next, said.meta.warnings) = (take(&mut self.run.record.next), take(&mut self.run.record.warnings));
-        said.hide(&self.sender.mask);
+        said.hide(&self.mask);
         (self.run.record.next, self.run.record.warnings) = (said.meta.next, said.meta.warnings);
         self.run.end(self.gateway.clock.now(), said.error);
         self.save(Some(self.run.entry(Event::Ended))).await

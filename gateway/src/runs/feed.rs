@@ -29,9 +29,9 @@ impl Gateway {
             self.runs.changed.lock().expect("no holder panics").entry(caller.user.clone()).or_default().subscribe();
         let deadline = tokio::time::Instant::now() + wait.min(LONGEST_POLL);
         loop {
-            let text = "SELECT record, expires_at, seq FROM runs WHERE caller = $1 AND seq > $2 ORDER BY seq LIMIT $3";
+            let text = "SELECT record, wording, expires_at, seq FROM runs WHERE caller = $1 AND seq > $2 ORDER BY seq LIMIT $3";
             let rows = self.store.rows(sql!(text, &caller.user, cursor, RUNS_A_REPLY)).await?;
-            cursor = rows.last().map_or(Ok(cursor), |last| last.get(2))?;
+            cursor = rows.last().map_or(Ok(cursor), |last| last.get(3))?;
             let runs = self.feed_of(caller, &rows)?;
             let wake = self.stopping.run_until_cancelled(tokio::time::timeout_at(deadline, changed.changed()));
             let catalog = self.catalog_stamp().await?;
@@ -57,7 +57,10 @@ impl Gateway {
             self.store.one(sql!("SELECT COALESCE(MAX(seq), 0) FROM runs WHERE caller = $1", &caller.user)).await?;
         let rows = self
             .store
-            .rows(sql!("SELECT record, expires_at FROM runs WHERE caller = $1 AND ended_at IS NULL", &caller.user))
+            .rows(sql!(
+                "SELECT record, wording, expires_at FROM runs WHERE caller = $1 AND ended_at IS NULL",
+                &caller.user
+            ))
             .await?;
         Ok(Changes {
             cursor: latest.map_or(Ok(0), |row| row.get(0))?,
@@ -66,13 +69,13 @@ impl Gateway {
         })
     }
 
-    /// Columns: the record, and when it expires. A grant hears of its own runs alone.
+    /// Columns: the record, its wording, and when it expires. A grant hears of its own runs alone.
     fn feed_of(&self, caller: &Caller, rows: &[Row]) -> Result<Vec<RunView>> {
         let mask = caller.grant().filter(|_| !rows.is_empty()).map(|_| self.address_mask()).transpose()?;
         let mut runs = Vec::new();
         for row in rows {
-            let Record { view, grant, .. } = row.json(0)?;
-            let view = self.present(view, row.get(1)?);
+            let Record { view, grant, .. } = self.read_record(row)?;
+            let view = self.present(view, row.get(2)?);
             match &mask {
                 None => runs.push(view),
                 Some(mask) => runs.extend((grant.as_deref() == caller.grant_id()).then(|| view.hidden(mask))),

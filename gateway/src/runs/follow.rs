@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use enact_contract::manifest::{Step, Wait};
+use enact_contract::mask::Mask;
 use enact_contract::request::{Draft, Request};
 use enact_contract::run::{Event, Milestone, State};
 use enact_contract::scope::Scope;
 use enact_contract::text::{shorten, timestamp};
-use enact_contract::{Code, Error, Layer, Result};
+use enact_contract::{Code, Error, Layer, Result, secrets};
 use serde::Deserialize;
 
 use super::driver::{Driver, Halt, Start};
@@ -26,6 +27,10 @@ enum OrderState {
     Succeeded,
     Failed,
     Rejected,
+}
+
+fn shown(mask: &Mask, words: &str, most: usize) -> String {
+    shorten(&secrets::hide_in_text(&mask.text(words)), most)
 }
 
 impl Driver {
@@ -69,7 +74,7 @@ impl Driver {
                     failures += 1;
                     let view = &mut self.run.record.view;
                     view.silent_since = Some(timestamp(self.progress.heard_at));
-                    view.reason = Some(shorten(&self.sender.mask.text(&format!("the last poll failed: {error}")), 500));
+                    view.reason = Some(shown(&self.mask, &format!("the last poll failed: {error}"), 500));
                     let asked_for = Duration::from_millis(error.retry_after_ms.unwrap_or(0));
                     every.saturating_mul(1 << failures.min(10)).max(asked_for).min(LONGEST_BACKOFF.max(every))
                 }
@@ -125,8 +130,10 @@ impl Driver {
         }
         let view = &mut self.run.record.view;
         view.state = if standing == OrderState::AwaitingApproval { State::AwaitingApproval } else { State::Running };
-        view.approval_url = approval_url.filter(|_| standing == OrderState::AwaitingApproval);
-        (view.silent_since, view.reason) = (None, reason.map(|reason| shorten(&self.sender.mask.text(&reason), 2000)));
+        view.approval_url = approval_url
+            .filter(|_| standing == OrderState::AwaitingApproval)
+            .map(|url| self.mask.text(&url).into_owned());
+        (view.silent_since, view.reason) = (None, reason.map(|reason| shown(&self.mask, &reason, 2000)));
         match standing {
             OrderState::Running | OrderState::AwaitingApproval => {
                 self.progress.scope = earlier.with("order", self.progress.scope.get("order"));

@@ -9,7 +9,8 @@ use enact_contract::{Code, Result};
 
 use super::Run;
 use super::confirm::expired;
-use super::record::LEASE;
+use super::record::{Job, LEASE};
+use super::scripts::abandoned;
 use crate::Gateway;
 use crate::clock::millis;
 use crate::store::sql;
@@ -36,7 +37,14 @@ impl Gateway {
         self.stopping.cancel();
         self.runs.drivers.close();
         self.runs.drivers.wait().await;
+        self.runs.closed.cancel();
+        // For work that began between those two.
+        self.runs.drivers.wait().await;
         self.announce_all();
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.runs.closed.is_cancelled()
     }
 
     /// With no open run it sleeps until something changes.
@@ -119,7 +127,8 @@ impl Gateway {
     pub(super) async fn settled(self: &Arc<Self>, mut run: Run) -> Result<Run> {
         let id = run.id().to_owned();
         if run.expires_at.is_some_and(|at| at <= self.clock.now()) {
-            self.close(&mut run, expired("nobody confirmed it in time")).await?;
+            let is_script = matches!(run.work.job, Some(Job::Script));
+            self.close(&mut run, if is_script { abandoned() } else { expired("nobody confirmed it in time") }).await?;
         } else if matches!(run.state(), State::Running | State::AwaitingApproval)
             && let Some(orphan) = self.load_orphan(&id).await?
         {

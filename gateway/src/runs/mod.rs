@@ -9,16 +9,24 @@ mod feed;
 mod follow;
 mod keeper;
 mod orphans;
+mod recheck;
 mod record;
 mod repeats;
+mod reveal;
+mod scripts;
 mod start;
+mod touched;
+mod wording;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
+use enact_contract::{Code, Result};
 use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 pub use self::amend::{Amended, Amendment};
 pub use self::commands::Whose;
@@ -36,6 +44,8 @@ pub struct Runs {
     /// The runs that it is driving.
     held: Mutex<HashSet<String>>,
     drivers: TaskTracker,
+    /// Set once it has drained. Another replica may then take its runs for orphans, so it must begin no write.
+    pub closed: CancellationToken,
     /// Whether it takes over runs that nobody holds. A one-off process does so only while it waits.
     adopts: AtomicBool,
     /// Wakes each user's change feed.
@@ -58,6 +68,7 @@ impl Runs {
             predecessors: sole_role.map(|role| format!("{role}-%")),
             held: Mutex::default(),
             drivers: TaskTracker::new(),
+            closed: CancellationToken::new(),
             adopts: AtomicBool::new(false),
             changed: Mutex::default(),
             news: Notify::new(),
@@ -66,6 +77,15 @@ impl Runs {
             heard: Mutex::new(bell.tone()),
             bell,
         }
+    }
+
+    /// While the token is held, a stop waits.
+    fn begin_work(&self) -> Result<TaskTrackerToken> {
+        let token = self.drivers.token();
+        if self.closed.is_cancelled() {
+            return Err(Code::Unavailable.error("Enact is stopping; nothing was decided or sent").hint("try again"));
+        }
+        Ok(token)
     }
 
     fn held(&self) -> std::sync::MutexGuard<'_, HashSet<String>> {

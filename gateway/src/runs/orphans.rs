@@ -66,6 +66,7 @@ impl Gateway {
 
     /// Takes all of them, and gives their first polls; or none, if one has changed since it was loaded.
     pub(super) async fn adopt(self: &Arc<Self>, orphans: Vec<Run>) -> Result<Option<Vec<BoxFuture<'static, Report>>>> {
+        let Ok(_work) = self.runs.begin_work() else { return Ok(Some(Vec::new())) };
         let (mut resumable, mut claims) = (Vec::new(), Batch::default());
         for mut run in orphans {
             let command = match run.progress() {

@@ -16,10 +16,12 @@ use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Amendment;
+use super::touched::Touch;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::audit::{self, Entry};
 use crate::calls::Reached;
+use crate::people::Kind;
 use crate::store::{Batch, Param, Row, Sql, sql};
 
 /// How long a run stays with a replica that has gone quiet.
@@ -28,12 +30,19 @@ pub const LEASE: Duration = Duration::from_secs(6);
 macro_rules! select_runs {
     ($rest:expr) => {
         concat!(
-            "SELECT caller, trace, created_at, ended_at, expires_at, version, told, record, sealed FROM runs ",
+            "SELECT record, wording, caller, trace, created_at, ended_at, expires_at, version, told, sealed FROM runs ",
             $rest
         )
     };
 }
 pub(super) use select_runs;
+
+/// The next place in the order of writes if `$11` says that there has been one, and else NULL.
+macro_rules! new_write {
+    () => {
+        "CASE WHEN $11 = 1 THEN (SELECT COALESCE(MAX(last_write), 0) + 1 FROM runs WHERE last_write IS NOT NULL) END"
+    };
+}
 
 #[derive(Clone)]
 pub struct Run {
@@ -50,9 +59,11 @@ pub struct Run {
     pub work: Work,
     /// What it claims when it is first stored: its fingerprint, and the caller's idempotency key.
     claims: (String, Option<String>),
+    /// Whether a write has left, or been answered, since it was last stored.
+    has_written: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub view: RunView,
     pub error: Option<Error>,
@@ -64,6 +75,20 @@ pub struct Record {
     /// The stage that its success is, where the case is known from the start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<Reached>,
+    /// The id of the personal token that asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// One for each write that has, or may have, taken effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub touched: Vec<Touch>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_sending: bool,
+    /// Whether a person has confirmed that its result is shown unmasked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reveal: bool,
+    /// Of a script: the run whose answer it gave as its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handed_on: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -88,6 +113,10 @@ pub struct Work {
 pub enum Job {
     Steps(Box<Progress>),
     Amendment(Amendment),
+    /// The data that waits to be shown.
+    Reveal(RawJson),
+    /// It runs on its caller's machine.
+    Script,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -136,6 +165,11 @@ impl Run {
         self.record.view.timeline.push(Event { at: timestamp(at), event, detail: Some(detail.into()) });
     }
 
+    /// Gives it the next place in the order of everyone's writes, when it is next stored.
+    pub fn mark_write(&mut self) {
+        self.has_written = true;
+    }
+
     /// The writes that took effect.
     pub fn writes(&self) -> Vec<String> {
         self.record
@@ -171,6 +205,7 @@ impl Run {
                 view.reason.take().filter(|_| error.code == Code::RunFailed).or_else(|| Some(error.message.clone()));
         }
         self.record.error = error;
+        self.has_written |= std::mem::take(&mut self.record.is_sending);
         (self.ended_at, self.expires_at, self.work.job) = (Some(at), None, None);
         self.note(at, Milestone::Ended, state.label());
     }
@@ -229,14 +264,13 @@ impl Gateway {
             told: None,
             record: Record {
                 view,
-                error: None,
-                next: Vec::new(),
-                warnings: Vec::new(),
-                stage: None,
                 grant: caller.grant_id().map(str::to_owned),
+                token: caller.pass.as_ref().filter(|pass| pass.kind == Kind::Token).map(|pass| pass.id.clone()),
+                ..Record::default()
             },
             work: Work { summary: usage.summary.clone(), intent: work.intent.or_else(|| call.intent.clone()), ..work },
             claims: (fingerprint.to_owned(), call.idempotency_key.clone()),
+            has_written: false,
         };
         run.note(now, Milestone::Requested, &caller.user);
         Ok(run)
@@ -248,6 +282,7 @@ impl Gateway {
         let now = self.clock.now();
         let is_driven = matches!(run.state(), State::Running | State::AwaitingApproval);
         let holder = is_driven.then_some(self.runs.replica.as_str());
+        let [record, wording] = self.record_columns(&run.record);
         let common: Vec<Param> = vec![
             run.id().into(),
             (&run.user).into(),
@@ -256,8 +291,10 @@ impl Gateway {
             run.blocks_repeat().into(),
             holder.into(),
             self.clock.after(LEASE).into(),
-            Param::json(&run.record),
+            record,
             self.vault.seal(run.id(), &run.work).into(),
+            wording,
+            run.has_written.into(),
         ];
         let mut batch = Batch::in_turn(&run.user);
         if run.version == 0 {
@@ -269,10 +306,17 @@ impl Gateway {
                 run.record.view.app.clone().into(),
                 package.into(),
                 run.created_at.into(),
+                key.is_some().into(),
             ];
+            // An identical run stands in its way; in that of a write with its own key, only one that is unresolved.
             batch = batch.then(Sql::fixed(
-                "INSERT INTO runs (id, caller, ended_at, expires_at, blocks_repeat, holder, lease_until, record, sealed, trace, claim, app, package, created_at, version, seq)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM runs WHERE caller = $2))",
+                concat!(
+                    "INSERT INTO runs (id, caller, ended_at, expires_at, blocks_repeat, holder, lease_until, record, sealed, wording,
+                                       first_write, last_write, trace, fingerprint, app, package, created_at, version, seq)
+                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, ", new_write!(), ", ", new_write!(), ", $12, $13, $14, $15, $16,
+                     CASE WHEN NOT EXISTS (SELECT 1 FROM runs WHERE fingerprint = $13 AND ($17 = 0 OR blocks_repeat = 1)) THEN 1 END,
+                     (SELECT COALESCE(MAX(seq), 0) + 1 FROM runs WHERE caller = $2))"
+                ),
                 common.into_iter().chain(own).collect(),
             ));
             batch = key
@@ -281,8 +325,11 @@ impl Gateway {
                 .fold(batch, Batch::then);
         } else {
             batch = batch.then(Sql::fixed(
-                "UPDATE runs SET ended_at = $3, expires_at = $4, blocks_repeat = $5, holder = $6, lease_until = $7, record = $8, sealed = $9,
-                 version = CASE WHEN version = $10 THEN version + 1 END, seq = (SELECT MAX(seq) + 1 FROM runs WHERE caller = $2) WHERE id = $1",
+                concat!(
+                    "UPDATE runs SET ended_at = $3, expires_at = $4, blocks_repeat = $5, holder = $6, lease_until = $7, record = $8, sealed = $9,
+                     wording = $10, first_write = COALESCE(first_write, ", new_write!(), "), last_write = COALESCE(", new_write!(), ", last_write),
+                     version = CASE WHEN version = $12 THEN version + 1 END, seq = (SELECT MAX(seq) + 1 FROM runs WHERE caller = $2) WHERE id = $1"
+                ),
                 common.into_iter().chain([run.version.into()]).collect(),
             ));
         }
@@ -300,7 +347,7 @@ impl Gateway {
             .try_commit(entry.iter().map(|entry| entry.insert(now)).fold(batch.and(with), Batch::then))
             .await?;
         if saved {
-            run.version += 1;
+            (run.version, run.has_written) = (run.version + 1, false);
             if run.ended_at.is_some() {
                 self.discard(&run.work.uploads).await;
             }
@@ -328,20 +375,21 @@ impl Gateway {
         Ok(self.load_run(id).await?.map(|run| run.state()))
     }
 
-    fn read_run(&self, row: &Row) -> Result<Run> {
-        let record: Record = row.json(7)?;
-        let work = row.get::<Option<Vec<u8>>>(8)?.and_then(|sealed| self.vault.unseal(&record.view.id, sealed));
+    pub(super) fn read_run(&self, row: &Row) -> Result<Run> {
+        let record = self.read_record(row)?;
+        let work = row.get::<Option<Vec<u8>>>(9)?.and_then(|sealed| self.vault.unseal(&record.view.id, sealed));
         Ok(Run {
-            user: row.get(0)?,
-            trace: row.get(1)?,
-            created_at: row.get(2)?,
-            ended_at: row.get(3)?,
-            expires_at: row.get(4)?,
-            version: row.get(5)?,
-            told: row.get(6)?,
+            user: row.get(2)?,
+            trace: row.get(3)?,
+            created_at: row.get(4)?,
+            ended_at: row.get(5)?,
+            expires_at: row.get(6)?,
+            version: row.get(7)?,
+            told: row.get(8)?,
             record,
             work: work.unwrap_or_default(),
             claims: Default::default(),
+            has_written: false,
         })
     }
 }

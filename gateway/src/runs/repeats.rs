@@ -1,15 +1,16 @@
-//! What becomes of a write that has been asked for before.
+//! What becomes of a write that has been asked for before. docs/runs.md has the same rules as a table.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use enact_contract::call::Call;
-use enact_contract::envelope::Answer;
-use enact_contract::{Code, Result};
+use enact_contract::envelope::{Answer, Next, Receipt};
+use enact_contract::usage::Usage;
+use enact_contract::{Code, Error, Result};
 
 use super::Run;
 use super::answer::ways_to_resolve;
-use super::record::select_runs;
+use super::record::{Record, select_runs};
 use crate::Gateway;
 use crate::api::Caller;
 use crate::clock::millis;
@@ -23,104 +24,111 @@ impl Gateway {
     pub(super) async fn answer_repeat(
         self: &Arc<Self>,
         caller: &Caller,
-        call: &Call,
+        (call, usage): (&Call, &Usage),
         fingerprint: &str,
     ) -> Result<Option<Answer>> {
-        let user = &caller.user;
         if let Some(answer) = self.answer_resent(caller, call).await? {
             return Ok(Some(answer));
         }
-        if let Some(key) = &call.idempotency_key
-            && let Some(row) = self
-                .store
-                .one(sql!(
-                    "SELECT fingerprint, run FROM run_keys WHERE caller = $1 AND idempotency_key = $2",
-                    user,
-                    key
-                ))
-                .await?
-            && let Some(run) = self.load_run(&row.text(1)?).await?
-        {
-            if row.text(0)? != fingerprint {
-                let error = Code::Conflict
-                    .error(format!("this idempotency key was used for run {} with other arguments", run.id()));
-                return Err(error.hint("use a new key for a new write"));
-            }
-            let run = self.settled(run).await?;
-            if !invites_retry(&run) {
-                return self.replay(caller, &run).map(Some);
-            }
-            self.store
-                .commit(
-                    sql!(
-                        "DELETE FROM run_keys WHERE caller = $1 AND idempotency_key = $2 AND run = $3",
-                        user,
-                        key,
-                        run.id()
-                    )
-                    .into(),
-                )
-                .await?;
+        if let Some(run) = self.run_with_key(caller, call, fingerprint).await? {
+            return self.replay(caller, &run).await.map(Some);
         }
-        let Some(run) = self.find_run(sql!(select_runs!("WHERE claim = $1"), fingerprint)).await? else {
-            return Ok(None);
-        };
+        let mut earlier = self.identical_runs(fingerprint).await?;
+        if let Some(unknown) = earlier.iter().find(|run| run.blocks_repeat()) {
+            return Err(unresolved(unknown));
+        }
+        // A key that no earlier run had says that the caller means a write of its own.
+        let Some(latest) = earlier.pop().filter(|_| call.idempotency_key.is_none()) else { return Ok(None) };
+        if self.may_be_overwritten(&latest).await? {
+            return Err(overtaken(&latest, call, usage));
+        }
+        self.replay(caller, &latest).await.map(Some)
+    }
+
+    async fn run_with_key(self: &Arc<Self>, caller: &Caller, call: &Call, fingerprint: &str) -> Result<Option<Run>> {
+        let Some(key) = &call.idempotency_key else { return Ok(None) };
+        let query =
+            sql!("SELECT fingerprint, run FROM run_keys WHERE caller = $1 AND idempotency_key = $2", &caller.user, key);
+        let Some(row) = self.store.one(query).await? else { return Ok(None) };
+        let Some(run) = self.load_run(&row.text(1)?).await? else { return Ok(None) };
+        if row.text(0)? != fingerprint {
+            let error = Code::Conflict
+                .error(format!("this idempotency key was used for run {} with other arguments", run.id()));
+            return Err(error.hint("use a new key for a new write"));
+        }
         let run = self.settled(run).await?;
-        let unheard = |ended: i64| {
-            run.told.is_none() && run.record.view.resolved.is_none() && self.clock.now() - ended < millis(REPLAY_WINDOW)
-        };
-        if run.ended_at.is_none_or(unheard) {
-            if let Some(key) = &call.idempotency_key {
-                self.store
-                    .commit(
-                        sql!(
-                            "INSERT INTO run_keys VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-                            user,
-                            key,
-                            fingerprint,
-                            run.id()
-                        )
-                        .into(),
-                    )
-                    .await?;
+        if !invites_retry(&run) {
+            return Ok(Some(run));
+        }
+        let free = sql!(
+            "DELETE FROM run_keys WHERE caller = $1 AND idempotency_key = $2 AND run = $3",
+            &caller.user,
+            key,
+            run.id()
+        );
+        self.store.commit(free.into()).await.map(|()| None)
+    }
+
+    /// Those that are open, unresolved or lately ended unheard, the oldest first. The others give up their fingerprint.
+    async fn identical_runs(self: &Arc<Self>, fingerprint: &str) -> Result<Vec<Run>> {
+        let query = sql!(select_runs!("WHERE fingerprint = $1 ORDER BY created_at, seq"), fingerprint);
+        let mut standing = Vec::new();
+        for row in self.store.rows(query).await? {
+            let run = self.settled(self.read_run(&row)?).await?;
+            let is_recent = |ended: i64| self.clock.now() - ended < millis(REPLAY_WINDOW);
+            let is_heard = run.told == Some(Receipt::ENDED.into()) || run.record.view.resolved.is_some();
+            if run.blocks_repeat() || run.ended_at.is_none_or(|ended| is_recent(ended) && !is_heard) {
+                standing.push(run);
+            } else {
+                self.store.commit(sql!("UPDATE runs SET fingerprint = NULL WHERE id = $1", run.id()).into()).await?;
             }
-            return self.replay(caller, &run).map(Some);
         }
-        if run.blocks_repeat() {
-            let mut error = Code::Conflict
-                .error(format!(
-                    "the same write was run {}, and may have taken effect: {}",
-                    run.id(),
-                    run.record.view.reason.as_deref().unwrap_or_default()
-                ))
-                .hint("look in the system for what happened, and resolve that run");
-            error.next = ways_to_resolve(run.id());
-            return Err(error);
+        Ok(standing)
+    }
+
+    /// Whether anyone has written, or is writing, to what this run wrote to.
+    async fn may_be_overwritten(&self, run: &Run) -> Result<bool> {
+        let own = &run.record.touched;
+        if own.is_empty() && run.writes().is_empty() {
+            return Ok(false);
         }
-        self.store.commit(sql!("UPDATE runs SET claim = NULL WHERE id = $1", run.id()).into()).await?;
-        Ok(None)
+        let text = "WITH own AS (SELECT COALESCE(first_write, 0) AS since FROM runs WHERE id = $1)
+                    SELECT record, 'later' FROM runs, own WHERE last_write >= since AND id <> $1
+                    UNION ALL SELECT record, 'open' FROM runs WHERE ended_at IS NULL AND id <> $1";
+        for row in self.store.rows(sql!(text, run.id())).await? {
+            let (other, is_later) = (row.json::<Record>(0)?, row.text(1)? == "later");
+            // A run from before schema 3 does not say what it touched.
+            let overlaps = |touch| own.is_empty() || own.iter().any(|own| own.may_overlap(touch));
+            if (is_later || other.is_sending) && other.touched.iter().any(overlaps) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The answer of the run that this very call has already made.
     pub(crate) async fn answer_resent(self: &Arc<Self>, caller: &Caller, call: &Call) -> Result<Option<Answer>> {
         match self.find_run(sql!(select_runs!("WHERE trace = $1 AND caller = $2"), &call.trace, &caller.user)).await? {
-            Some(run) => self.replay(caller, &self.settled(run).await?).map(Some),
+            Some(run) => self.replay(caller, &self.settled(run).await?).await.map(Some),
             None => Ok(None),
         }
     }
 
-    fn replay(&self, caller: &Caller, run: &Run) -> Result<Answer> {
+    async fn replay(self: &Arc<Self>, caller: &Caller, run: &Run) -> Result<Answer> {
         if caller.grant().is_some() && caller.grant_id() != run.record.grant.as_deref() {
             return Err(Code::Conflict
                 .error(format!("the same write is run {}, which was not made with this grant", run.id()))
                 .hint("tell the user; do not repeat it"));
         }
-        let mut answer = self.answer_call(run);
+        let mut answer = match self.handed_on_by(run).await? {
+            Some(inner) => self.answer_call(&inner),
+            None => self.answer_call(run),
+        };
         answer.meta.replayed = run.ended_at.is_some();
         Ok(answer)
     }
 
-    /// Once its answer is out, an ended run no longer stands for a repeat, unless its outcome is in doubt.
+    /// Once its end has been heard, a run no longer stands for a repeat, unless its outcome is in doubt.
     pub(crate) async fn mark_delivered(&self, caller: &Caller, id: &str, need: u32) -> Result<()> {
         if caller.grant().is_some()
             && self.load_run(id).await?.is_none_or(|run| run.record.grant.as_deref() != caller.grant_id())
@@ -128,9 +136,35 @@ impl Gateway {
             return Ok(());
         }
         let text = "UPDATE runs SET told = CASE WHEN told > $3 THEN told ELSE $3 END,
-                    claim = CASE WHEN ended_at IS NULL OR blocks_repeat = 1 THEN claim END WHERE id = $1 AND caller = $2";
-        self.store.commit(sql!(text, id, &caller.user, i64::from(need)).into()).await
+                    fingerprint = CASE WHEN $4 = 0 OR ended_at IS NULL OR blocks_repeat = 1 THEN fingerprint END WHERE id = $1 AND caller = $2";
+        self.store.commit(sql!(text, id, &caller.user, i64::from(need), need == Receipt::ENDED).into()).await
     }
+}
+
+fn unresolved(run: &Run) -> Error {
+    let reason = run.record.view.reason.as_deref().unwrap_or_default();
+    let error =
+        Code::Conflict.error(format!("the same write was run {}, and may have taken effect: {reason}", run.id()));
+    let mut error = error.hint("look in the system for what happened, and resolve that run");
+    error.next = ways_to_resolve(run.id());
+    error
+}
+
+/// Its answer may no longer be true, and sending it again may do the same thing twice. Only the caller knows which.
+fn overtaken(run: &Run, call: &Call, usage: &Usage) -> Error {
+    let standing = if run.ended_at.is_some() { "whose answer nobody heard" } else { "which is still open" };
+    let message = format!(
+        "the same write is run {}, {standing}, and another write may have come after it; nothing was sent",
+        run.id()
+    );
+    let mut error = Code::Conflict
+        .error(message)
+        .hint("if this is a retry, look at that run; if you mean to write again, give a new --idempotency-key")
+        .then(Next::new(["run", "status", run.id()], "If this was a retry: shows how the first try went."));
+    let anew = Call { idempotency_key: Some(crate::vault::random_word::<12>()), ..call.clone() };
+    let confirm: &[&str] = if call.confirm { &["--confirm"] } else { &[] };
+    error.next.extend(anew.again(usage, confirm, "Only if the write is meant to be made once more."));
+    error
 }
 
 /// Whether its answer said "try again", so that the same key must not bring that answer back.

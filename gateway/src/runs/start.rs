@@ -5,11 +5,14 @@ use std::sync::Arc;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
-use enact_contract::mask::MASK;
+use enact_contract::manifest::Command;
+use enact_contract::mask::{MASK, Mask};
 use enact_contract::request::{Frozen, Request, encode};
 use enact_contract::risk::Risk;
 use enact_contract::run::{Preview, ShownRequest};
-use enact_contract::{Code, Result};
+use enact_contract::scope::Scope;
+use enact_contract::usage::Usage;
+use enact_contract::{Code, Result, args, secrets};
 
 use super::driver::{Report, Start};
 use super::record::{Job, Progress, Work};
@@ -43,7 +46,7 @@ impl Gateway {
         // An earlier run may have changed what the leading reads find, so it is looked for first.
         if !command.leading().is_empty()
             && !call.dry_run
-            && let Some(answer) = self.answer_repeat(caller, call, &fingerprint).await?
+            && let Some(answer) = self.answer_repeat(caller, (call, &command.usage), &fingerprint).await?
         {
             return Ok(answer);
         }
@@ -70,6 +73,7 @@ impl Gateway {
             return Err(Code::Cancelled.error("the caller left before the first write; nothing was sent"));
         }
         let work = work_of(call, &plan, frozen, preview);
+        let _work = self.runs.begin_work()?;
         for _ in 0..ATTEMPTS {
             let mut run = self.new_run(caller, call, &command.usage, entry, &fingerprint, work.clone())?;
             run.record.view.followed = command.is_followed();
@@ -98,7 +102,7 @@ impl Gateway {
                 entry.recorded = true;
                 return Ok(self.answer_call(&run));
             }
-            if let Some(answer) = self.answer_repeat(caller, call, &fingerprint).await? {
+            if let Some(answer) = self.answer_repeat(caller, (call, &command.usage), &fingerprint).await? {
                 return Ok(answer);
             }
         }
@@ -107,47 +111,56 @@ impl Gateway {
 
     async fn freeze(&self, plan: &mut Plan) -> Result<(Vec<Option<Frozen>>, Vec<ShownRequest>)> {
         let command = plan.command.clone();
-        let nonce = crate::vault::random_word::<16>();
-        let (mut frozen, mut shown) = (Vec::new(), Vec::new());
-        let (mut scope, mut mask) = (plan.scope.clone(), plan.sender.mask.clone());
-        for text in command
-            .conceal
-            .iter()
-            .map(|conceal| conceal.eval(&scope))
-            .collect::<Result<Vec<_>>>()?
-            .iter()
-            .flat_map(Json::spread)
-        {
-            mask.add(&text.text());
+        let frozen = freeze_writes(&command, &plan.scope)?;
+        let mut mask = args::mask_for_showing(&command.usage.args, &plan.scope.get("args"));
+        for text in command.concealed(&plan.scope)? {
+            mask.add(&text);
         }
-        for step in &command.steps {
-            if !step.is_write() || !step.applies(&scope)? {
-                frozen.push(None);
-                continue;
-            }
-            let write = Frozen::new(step, command.leading(), &scope, &nonce)?;
+        let mut shown = Vec::new();
+        for (step, write) in command.steps.iter().zip(&frozen) {
+            let Some(write) = write else { continue };
             let outline = write.outline(step)?;
             if let Some((risk, caution)) = self.riskier_api(step, &outline, plan.risk).await? {
                 plan.raise(risk, caution);
             }
-            refuse_masked(&outline, &scope)?;
+            refuse_masked(&outline, &plan.scope)?;
             shown.push(write.show(step, &mask, &plan.uploads)?);
-            frozen.push(Some(write));
-            // For a later write, the reply before it is not known yet.
-            scope = ["status", "headers", "body"].into_iter().fold(scope, |scope, name| scope.with(name, Json::NULL));
         }
         Ok((frozen, shown))
     }
 }
 
-fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Preview) -> Work {
-    let mask = &plan.sender.mask;
-    let args = plan.command.usage.args.iter().filter_map(|arg| {
-        let value = plan.scope.get("args").get(&arg.name).some()?;
+/// For each step: its request, if it is a write that is to be sent. `scope` has the replies of the leading reads.
+pub(super) fn freeze_writes(command: &Command, scope: &Scope) -> Result<Vec<Option<Frozen>>> {
+    let (nonce, mut scope) = (crate::vault::random_word::<16>(), scope.clone());
+    let mut frozen = Vec::new();
+    for step in &command.steps {
+        if !step.is_write() || !step.applies(&scope)? {
+            frozen.push(None);
+            continue;
+        }
+        frozen.push(Some(Frozen::new(step, command.leading(), &scope, &nonce)?));
+        // For a later write, the reply before it is not known yet.
+        scope = ["status", "headers", "body"].into_iter().fold(scope, |scope, name| scope.with(name, Json::NULL));
+    }
+    Ok(frozen)
+}
+
+/// By their flags, for the confirmation page.
+pub(super) fn shown_args(usage: &Usage, values: &Json, mask: &Mask) -> Json {
+    let shown = usage.args.iter().filter_map(|arg| {
+        let value = values.get(&arg.name).some()?;
         let value = if arg.file { value.get("name") } else { value };
         Some((&arg.flag, if arg.secret { MASK.into() } else { mask.value(&value) }))
     });
-    let args = Json::object(args);
+    secrets::hide_in_value(&Json::object(shown))
+}
+
+fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Preview) -> Work {
+    let (usage, given) = (&plan.command.usage, plan.scope.get("args"));
+    let mut mask = args::mask_for_showing(&usage.args, &given);
+    plan.command.concealed(&plan.scope).unwrap_or_default().iter().for_each(|text| mask.add(text));
+    let args = shown_args(usage, &given, &mask);
     // The folder's commit is shown only if it is the one being sent.
     let is_sent = |commit: &String| RawJson::of(&(&args, &preview)).as_str().contains(commit);
     let progress = Progress {
@@ -164,7 +177,7 @@ fn work_of(call: &Call, plan: &Plan, frozen: Vec<Option<Frozen>>, preview: Previ
     };
     Work {
         head: call.folder.head.clone().filter(|head| head.commit.as_ref().is_some_and(is_sent)),
-        intent: call.intent.as_ref().map(|intent| mask.text(intent).into_owned()),
+        intent: call.intent.as_ref().map(|intent| secrets::hide_in_text(&mask.text(intent)).into_owned()),
         production: plan.target.is_production(),
         job: Some(Job::Steps(Box::new(progress))),
         uploads: plan.uploads.clone(),
@@ -180,12 +193,24 @@ pub(super) fn refuse_masked(request: &Request, scope: &Json) -> Result<()> {
         [MASK.to_owned(), encode(MASK)].iter().any(|mask| memchr::memmem::find(bytes, mask.as_bytes()).is_some())
     };
     let is_masked = holds_mask(request.target().as_bytes()) || request.body.as_deref().is_some_and(holds_mask);
+    if is_masked && has_mask_for_a_secret(&scope.get("args")) {
+        return Err(Code::Conflict
+            .error(format!("an argument has {MASK} in place of a secret, so the write would destroy that secret"))
+            .hint("leave that value out, or ask the user for it"));
+    }
     if is_masked && !scope.get("args").to_string().contains(MASK) {
         return Err(Code::Conflict
             .error("the write would carry a value in which a secret is masked, and so would corrupt it")
             .hint("use credentials that do not appear in the system's own data"));
     }
     Ok(())
+}
+
+/// An earlier answer's mask, as opposed to a text that only speaks of one.
+fn has_mask_for_a_secret(given: &Json) -> bool {
+    const STAND_IN: &str = "enactStandIn0";
+    let unmasked = given.map_strings(&|text| text.contains(MASK).then(|| text.replace(MASK, STAND_IN).into()));
+    secrets::found_in(&unmasked).iter().any(|secret| secret.value.contains(STAND_IN))
 }
 
 pub(super) fn crowded() -> enact_contract::Error {

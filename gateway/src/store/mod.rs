@@ -20,7 +20,8 @@ pub(crate) use self::journal::INSERT_AUDIT;
 pub(crate) use self::sql::{Batch, Param, Row, Sql, sql, word_list};
 
 /// Each brings the schema from the version before it. None ever changes once it is released.
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 /// The turn of a migration, which takes as long as it takes.
 const SCHEMA: &str = "schema";
 pub const SQLITE_FILE: &str = "gateway.db";

@@ -102,6 +102,7 @@ fn the_first_steps_run() {
     for path in ["README.md", "README.zh-CN.md", "docs/getting-started.md"] {
         let home = in_clone("alice/shop");
         let (_mock, url) = mock(&home, "issue");
+        home.write(".git/config", home.read(".git/config").replace("git.example.com", "127.0.0.1"));
         run(&home, path, "", &[(GITEA, &url)]);
         assert_eq!(home.ok("run list --open")["items"][0]["command"], "issue delete", "{path}");
     }

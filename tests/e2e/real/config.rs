@@ -20,6 +20,14 @@ fn settings_on_nomad_are_never_written_over_another_change() {
     confirmed(&home, "config set LOG_LEVEL=info DB_PASSWORD=test-pass-1 --revision 0");
     let read = home.ok("config get");
     assert_eq!((&read["settings"], &read["hidden"]), (&json!({"LOG_LEVEL": "info"}), &json!(["DB_PASSWORD"])));
+    assert!(
+        !home
+            .json(&format!("config set DB_PASSWORD=test-pass-2 --revision {} --dry-run", revision()))
+            .stdout
+            .contains("test-pass")
+    );
+    assert_eq!(home.json("config get").envelope()["meta"]["masked"], 1);
+    assert_eq!(confirmed(&home, "config get --reveal")["settings"]["DB_PASSWORD"], "test-pass-1");
     for change in ["set LOG_LEVEL=debug", "unset LOG_LEVEL"] {
         let preview = home.ok(&format!("config {change} --revision {} --dry-run", revision()));
         assert_eq!(preview["requests"][0]["body"]["Items"]["DB_PASSWORD"], "[masked]");
@@ -32,7 +40,7 @@ fn settings_on_nomad_are_never_written_over_another_change() {
     nomad.api("PUT /var/nomad/jobs/api", json!({"Items": theirs}));
     home.decide(&run, "confirm");
     let overtaken = home.json(&format!("run wait {run}"));
-    overtaken.failure(1, "system_error");
+    overtaken.failure(1, "expired");
     assert!(!overtaken.stdout.contains("test-pass-1"));
     home.json(&set).failure(4, "conflict");
     assert_eq!(held(), theirs);
@@ -79,7 +87,7 @@ fn settings_are_read_and_written_in_the_namespace_of_their_job() {
     );
 
     home.json("config get --app api --namespace default").failure(4, "app_mismatch");
-    home.json("config set A=1 --revision 0 --job worker --namespace shop").failure(4, "app_mismatch");
+    home.json("config set A=1 --revision 0 --job worker --namespace shop").failure(1, "not_found");
     assert_eq!(nomad.get("/var/nomad/jobs/api")["Items"], namesake);
 }
 
@@ -119,7 +127,7 @@ fn the_last_setting_is_removed_unless_someone_has_added_another() {
     let theirs = json!({"LOG_LEVEL": "info", "POOL_SIZE": "20"});
     nomad.api("PUT /var/nomad/jobs/api", json!({"Items": theirs}));
     home.decide(&run, "confirm");
-    home.json(&format!("run wait {run}")).failure(1, "system_error");
+    home.json(&format!("run wait {run}")).failure(1, "expired");
     assert_eq!(nomad.get("/var/nomad/jobs/api")["Items"], theirs);
 
     assert_eq!(confirmed(&home, &unset("LOG_LEVEL POOL_SIZE"))["revision"], 0);

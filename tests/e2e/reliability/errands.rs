@@ -74,6 +74,12 @@ impl Agent<'_> {
         };
         let mut errand = Errand { id, kind, answers: Vec::new(), unanswered: 0, confirmed_after: None };
         let mut answer = self.insist(&line, &mut errand);
+        // A retry that other errands' writes have passed is sent to its first run.
+        if let Some(status) =
+            answer["meta"]["next"][0]["command"].as_str().and_then(|next| next.strip_prefix("enact run status "))
+        {
+            answer = self.insist(&format!("run status {status}"), &mut errand);
+        }
         let decision = ["confirm", "confirm", "confirm", "reject"][self.dice.below(4)];
         eventually("the run is decided", || {
             let Some(url) = answer["data"]["confirm_url"].as_str() else { return Some(()) };

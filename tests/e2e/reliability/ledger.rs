@@ -166,7 +166,12 @@ impl Books {
             } else if code == "conflict" {
                 let is_in_doubt = |run: &str| self.states.get(run).is_some_and(|state| state == "outcome_unknown");
                 let message = text(&answer["error"]["message"]);
-                require(message.split([' ', ',']).any(is_in_doubt), "a write was refused with no run in doubt")?;
+                let is_passed =
+                    errand.answers.len() + errand.unanswered > 1 && message.contains("may have come after it");
+                require(
+                    is_passed || message.split([' ', ',']).any(is_in_doubt),
+                    "a write was refused with no run in doubt",
+                )?;
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ mod fuzz;
 mod ledger;
 mod limits;
 mod load;
+mod model;
 mod neighbours;
 mod ordinary_files;
 mod outages;

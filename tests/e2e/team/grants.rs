@@ -126,7 +126,8 @@ fn a_sandbox_never_learns_an_address_and_downloads_no_more_than_its_cap() {
             "{output:?}"
         );
     }
-    sandbox.json("shop get --output reply.txt").failure(4, "forbidden");
+    sandbox.ok("shop get --output reply.txt");
+    assert!(sandbox.read("reply.txt").contains("[masked]") && !sandbox.read("reply.txt").contains(address));
     sandbox.json("shop fetch --max-size 1MB").failure(1, "too_large");
 }
 

@@ -1,0 +1,89 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+
+fn hidden(value: serde_json::Value) -> serde_json::Value {
+    let mut json = RawJson::of(&value);
+    hide(&mut json);
+    json.read().unwrap()
+}
+
+#[test]
+fn a_secret_is_known_by_its_name() {
+    let secret = "password DB_PASSWORD PGPASSWORD STRIPE_KEY_LIVE GITHUB_PAT github_pat client_secret clientSecret apiKey api-key \
+        AWS_SECRET_ACCESS_KEY access_token token SecretID private_key SMTP_PASS db_pass DB_PWD SENTRY_DSN PASSWORD2 spring.datasource.password";
+    for name in secret.split_whitespace() {
+        assert_eq!(hidden(json!({name: "s3cr3t", "next": "a"})), json!({name: MASK, "next": "a"}), "{name}");
+    }
+    let plain = "key Key PATH PWD path NextToken next_page_token token_type secretName password_required PUBLIC_KEY project_key \
+        CACHE_KEY passed bypass keyword KEYBOARD tokens author AWS_ACCESS_KEY_ID PASSWORD_FILE token_url compass";
+    for name in plain.split_whitespace() {
+        assert_eq!(hidden(json!({name: "value"})), json!({name: "value"}), "{name}");
+    }
+}
+
+#[test]
+fn a_secret_is_known_by_its_shape() {
+    for text in [
+        "postgres://app:«hunter2»@db:5432/shop",
+        "redis://:«p@ss:w»@cache",
+        "amqp://app:«a/b#c»@queue/x",
+        "Server=db;User Id=app;Password=«two words»;Encrypt=true",
+        "Driver={x};Uid=app;Pwd={«a;b»};",
+        "Password=«hunter2»;Server=db",
+        "AccountName=a;AccountKey=«abc==»;EndpointSuffix=core",
+        "jdbc:postgresql://db/shop?user=app&password=«hunter2»&ssl=true",
+        "jdbc:sqlserver://db;password=«hunter2»",
+        "jdbc:oracle:thin:app/«hunter2»@//db:1521/x",
+        "host=db user=app password=«hunter2» dbname=shop",
+        "host=db password = '«it\\'s me»' dbname=shop",
+        "app:«p@ss»@tcp(db:3306)/shop",
+        "DB_PASSWORD=«two words»",
+        "stripe_api_key=«abc»",
+        "A=1\nexport API_TOKEN=\"«abc»\"\nDB_PASS: «def»\nB=2",
+        "run --password=«hunter2» --user=app",
+        "{\"user\": \"app\", \"client_secret\": \"«abc»\"}",
+        "use «ghp_16C7e42F292c6912E7710c838347Ae178B4a» or «sk_live_51Habcdefgh».",
+        "«-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\n",
+    ] {
+        let pieces = text.split(['«', '»']).enumerate();
+        let masked: String = pieces.map(|(index, piece)| if index % 2 == 1 { MASK } else { piece }).collect();
+        assert_eq!(hidden(json!({"a": [text.replace(['«', '»'], "")]})), json!({"a": [masked]}), "{text}");
+    }
+}
+
+#[test]
+fn ordinary_text_stays_as_it_is() {
+    for text in [
+        "Reset password: the link has expired",
+        "https://git.example.com:3000/@alice/shop?token=abc&email=a@example.com",
+        "ssh://git@git.example.com:2222/fe/shop.git",
+        "http://localhost:4873/@acme/w",
+        "password = read_password()",
+        "DB_PASSWORD=${DB_PASSWORD}",
+        "host=db password= user=app",
+        "The token expired; pass --idempotency-key a",
+    ] {
+        assert_eq!(hidden(json!([text])), json!([text]));
+    }
+}
+
+#[test]
+fn a_name_beside_a_value_names_it() {
+    let env = json!([{"value": "postgres://a:b@c", "name": "DB_SECRET"}, {"name": "MODE", "value": "on"}, {"key": "API_KEY", "was": "a", "now": null}]);
+    let masked = json!([{"value": MASK, "name": "DB_SECRET"}, {"name": "MODE", "value": "on"}, {"key": "API_KEY", "was": MASK, "now": null}]);
+    assert_eq!(hidden(env), masked);
+    assert_eq!(
+        hidden(json!({"password": ["a", "b"], "c": ["d"], "secret": {"name": "e"}})),
+        json!({"password": [MASK, MASK], "c": ["d"], "secret": {"name": "e"}})
+    );
+}
+
+proptest! {
+    #![proptest_config(crate::text::seeded())]
+    #[test]
+    fn masking_leaves_json_valid(name in "(name|value|password|é){1,2}", text in "(password|API_KEY|://|[=:;@\"'\\\\{} é\n]){0,10}") {
+        hidden(json!([{&name: text, "name": "API_KEY", "value": text}, text]));
+    }
+}

@@ -1,0 +1,122 @@
+//! The run of a script that writes. The script runs on its caller's machine, which reports that it is still going and
+//! then how it ended. So a repeat of a script is judged as that of any other write.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::run::Preview;
+use enact_contract::usage::Usage;
+use enact_contract::{Code, Error, Result};
+
+use super::Run;
+use super::record::{Job, Work};
+use super::start::{ATTEMPTS, crowded};
+use super::touched::Touch;
+use crate::Gateway;
+use crate::access::Part;
+use crate::api::Caller;
+use crate::audit::{Entry, Event};
+use crate::store::{Batch, sql};
+
+/// A caller that has been silent for so long is dead.
+const SILENCE: Duration = Duration::from_secs(8);
+
+pub(super) fn abandoned() -> Error {
+    Code::OutcomeUnknown
+        .error("its caller stopped while the script was running")
+        .hint("`enact run list` shows which of its writes were made")
+        .after_sending()
+}
+
+impl Gateway {
+    /// Gives `input` with the new run's id, for the caller to run the script on; or the answer of an earlier run.
+    pub(crate) async fn start_script(
+        self: &Arc<Self>,
+        caller: &Caller,
+        (call, usage): (&Call, &Usage),
+        mut input: Answer,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let given = input.data.value().map_err(Error::internal)?;
+        let fingerprint = self.vault.fingerprint(&(
+            &caller.user,
+            &usage.name,
+            &call.env,
+            given.get("args"),
+            given.at(["app", "name"]),
+        ));
+        let work = Work {
+            preview: Preview { risk: usage.risk, ..Preview::default() },
+            job: Some(Job::Script),
+            ..Work::default()
+        };
+        for _ in 0..ATTEMPTS {
+            let mut run = self.new_run(caller, call, usage, entry, &fingerprint, work.clone())?;
+            run.expires_at = Some(self.clock.after(SILENCE));
+            run.record.touched.push(Touch::anything());
+            run.mark_write();
+            if self.save(&mut run, None, Batch::default().durable()).await? {
+                (entry.recorded, input.meta.run) = (true, Some(run.id().to_owned()));
+                self.look_after_runs();
+                return Ok(input);
+            }
+            if let Some(answer) = self.answer_repeat(caller, (call, usage), &fingerprint).await? {
+                return Ok(answer);
+            }
+        }
+        Err(crowded())
+    }
+
+    /// With no answer, the script is still running.
+    pub(crate) async fn hear_of_script(
+        self: &Arc<Self>,
+        caller: &Caller,
+        id: &str,
+        answer: Option<Answer>,
+    ) -> Result<Answer> {
+        let mut run = self.run_for(caller, id, Part::Manages).await?;
+        if run.user != caller.user || !matches!(run.work.job, Some(Job::Script)) {
+            let mut standing = self.answer_call(&run);
+            standing.hide_held_secrets();
+            return Ok(standing);
+        }
+        let Some(mut answer) = answer else {
+            let renew = sql!(
+                "UPDATE runs SET expires_at = $2 WHERE id = $1 AND ended_at IS NULL",
+                id,
+                self.clock.after(SILENCE)
+            );
+            return self.store.commit(renew.into()).await.map(|()| Answer::default());
+        };
+        // A script may answer with a run of one of its own commands, which then speaks for it.
+        run.record.handed_on = answer.meta.run.clone();
+        let error = answer.error.clone().filter(|_| answer.meta.run.is_none());
+        (run.work.result, run.record.next) = (answer.data.clone(), answer.meta.next.clone());
+        run.end(self.clock.now(), error);
+        let heard = answer.meta.run.is_some().then(|| sql!("UPDATE runs SET fingerprint = NULL WHERE id = $1", id));
+        let entry = run.entry(Event::Ended);
+        self.save(&mut run, Some(entry), heard.map_or_default(Batch::from)).await?;
+        if answer.meta.run.is_none() {
+            let own = self.answer_call(&run);
+            (answer.meta.run, answer.meta.done, answer.meta.next) = (own.meta.run, own.meta.done, own.meta.next);
+            (answer.error, answer.receipt) = (own.error, own.receipt);
+        }
+        Ok(answer)
+    }
+
+    /// The run whose answer a script gave as its own.
+    pub(super) async fn handed_on_by(self: &Arc<Self>, script: &Run) -> Result<Option<Run>> {
+        let Some(id) = &script.record.handed_on else { return Ok(None) };
+        // The script named it, and so it must be shown to be its caller's.
+        match self
+            .load_run(id)
+            .await?
+            .filter(|run| (&run.user, &run.record.grant) == (&script.user, &script.record.grant))
+        {
+            Some(run) => self.settled(run).await.map(Some),
+            None => Ok(None),
+        }
+    }
+}
