@@ -36,6 +36,9 @@ pub struct Call {
     /// For a script that writes: its caller will say how it ends, and so it can be a run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reports_end: bool,
+    /// The runs of the scripts that make this call, the outermost first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<String>,
     pub idempotency_key: Option<String>,
     pub intent: Option<String>,
     pub limit: Option<u32>,

@@ -168,6 +168,10 @@ impl Answer {
             self.meta.hint =
                 Some(format!("secrets are masked; only if the user needs them, run {again} with --reveal"));
         }
+        self.count_masked();
+    }
+
+    pub fn count_masked(&mut self) {
         let texts = [self.data.as_str(), self.error.as_ref().map_or("", |error| &error.message)];
         let marks: usize = texts.iter().map(|text| memchr::memmem::find_iter(text.as_bytes(), MASK).count()).sum();
         self.meta.masked = Some(marks + self.meta.masked.unwrap_or(0)).filter(|masked| *masked > 0);

@@ -36,6 +36,7 @@ pub fn confine(confinement: Option<&str>, usage: &Usage, call: &mut Call) -> Res
     if usage.effect == Effect::Write && above.contains(&"read") {
         return refusal(format!("`{}` writes, and the script that calls it is declared a read", usage.name));
     }
+    call.scripts = above.iter().filter(|word| word.starts_with("r_")).map(|run| (*run).to_owned()).collect();
     call.dry_run |= usage.effect == Effect::Write && above.contains(&"dry-run");
     Ok(())
 }
@@ -137,9 +138,12 @@ pub async fn run(session: &Session, usage: &Usage, script: &str, input: Answer) 
         never = still_going => never,
     };
     match report(Some(answer.clone())).await {
-        Ok(Response::Answer(recorded)) => return Ok(*recorded),
+        Ok(Response::Answer(recorded)) => answer = *recorded,
         _ => answer.meta.warnings.push(format!("its end was not recorded, so run {run} will have to be resolved")),
     }
+    // The run keeps the whole answer, so that a person can reveal it.
+    answer.meta.masked = None;
+    answer.hide_held_secrets();
     Ok(answer)
 }
 
@@ -154,7 +158,8 @@ async fn execute(session: &Session, usage: &Usage, script: &str, input: Answer) 
     } else {
         "write"
     };
-    let confinement: Vec<&str> = session.caller.env(CONFINEMENT).into_iter().chain([own]).collect();
+    let confinement: Vec<&str> =
+        session.caller.env(CONFINEMENT).into_iter().chain([input.meta.run.as_deref().unwrap_or(own)]).collect();
     let search = crate::scratch::search_path(session.host.env.get("PATH"))?;
     let mut command = tokio::process::Command::new(program);
     command.env(CONFINEMENT, confinement.join(",")).env("PATH", search);
@@ -183,8 +188,9 @@ async fn execute(session: &Session, usage: &Usage, script: &str, input: Answer) 
     (answer.meta.app, answer.meta.dry_run) = (given.at(["app", "name"]).some_text(), is_dry && writes);
     answer.meta.warnings.extend(input.meta.warnings);
     answer.hide(&args::mask_for_showing(&usage.args, &given.get("args")));
+    // Whatever it has read from a system came to it masked.
     answer.meta.masked = None;
-    answer.hide_held_secrets();
+    answer.count_masked();
     Ok(answer)
 }
 

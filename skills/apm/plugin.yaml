@@ -1,5 +1,5 @@
 name: apm
-version: 1.0.1
+version: 1.0.2
 summary: See an app's error rate, latency and alerts, query Prometheus, and silence an alert
 system: prometheus
 errors:

@@ -1,5 +1,5 @@
 name: data
-version: 1.0.1
+version: 1.0.2
 summary: Answer questions from an app's data with bounded, read-only SQL on ClickHouse
 system: clickhouse
 errors:

@@ -1,5 +1,5 @@
 name: db
-version: 1.0.1
+version: 1.0.2
 summary: See a ClickHouse database's tables and its slow and running queries, and kill a query
 system: clickhouse
 errors:

@@ -1,5 +1,5 @@
 name: incident
-version: 1.0.1
+version: 1.0.2
 summary: Take an incident from an open case through evidence and a report to the FAQ, in that order
 description: A case is a Gitea issue of the app's repository. Its evidence is read from Prometheus.
 system: gitea

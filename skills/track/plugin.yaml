@@ -1,5 +1,5 @@
 name: track
-version: 1.0.1
+version: 1.0.2
 summary: Register an app's tracking events in ClickHouse, and check that they arrive
 description: It needs the two tables in references/tables.md.
 system: clickhouse

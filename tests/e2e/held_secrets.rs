@@ -19,6 +19,15 @@ const JOBS: &str = r#"
     summary: Set
     args: { pairs: { type: array, positional: true }, env: { type: object } }
     request: POST /settings
+  find:
+    summary: Find
+    args: { filter: { type: string } }
+    request: GET /settings
+  own:
+    summary: Hide a value by the plugin's own rule
+    args: { reveal: { type: boolean } }
+    request: GET /job
+    output: '{ mode: (if .args.reveal then .body.env.MODE else "(hidden)" end) }'
   open:
     summary: Open a case
     args: { code: { type: string, secret: true } }
@@ -126,4 +135,35 @@ fn a_password_that_is_also_a_word_alters_no_other_name() {
         (&read["data"], &read["meta"]["masked"]),
         (&json!({"table": "analytics_daily", "said": "bad password [masked]"}), &json!(1))
     );
+}
+
+#[test]
+fn a_commands_own_reveal_takes_the_page_whatever_it_hides() {
+    let (home, _system) = with_job();
+    assert_eq!(home.ok("shop own")["mode"], "(hidden)");
+    let run = home.json("shop own --reveal").open_run("awaiting_confirmation");
+    home.decide(&run, "confirm");
+    assert_eq!(home.ok(&format!("run wait {run}"))["result"]["mode"], "on");
+}
+
+#[test]
+fn a_reads_dry_run_shows_none() {
+    let shown = with_job().0.json("shop find --filter DB_PASSWORD=hidden-one --dry-run");
+    assert!(shown.success().to_string().contains("DB_PASSWORD") && !shown.stdout.contains("hidden"), "{shown:?}");
+}
+
+#[test]
+fn a_secret_that_a_script_makes_is_not_lost_to_the_mask() {
+    let (home, _system) = with_job();
+    home.script("shop/scripts/rotate", r#"echo '{"password": "hidden-new"}'"#);
+    home.install("shop", &format!("{JOBS}  rotate: {{ summary: Rotate, script: scripts/rotate, effect: write }}\n"))
+        .success();
+    let rotated = home.json("shop rotate --confirm");
+    assert_eq!(
+        (&rotated.success()["password"], &rotated.envelope()["meta"]["masked"]),
+        (&json!("[masked]"), &json!(1))
+    );
+    let reveal = home.json(&format!("run status {} --reveal", rotated.run())).open_run("awaiting_confirmation");
+    home.decide(&reveal, "confirm");
+    assert_eq!(home.ok(&format!("run wait {reveal}"))["result"]["password"], "hidden-new");
 }

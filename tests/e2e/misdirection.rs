@@ -79,6 +79,7 @@ fn naming_another_apps_repository_takes_the_page_and_is_recorded_as_that_apps() 
     home.decide(&run, "confirm");
     home.ok(&format!("run wait {run}"));
     assert_eq!(home.ok("audit list --command issue")["items"][0]["app"], "till");
+    home.json(&format!("{CREATE} --repo fe/till.git")).open_run("awaiting_confirmation");
     home.json(&format!("{CREATE} --repo fe/till --app shop")).failure(4, "app_mismatch");
 
     // A repository that is no app's is not this one's either.
@@ -159,4 +160,10 @@ fn a_long_time_to_confirm_is_given() {
     home.edit_settings(|text| format!("confirm_within = \"4h\"\n{text}"));
     let run = home.json("shop drop 1").open_run("awaiting_confirmation");
     assert!(Browser::signed_in(&home.link_for(&run)).get(&format!("/confirm/{run}")).text.contains("240 min"));
+}
+
+#[test]
+fn a_clone_over_the_ssh_host_for_port_443_is_the_same_repository() {
+    let (home, _system) = in_clone(&[("origin", "ssh://git@ssh.git.example.com:443/fe/shop.git")]);
+    assert_eq!(home.ok("whoami")["app"], "shop");
 }

@@ -167,3 +167,50 @@ fn a_script_whose_caller_is_killed_is_not_run_again_until_it_is_resolved() {
     home.ok(&refused.next(0));
     home.ok("shop twice --confirm");
 }
+
+/// A script that makes one write, and then answers with what `last` does.
+fn with_script_ending_in(last: &str) -> (Home, System) {
+    let (home, system) =
+        with_flags(|request| if request.target.ends_with("/gone") { Reply::status(404) } else { echo(request) });
+    home.script("shop/scripts/twice", &format!("enact shop set a 1 --confirm >/dev/null; enact shop {last} --json"));
+    home.install("shop", &format!("{FLAGS}{}", &SHOP[1..])).success();
+    (home, system)
+}
+
+#[test]
+fn a_script_that_passes_on_an_open_run_is_joined_and_not_run_again() {
+    let (home, system) = with_script_ending_in("scale 3 --confirm");
+    let first = home.json("shop twice --confirm").open_run("running");
+    assert_eq!(home.json("shop twice --confirm").open_run("running"), first);
+    assert_eq!(system.writes(), ["PUT /flags/a", "POST /scale"]);
+}
+
+#[test]
+fn a_script_that_fails_after_a_write_is_partly_done() {
+    for last in ["get gone", "set gone 1 --confirm"] {
+        let (home, system) = with_script_ending_in(last);
+        assert!(
+            home.json("shop twice --confirm").failure(6, "partly_done")["message"].to_string().contains("shop set")
+        );
+        let sent = system.count();
+        home.json("shop twice --confirm").failure(4, "conflict");
+        assert_eq!(system.count(), sent);
+    }
+    let (home, system) = with_script_ending_in("drop 7");
+    home.decide(&home.json("shop twice --confirm").open_run("awaiting_confirmation"), "reject");
+    home.json("shop twice --confirm").failure(4, "conflict");
+    assert_eq!(system.writes(), ["PUT /flags/a"]);
+}
+
+#[test]
+fn a_retry_may_spell_its_json_in_another_way() {
+    let (release, answer) = holding();
+    let (home, system) =
+        shop("\n  post: { summary: Post, args: { doc: { type: object } }, request: POST /docs }\n", answer);
+    let killed = Running(home.start(r#"shop post --doc '{"a":10,"b":2}' --confirm"#));
+    until_written(&system, 1);
+    drop((killed, release));
+    until_none_is_open(&home);
+    home.ok(r#"shop post --doc '{"b":2,"a":10.0}' --confirm"#);
+    assert_eq!(system.writes().len(), 1);
+}

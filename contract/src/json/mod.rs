@@ -172,6 +172,25 @@ impl Json {
         }
     }
 
+    /// The same for two spellings of one value: members in the order of their names, and `10.0` as `10`.
+    pub fn canonical(&self) -> Json {
+        if let Some(items) = self.items() {
+            return Json::array(items.iter().map(Json::canonical));
+        }
+        if self.is_object() {
+            let mut members = self.entries();
+            members.sort_by(|(one, _), (other, _)| one.cmp(other));
+            return Json::object(members.into_iter().map(|(name, value)| (name, value.canonical())));
+        }
+        if self.kind() == "number"
+            && let Some(digits) = self.text().trim_end_matches('0').strip_suffix('.')
+            && let Ok(whole) = digits.parse::<i64>()
+        {
+            return whole.into();
+        }
+        self.clone()
+    }
+
     pub fn pretty(&self) -> String {
         serde_json::to_string_pretty(self).expect("a value serialises")
     }

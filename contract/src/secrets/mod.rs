@@ -6,26 +6,35 @@ mod names;
 mod shapes;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use self::names::names_a_secret;
+use self::names::{is_a_secrets_flag, is_about_one, names_a_password, names_a_secret};
 use self::shapes::{TOKEN_PREFIXES, secrets_in};
 use crate::json::{Json, RawJson, end_of_string};
 use crate::mask::MASK;
 
 /// In `{"name": "DB_PASSWORD", "value": "…"}`, the members that hold the name and the value.
-const LABELS: [&str; 4] = ["name", "key", "Name", "Key"];
-const LABELLED: [&str; 12] =
-    ["value", "Value", "was", "now", "live", "other", "from", "to", "old", "new", "Old", "New"];
+const LABELS: [&str; 5] = ["name", "key", "Name", "Key", "ParameterKey"];
+const LABELLED: [&str; 13] =
+    ["value", "Value", "ParameterValue", "was", "now", "live", "other", "from", "to", "old", "new", "Old", "New"];
+/// An object under one of these names holds a secret in each member.
+const COLLECTIONS: [&str; 3] = ["secrets", "passwords", "stringData"];
+/// What stands under a secret's name in a status, a statement or a template.
+const NOT_SECRETS: [&str; 15] = [
+    MASK, "(hidden)", "true", "false", "null", "none", "enabled", "disabled", "required", "passed", "failed",
+    "include", "omit", "?", "%s",
+];
 
 /// Every secret has one of these in it or in its name, so most of a reply needs no closer look.
 static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let in_names =
-        "pass Pass PASS pwd Pwd PW ecret ECRET oken OKEN key Key KEY redential REDENTIAL _pat Pat\" PAT DSN SALT";
-    let signs = in_names.split(' ').chain(["@", ".eyJ", "hooks.slack"]).chain(TOKEN_PREFIXES);
+    let in_names = "pass Pass PASS pwd Pwd PW bindpw ecret ECRET oken OKEN key Key KEY redential REDENTIAL _pat Pat\" PAT \
+        DSN SALT AUTH auth\" uthorization ookie OOKIE stringData 密 口令";
+    let in_values = ["@", ".eyJ", "hooks.slack", "Bearer ", "Basic ", "mysql", "curl "];
+    let signs = in_names.split(' ').chain(in_values).chain(TOKEN_PREFIXES);
     let mut builder = AhoCorasick::builder();
     builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
     builder.build(signs).expect("the signs are few")
@@ -40,7 +49,7 @@ fn could_be_one(value: &str) -> bool {
     let is_placeholder = [("${", "}"), ("{{", "}}"), ("⟦", "⟧")]
         .iter()
         .any(|(open, close)| value.starts_with(open) && value.ends_with(close));
-    !is_placeholder && !value.chars().all(|c| c == '*') && ![MASK, "(hidden)", "true", "false"].contains(&value)
+    !is_placeholder && !value.chars().all(|c| c == '*') && !NOT_SECRETS.contains(&value)
 }
 
 /// Whether a setting's value is a secret, or holds one.
@@ -65,6 +74,23 @@ pub fn hide_in_text(text: &str) -> Cow<'_, str> {
 pub fn hide_in_value(value: &Json) -> Json {
     let mut json = RawJson::of(value);
     if hide(&mut json).is_empty() { value.clone() } else { json.value().unwrap_or_default() }
+}
+
+/// Whether a value has an earlier answer's mask in it. Only one between the words of a sentence does no harm.
+pub fn has_mask_for_a_secret(value: &Json) -> bool {
+    const STAND_IN: &str = "enactStandIn0enactStandIn0";
+    let is_in_a_sentence = |text: &str, at: usize| {
+        let follows_a_word = text[..at].strip_suffix(' ').is_some_and(|before| before.ends_with(char::is_alphabetic));
+        follows_a_word && text[at + MASK.len()..].chars().next().is_none_or(|next| " .,;!?".contains(next))
+    };
+    let stands_for_a_value = Cell::new(false);
+    let unmasked = value.map_strings(&|text| {
+        if text.match_indices(MASK).any(|(at, _)| !is_in_a_sentence(text, at)) {
+            stands_for_a_value.set(true);
+        }
+        text.contains(MASK).then(|| text.replace(MASK, STAND_IN).into())
+    });
+    stands_for_a_value.get() || found_in(&unmasked).iter().any(|secret| secret.value.contains(STAND_IN))
 }
 
 pub fn found_in(value: &Json) -> Vec<Secret> {
@@ -106,6 +132,7 @@ struct Scan<'a> {
 struct Object {
     secret_label: Option<String>,
     labelled: Vec<Range<usize>>,
+    is_collection: bool,
 }
 
 impl Scan<'_> {
@@ -113,11 +140,26 @@ impl Scan<'_> {
         let (text, bytes) = (self.text, self.text.as_bytes());
         let mut signs = SIGNS.find_iter(text).map(|sign| sign.start()).peekable();
         let (mut at, mut name, mut is_secret_name) = (0, "", false);
-        while at < bytes.len()
-            && (signs.peek().is_some() || is_secret_name || self.objects.iter().any(Object::is_waiting))
-        {
+        // In `["--password", "…"]`, the item before the secret.
+        let mut flag: Option<&str> = None;
+        while at < bytes.len() {
+            let is_pending = || is_secret_name || flag.is_some() || name == "auth" || COLLECTIONS.contains(&name);
+            if signs.peek().is_none() && !is_pending() && !self.objects.iter().any(Object::is_waiting) {
+                return;
+            }
             match bytes[at] {
-                b'{' => self.objects.push(Object::default()),
+                b'{' => {
+                    let is_members_value = at > 0 && bytes[at - 1] == b':';
+                    self.objects.push(Object {
+                        secret_label: (is_members_value && is_secret_name).then(|| name.to_owned()),
+                        is_collection: is_members_value && COLLECTIONS.contains(&name),
+                        labelled: Vec::new(),
+                    });
+                }
+                b'0'..=b'9' if is_secret_name && names_a_password(name) && bytes[at - 1] == b':' => {
+                    let digits = bytes[at..].iter().take_while(|byte| b"0123456789.eE+-".contains(byte)).count();
+                    self.hide_number(name, at..at + digits);
+                }
                 b'}' => self.close_object(),
                 b'"' => {
                     let place = at..end_of_string(bytes, at) + 1;
@@ -125,11 +167,19 @@ impl Scan<'_> {
                     at = place.end;
                     if bytes.get(at) == Some(&b':') {
                         name = &text[place.start + 1..place.end - 1];
-                        is_secret_name = has_sign && names_a_secret(name);
+                        let is_collected = self.objects.last().is_some_and(|object| object.is_collection);
+                        is_secret_name = (has_sign && names_a_secret(name)) || (is_collected && !is_about_one(name));
                         at += 1;
                         continue;
                     }
-                    self.string(name, is_secret_name, place, has_sign);
+                    let item = &text[place.start + 1..place.end - 1];
+                    match flag.take() {
+                        Some(flag) if !item.starts_with('-') => self.hide_whole(flag, place),
+                        _ => self.string(name, is_secret_name, place, has_sign),
+                    }
+                    if has_sign && is_a_secrets_flag(item) && self.has_item_after(at) {
+                        flag = Some(item);
+                    }
                     // The name also holds for the further items of an array.
                     continue;
                 }
@@ -140,12 +190,28 @@ impl Scan<'_> {
         }
     }
 
+    /// Whether a text follows in the same array.
+    fn has_item_after(&self, at: usize) -> bool {
+        let bytes = self.text.as_bytes();
+        bytes[at..].starts_with(b",\"") && bytes.get(end_of_string(bytes, at + 1) + 1) != Some(&b':')
+    }
+
+    /// A small number is a count or a switch.
+    fn hide_number(&mut self, name: &str, place: Range<usize>) {
+        if place.len() >= 4 {
+            self.secrets.push(Secret { name: name.to_owned(), value: self.text[place.clone()].to_owned() });
+            self.changes.push((place, format!("\"{MASK}\"")));
+        }
+    }
+
     fn decoded(&self, place: &Range<usize>) -> String {
         serde_json::from_str(&self.text[place.clone()]).unwrap_or_default()
     }
 
     fn string(&mut self, name: &str, is_secret_name: bool, place: Range<usize>, has_sign: bool) {
-        if is_secret_name {
+        // Docker keeps `user:password` in base64 under this name.
+        let is_login = name == "auth" && shapes::is_encoded_login(&self.decoded(&place));
+        if is_secret_name || is_login {
             return self.hide_whole(name, place);
         }
         let is_in_array = self.text.as_bytes()[..place.start].last() != Some(&b':');
@@ -165,7 +231,7 @@ impl Scan<'_> {
     }
 
     fn close_object(&mut self) {
-        if let Some(Object { secret_label: Some(label), labelled }) = self.objects.pop() {
+        if let Some(Object { secret_label: Some(label), labelled, .. }) = self.objects.pop() {
             for place in labelled {
                 // Masked whole, it needs no masking of a part.
                 if let Some(at) = self.changes.iter().rposition(|(changed, _)| changed.start <= place.start)
@@ -201,7 +267,7 @@ impl Scan<'_> {
 
 impl Object {
     fn is_waiting(&self) -> bool {
-        self.secret_label.is_some()
+        self.secret_label.is_some() || self.is_collection
     }
 }
 

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use regex::bytes::Regex;
 
-use super::names::{is_upper_case, names_a_secret};
+use super::names::{is_upper_case, names_a_password, names_a_secret};
 
 /// Each pattern's one group is the secret. A pattern is compiled only once a text has one of its signs.
 struct Shape {
@@ -37,7 +39,7 @@ pub const TOKEN_PREFIXES: [&str; 16] = [
     "hvs.",
 ];
 
-static SHAPES: [Shape; 7] = [
+static SHAPES: [Shape; 14] = [
     // postgres://user:password@host, where the password may itself hold an @.
     Shape { signs: &["://"], pattern: LazyLock::new(|| compile(r#"://[^\s/:@"']*:([^\s/?#"']+)@"#)) },
     // The same with a character that ought to have been escaped.
@@ -73,6 +75,41 @@ static SHAPES: [Shape; 7] = [
     Shape {
         signs: &["hooks.slack.com/"],
         pattern: LazyLock::new(|| compile(r"hooks\.slack\.com/services/([\w/]{20,})")),
+    },
+    // A header's value.
+    Shape {
+        signs: &["Bearer ", "Basic "],
+        pattern: LazyLock::new(|| {
+            compile(r#"(?:[Aa]uthorization["']?\s*[:=]\s*["']?(?:Bearer|Basic)|^Bearer) ([\w.~+/=-]{8,})"#)
+        }),
+    },
+    // Sentry's address has its key in the user's place.
+    Shape { signs: &["://"], pattern: LazyLock::new(|| compile(r"://([0-9a-f]{32})@")) },
+    // Go's MySQL driver, with no host.
+    Shape { signs: &["@/"], pattern: LazyLock::new(|| compile(r"^\w+:([^\s/]+)@/\w")) },
+    // The webhooks of DingTalk and WeCom, and other addresses that are their own key.
+    Shape {
+        signs: &["access_token=", "api_key=", "apikey=", "secret=", "/webhook/send?key="],
+        pattern: LazyLock::new(|| {
+            compile(r"(?:[?&](?:access_token|api_?key|\w*secret)|/webhook/send\?key)=([\w.~%-]{8,})")
+        }),
+    },
+    Shape {
+        signs: &["assword>", "ecret>", "piKey>"],
+        pattern: LazyLock::new(|| compile(r"<\w*(?:[Pp]assword|[Ss]ecret|[Aa]piKey)>([^<]+)</")),
+    },
+    // On a command line. A word with no digit is the rest of a sentence, or a placeholder.
+    Shape {
+        signs: &["password ", "requirepass ", "secret ", "--token ", "--api-key "],
+        pattern: LazyLock::new(|| {
+            compile(r#"--(?:[\w-]*password|requirepass|[\w-]*secret|token|api-key) ["']?([A-Za-z]*\d[^\s"']*)"#)
+        }),
+    },
+    Shape {
+        signs: &["mysql", "curl "],
+        pattern: LazyLock::new(|| {
+            compile(r#"\b(?:mysql\w* (?:.* )?-p|curl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)([^\s"'$]+)"#)
+        }),
     },
 ];
 
@@ -116,13 +153,17 @@ fn assigned_in(text: &str) -> Vec<Range<usize>> {
         }
         let rest = &text[at + 1..];
         let value = rest.trim_start_matches(' ');
-        let is_password =
-            ["password", "passwd", "pwd", "accountkey"].iter().any(|end| name.to_lowercase().ends_with(end));
+        let is_password = names_a_password(name);
         // Prose and code say `token: …` and `password = read()` too, and a link may have a `?token=`.
         let is_setting = is_upper_case(name) && (is_equals || rest.starts_with(' '));
         let is_in_list = ahead.trim_end().ends_with(';') || (ahead.is_empty() && rest.contains(';'));
-        let is_assigned = is_equals && (is_tight || is_in_list) && (is_password || (ahead.is_empty() && is_tight));
-        if is_setting || is_assigned || value.starts_with(['"', '\'']) && (is_quoted || is_password) {
+        let is_assigned =
+            is_equals && (is_tight || is_in_list) && (is_password || is_in_list || (ahead.is_empty() && is_tight));
+        if is_setting
+            || is_assigned
+            || is_settings_line(ahead, rest, is_equals)
+            || value.starts_with(['"', '\'']) && (is_quoted || is_password)
+        {
             let is_whole_text = ahead.is_empty() && is_equals && !text.contains('\n') && is_setting;
             let start = text.len() - value.len();
             // `password= host=db` has no password.
@@ -132,10 +173,32 @@ fn assigned_in(text: &str) -> Vec<Range<usize>> {
             } else {
                 value_in(value, is_in_list && is_equals, ahead.ends_with(['?', '&']))
             };
-            found.extend((!is_blank).then_some(start + inside.start..start + inside.end));
+            // `connect(password=password)` is code.
+            let is_variable = value[inside.clone()].strip_prefix(name).is_some_and(|rest| rest.starts_with([')', ',']));
+            if !is_blank && !is_variable {
+                found.push(start + inside.start..start + inside.end);
+            }
         }
     }
     found
+}
+
+/// A line of YAML, TOML or INI: the name begins it, and one value ends it. `ahead` and `rest` stand round the two.
+fn is_settings_line(ahead: &str, rest: &str, is_equals: bool) -> bool {
+    let indent = ahead.rsplit('\n').next().unwrap_or_default();
+    let line = rest.lines().next().unwrap_or_default();
+    let value = line.split(" #").next().unwrap_or_default().trim();
+    let is_quoted = value.starts_with(['"', '\'']);
+    let is_one_word = !value.contains([' ', '(', '[']) && !value.starts_with(['|', '>', '{', '$', '*', '&', '!']);
+    // In `token = self.token` the value is code, so there it takes a digit.
+    let is_value = is_quoted || (is_one_word && (!is_equals || value.contains(|c: char| c.is_ascii_digit())));
+    indent.trim_start_matches([' ', '\t', '-']).is_empty() && (is_equals || line.starts_with(' ')) && is_value
+}
+
+/// Whether it is `user:password` in base64.
+pub fn is_encoded_login(text: &str) -> bool {
+    let decoded = STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    decoded.is_some_and(|login| login.contains(':'))
 }
 
 /// How far a value reaches. In `a=b;c=d` it may hold spaces, and in a URL's query it ends at `&`.

@@ -12,12 +12,14 @@ fn hidden(value: serde_json::Value) -> serde_json::Value {
 #[test]
 fn a_secret_is_known_by_its_name() {
     let secret = "password DB_PASSWORD PGPASSWORD STRIPE_KEY_LIVE GITHUB_PAT github_pat client_secret clientSecret apiKey api-key \
-        AWS_SECRET_ACCESS_KEY access_token token SecretID private_key SMTP_PASS db_pass DB_PWD SENTRY_DSN PASSWORD2 spring.datasource.password";
+        AWS_SECRET_ACCESS_KEY access_token token SecretID private_key SMTP_PASS db_pass DB_PWD SENTRY_DSN PASSWORD2 spring.datasource.password \
+        DBPASS REDIS_AUTH API_TOKENS appsecret bindpw requirepass 数据库密码 Authorization Cookie tls.key";
     for name in secret.split_whitespace() {
         assert_eq!(hidden(json!({name: "s3cr3t", "next": "a"})), json!({name: MASK, "next": "a"}), "{name}");
     }
     let plain = "key Key PATH PWD path NextToken next_page_token token_type secretName password_required PUBLIC_KEY project_key \
-        CACHE_KEY passed bypass keyword KEYBOARD tokens author AWS_ACCESS_KEY_ID PASSWORD_FILE token_url compass";
+        CACHE_KEY passed bypass keyword KEYBOARD tokens author AWS_ACCESS_KEY_ID PASSWORD_FILE token_url compass \
+        FEATURE_KEY SHARD_KEY S3_OBJECT_KEY forgot_password auth authorization_url cookie_consent";
     for name in plain.split_whitespace() {
         assert_eq!(hidden(json!({name: "value"})), json!({name: "value"}), "{name}");
     }
@@ -44,6 +46,15 @@ fn a_secret_is_known_by_its_shape() {
         "A=1\nexport API_TOKEN=\"«abc»\"\nDB_PASS: «def»\nB=2",
         "run --password=«hunter2» --user=app",
         "{\"user\": \"app\", \"client_secret\": \"«abc»\"}",
+        "db:\n  password: «Xk29dm1Qpz» # rotated\n  api_key: \"«a b»\"\n  user: app",
+        "[db]\nsecret = «Xk29dm1Qpz»\n",
+        "<db><password>«hunter2»</password></db>",
+        "curl -H 'Authorization: Bearer «abcdefgh12»' -u admin:«hunter2» localhost",
+        "redis-server --requirepass «hunter22» && mysql -u app -p«hunter2» shop",
+        "Endpoint=sb://a/;SharedAccessKeyName=root;SharedAccessKey=«abc=»",
+        "https://oapi.example.com/robot/send?access_token=«0123456789abcdef»",
+        "https://«0123456789abcdef0123456789abcdef»@o1.ingest.example.com/2",
+        "app:«hunter2»@/shop",
         "use «ghp_16C7e42F292c6912E7710c838347Ae178B4a» or «sk_live_51Habcdefgh».",
         "«-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\n",
     ] {
@@ -63,6 +74,9 @@ fn ordinary_text_stays_as_it_is() {
         "password = read_password()",
         "DB_PASSWORD=${DB_PASSWORD}",
         "host=db password= user=app",
+        "connect(host=h, password=password) and UPDATE users SET password=? WHERE id=1",
+        "Basic authentication fails; pass --password instead",
+        "def f():\n    token = self.token\n    secret: |\n",
         "The token expired; pass --idempotency-key a",
     ] {
         assert_eq!(hidden(json!([text])), json!([text]));
@@ -80,10 +94,35 @@ fn a_name_beside_a_value_names_it() {
     );
 }
 
+#[test]
+fn what_stands_round_a_value_names_it() {
+    let with = |secret: &str| {
+        json!({
+            "args": ["--password", secret, "--password-stdin", "a", "--token"], "flag": "--password", "b": "c",
+            "password": {"value": secret, "set": "today"}, "stringData": {"db": secret, "created_at": "today"},
+            "stack": {"ParameterKey": "DbPassword", "ParameterValue": secret},
+        })
+    };
+    assert_eq!(hidden(with("s3cr3t")), with(MASK));
+    assert_eq!(
+        hidden(json!({"password": 83749201, "token": 83749201, "auth": "YXBwOmh1bnRlcjI="})),
+        json!({"password": MASK, "token": 83749201, "auth": MASK})
+    );
+}
+
+#[test]
+fn a_mask_is_harmless_only_in_a_sentence() {
+    let has_one = |text: &str| has_mask_for_a_secret(&Json::of(&json!({"a": text})));
+    for text in ["[masked]", "URL=[masked]", "env:\n  GH: [masked]\n", "google-[masked] is down", "Bearer [masked]"] {
+        assert!(has_one(text), "{text}");
+    }
+    assert!(!has_one("The log shows [masked] there, and then [masked]."));
+}
+
 proptest! {
     #![proptest_config(crate::text::seeded())]
     #[test]
-    fn masking_leaves_json_valid(name in "(name|value|password|é){1,2}", text in "(password|API_KEY|://|[=:;@\"'\\\\{} é\n]){0,10}") {
+    fn masking_leaves_json_valid(name in "(name|value|password|é){1,2}", text in "(password|API_KEY|--password|1234|://|[=:;@\"'\\\\{} é\n]){0,10}") {
         hidden(json!([{&name: text, "name": "API_KEY", "value": text}, text]));
     }
 }

@@ -72,7 +72,12 @@ pub(super) fn read(
             let is_ssh = address.split_once("://").is_none_or(|(scheme, _)| scheme.contains("ssh"));
             let real_host =
                 place.home.as_ref().filter(|_| is_ssh).and_then(|home| ssh::host_name(&repo.host, home, evidence));
-            let real = real_host.map(|host| Repo { host, path: repo.path.clone() });
+            // GitHub and GitLab also take SSH on port 443, under a name of its own.
+            let reached = real_host.as_deref().unwrap_or(&repo.host);
+            let usual_host =
+                ["ssh.", "altssh."].iter().find_map(|prefix| reached.strip_prefix(prefix)).map(str::to_owned);
+            let real: Vec<Repo> =
+                usual_host.into_iter().chain(real_host).map(|host| Repo { host, path: repo.path.clone() }).collect();
             for remote in real.into_iter().chain([repo]).map(|repo| Remote { name: name.clone(), repo }) {
                 if !remotes.contains(&remote) {
                     remotes.push(remote);

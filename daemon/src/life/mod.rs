@@ -3,8 +3,6 @@
 mod detach;
 mod one_process;
 mod service;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod shrink;
 mod socket;
 
 use std::fs::File;
@@ -113,7 +111,7 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     let connections = TaskTracker::new();
     let settling = tokio::spawn(settle(host.clone(), life.clone()));
     let reporting = tokio::spawn(crate::reports::keep_sending(host.clone()));
-    tokio::spawn(shrink_when_quiet(life.clone()));
+    tokio::spawn(free_memory_when_quiet(life.clone()));
     let accept = async {
         while let Some(stream) = socket.accept(&lock).await {
             connections.spawn(service::serve_connection(stream, host.clone(), life.clone()));
@@ -158,14 +156,22 @@ async fn until_idle(host: &Host, life: &Life) {
     }
 }
 
-async fn shrink_when_quiet(life: Arc<Life>) {
+async fn free_memory_when_quiet(life: Arc<Life>) {
     let mut calls = life.active.subscribe();
     while calls.changed().await.is_ok() {
         life.quiet_for(REST).await;
         calls.mark_unchanged();
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        shrink::give_memory_back();
+        return_freed_memory();
     }
+}
+
+/// glibc keeps what a large call has freed, until it is asked.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "the allocator has no safe interface")]
+fn return_freed_memory() {
+    // SAFETY: it takes no pointer, and may be called from any thread at any time.
+    unsafe { libc::malloc_trim(0) };
 }
 
 #[expect(unsafe_code, reason = "no safe interface tells how a signal is handled")]

@@ -45,8 +45,12 @@ impl Gateway {
         own: Option<&Arc<App>>,
     ) -> Result<Vec<Arc<App>>> {
         let naming: Vec<&Filled> = command.filled.iter().filter(|filled| names_app(filled)).collect();
-        let given =
-            |filled: &Filled| scope.at(["args", &filled.arg.name]).some_text().map(|value| value.to_lowercase());
+        let given = |filled: &Filled| {
+            scope
+                .at(["args", &filled.arg.name])
+                .some_text()
+                .map(|value| value.to_lowercase().trim_suffix(".git").to_owned())
+        };
         let Some(sought) = naming.iter().filter_map(|filled| given(filled)).max_by_key(String::len) else {
             return Ok(Vec::new());
         };

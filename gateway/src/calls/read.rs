@@ -12,7 +12,7 @@ use enact_contract::request::{Draft, Frozen, Request};
 use enact_contract::risk::{Effect, Risk};
 use enact_contract::run::Preview;
 use enact_contract::scope::Scope;
-use enact_contract::{Code, Layer, Result};
+use enact_contract::{Code, Layer, Result, args};
 use tokio::time::Instant;
 
 use super::{Plan, Target};
@@ -51,8 +51,8 @@ impl Gateway {
             return self.start_run(caller, call, plan, entry).await;
         }
         if call.dry_run {
-            let shown =
-                Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &plan.sender.mask, &plan.uploads)?;
+            let mask = args::mask_for_showing(&command.usage.args, &plan.scope.get("args"));
+            let shown = Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &mask, &plan.uploads)?;
             return Ok(Answer::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
         }
         if let Some(paging) = &command.paging {

@@ -143,7 +143,7 @@ impl Driver {
                 self.report(Report::Refused(error));
                 return true;
             }
-            Err(Halt::Failed(error)) => self.finish(Some(self.in_doubt(error))).await,
+            Err(Halt::Failed(error)) => self.finish(Some(self.run.after_its_writes(error))).await,
             Err(Halt::Verdict(error)) => self.finish(Some(error)).await,
             Err(halt) => Err(halt),
         };
@@ -293,17 +293,6 @@ impl Driver {
             return Err(Code::Conflict.error("the system's address has changed since the run began"));
         }
         Ok(target)
-    }
-
-    /// A failure after a write took effect must not invite a repeat.
-    fn in_doubt(&self, mut error: Error) -> Error {
-        let writes = self.run.writes();
-        if !writes.is_empty() && !error.code.blocks_repeat() {
-            error.message =
-                format!("{}, after this had taken effect: {}", error.message.trim_end_matches('.'), writes.join(", "));
-            (error.code, error.sent, error.retry_after_ms) = (Code::PartlyDone, true, None);
-        }
-        error
     }
 
     async fn finish(&mut self, error: Option<Error>) -> Result<(), Halt> {

@@ -89,6 +89,9 @@ pub struct Record {
     /// Of a script: the run whose answer it gave as its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handed_on: Option<String>,
+    /// The runs of the scripts that asked for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -186,6 +189,17 @@ impl Run {
             && self.record.view.resolved.is_none()
     }
 
+    /// A failure after a write took effect must not invite a repeat.
+    pub fn after_its_writes(&self, mut error: Error) -> Error {
+        let writes = self.writes();
+        if !writes.is_empty() && !error.code.blocks_repeat() {
+            error.message =
+                format!("{}, after this had taken effect: {}", error.message.trim_end_matches('.'), writes.join(", "));
+            (error.code, error.sent, error.retry_after_ms) = (Code::PartlyDone, true, None);
+        }
+        error
+    }
+
     /// Ends it, in memory: in `succeeded`, or in the state that goes with the error.
     pub fn end(&mut self, at: i64, error: Option<Error>) {
         let state = match error.as_ref().map(|error| error.code) {
@@ -266,6 +280,7 @@ impl Gateway {
                 view,
                 grant: caller.grant_id().map(str::to_owned),
                 token: caller.pass.as_ref().filter(|pass| pass.kind == Kind::Token).map(|pass| pass.id.clone()),
+                scripts: call.scripts.clone(),
                 ..Record::default()
             },
             work: Work { summary: usage.summary.clone(), intent: work.intent.or_else(|| call.intent.clone()), ..work },

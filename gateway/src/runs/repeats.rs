@@ -11,6 +11,7 @@ use enact_contract::{Code, Error, Result};
 use super::Run;
 use super::answer::ways_to_resolve;
 use super::record::{Record, select_runs};
+use super::touched::Touch;
 use crate::Gateway;
 use crate::api::Caller;
 use crate::clock::millis;
@@ -39,7 +40,8 @@ impl Gateway {
         }
         // A key that no earlier run had says that the caller means a write of its own.
         let Some(latest) = earlier.pop().filter(|_| call.idempotency_key.is_none()) else { return Ok(None) };
-        if self.may_be_overwritten(&latest).await? {
+        let inner = self.handed_on_by(&latest).await?;
+        if self.may_be_overwritten(&latest, inner.as_ref()).await? {
             return Err(overtaken(&latest, call, usage));
         }
         self.replay(caller, &latest).await.map(Some)
@@ -56,7 +58,7 @@ impl Gateway {
                 .error(format!("this idempotency key was used for run {} with other arguments", run.id()));
             return Err(error.hint("use a new key for a new write"));
         }
-        let run = self.settled(run).await?;
+        let run = self.settled_with_inner(run).await?;
         if !invites_retry(&run) {
             return Ok(Some(run));
         }
@@ -74,10 +76,9 @@ impl Gateway {
         let query = sql!(select_runs!("WHERE fingerprint = $1 ORDER BY created_at, seq"), fingerprint);
         let mut standing = Vec::new();
         for row in self.store.rows(query).await? {
-            let run = self.settled(self.read_run(&row)?).await?;
-            let is_recent = |ended: i64| self.clock.now() - ended < millis(REPLAY_WINDOW);
-            let is_heard = run.told == Some(Receipt::ENDED.into()) || run.record.view.resolved.is_some();
-            if run.blocks_repeat() || run.ended_at.is_none_or(|ended| is_recent(ended) && !is_heard) {
+            let run = self.settled_with_inner(self.read_run(&row)?).await?;
+            let inner = self.handed_on_by(&run).await?;
+            if stands_for_a_repeat(inner.as_ref().unwrap_or(&run), self.clock.now()) {
                 standing.push(run);
             } else {
                 self.store.commit(sql!("UPDATE runs SET fingerprint = NULL WHERE id = $1", run.id()).into()).await?;
@@ -86,9 +87,9 @@ impl Gateway {
         Ok(standing)
     }
 
-    /// Whether anyone has written, or is writing, to what this run wrote to.
-    async fn may_be_overwritten(&self, run: &Run) -> Result<bool> {
-        let own = &run.record.touched;
+    /// Whether anyone else has written, or is writing, to what this run wrote to. `inner` is the run that speaks for it.
+    async fn may_be_overwritten(&self, run: &Run, inner: Option<&Run>) -> Result<bool> {
+        let own: Vec<&Touch> = inner.into_iter().chain([run]).flat_map(|run| &run.record.touched).collect();
         if own.is_empty() && run.writes().is_empty() {
             return Ok(false);
         }
@@ -99,7 +100,8 @@ impl Gateway {
             let (other, is_later) = (row.json::<Record>(0)?, row.text(1)? == "later");
             // A run from before schema 3 does not say what it touched.
             let overlaps = |touch| own.is_empty() || own.iter().any(|own| own.may_overlap(touch));
-            if (is_later || other.is_sending) && other.touched.iter().any(overlaps) {
+            let is_own = other.scripts.iter().any(|script| script == run.id());
+            if !is_own && (is_later || other.is_sending) && other.touched.iter().any(overlaps) {
                 return Ok(true);
             }
         }
@@ -139,6 +141,12 @@ impl Gateway {
                     fingerprint = CASE WHEN $4 = 0 OR ended_at IS NULL OR blocks_repeat = 1 THEN fingerprint END WHERE id = $1 AND caller = $2";
         self.store.commit(sql!(text, id, &caller.user, i64::from(need), need == Receipt::ENDED).into()).await
     }
+}
+
+fn stands_for_a_repeat(run: &Run, now: i64) -> bool {
+    let Some(ended_at) = run.ended_at else { return true };
+    let is_heard = run.told == Some(Receipt::ENDED.into()) || run.record.view.resolved.is_some();
+    run.blocks_repeat() || (!is_heard && now - ended_at < millis(REPLAY_WINDOW))
 }
 
 fn unresolved(run: &Run) -> Error {

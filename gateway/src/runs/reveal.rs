@@ -33,8 +33,12 @@ impl Gateway {
         answer: Answer,
         entry: &mut Entry,
     ) -> Result<Answer> {
-        let names: indexmap::IndexSet<String> =
+        let mut names: indexmap::IndexSet<String> =
             secrets::hide(&mut answer.data.clone()).into_iter().map(|secret| secret.name).collect();
+        // A command with its own `reveal` may know of secrets that the gateway does not find.
+        if usage.args.iter().any(|arg| arg.name == "reveal") {
+            names.insert("whatever this command usually hides".into());
+        }
         if names.is_empty() || answer.meta.dry_run {
             return Ok(answer);
         }

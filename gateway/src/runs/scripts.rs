@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
-use enact_contract::run::Preview;
+use enact_contract::run::{Milestone, Preview};
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result};
 
 use super::Run;
-use super::record::{Job, Work};
+use super::record::{Job, Work, select_runs};
 use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
 use crate::Gateway;
@@ -30,6 +30,12 @@ pub(super) fn abandoned() -> Error {
         .after_sending()
 }
 
+impl Run {
+    fn is_part_of(&self, script: &Run) -> bool {
+        self.record.scripts.iter().any(|id| id == script.id())
+    }
+}
+
 impl Gateway {
     /// Gives `input` with the new run's id, for the caller to run the script on; or the answer of an earlier run.
     pub(crate) async fn start_script(
@@ -44,7 +50,7 @@ impl Gateway {
             &caller.user,
             &usage.name,
             &call.env,
-            given.get("args"),
+            given.get("args").canonical(),
             given.at(["app", "name"]),
         ));
         let work = Work {
@@ -92,18 +98,57 @@ impl Gateway {
         };
         // A script may answer with a run of one of its own commands, which then speaks for it.
         run.record.handed_on = answer.meta.run.clone();
-        let error = answer.error.clone().filter(|_| answer.meta.run.is_none());
+        self.note_inner_writes(&mut run).await?;
+        if answer.error.is_some() && !run.writes().is_empty() {
+            run.record.handed_on = None;
+        }
+        let speaks_for_itself = run.record.handed_on.is_none();
+        let error = answer.error.clone().filter(|_| speaks_for_itself).map(|error| run.after_its_writes(error));
         (run.work.result, run.record.next) = (answer.data.clone(), answer.meta.next.clone());
         run.end(self.clock.now(), error);
-        let heard = answer.meta.run.is_some().then(|| sql!("UPDATE runs SET fingerprint = NULL WHERE id = $1", id));
         let entry = run.entry(Event::Ended);
-        self.save(&mut run, Some(entry), heard.map_or_default(Batch::from)).await?;
-        if answer.meta.run.is_none() {
+        self.save(&mut run, Some(entry), Batch::default()).await?;
+        if speaks_for_itself {
             let own = self.answer_call(&run);
             (answer.meta.run, answer.meta.done, answer.meta.next) = (own.meta.run, own.meta.done, own.meta.next);
             (answer.error, answer.receipt) = (own.error, own.receipt);
         }
         Ok(answer)
+    }
+
+    /// What the script's commands have written, apart from the run that speaks for it.
+    async fn note_inner_writes(&self, script: &mut Run) -> Result<()> {
+        let query =
+            select_runs!("WHERE caller = $1 AND created_at >= $2 AND first_write IS NOT NULL ORDER BY first_write");
+        let mut touched = Vec::new();
+        for row in self.store.rows(sql!(query, &script.user, script.created_at)).await? {
+            let inner = self.read_run(&row)?;
+            if !inner.is_part_of(script) || inner.record.touched.is_empty() {
+                continue;
+            }
+            if script.record.handed_on.as_deref() != Some(inner.id()) {
+                let write = format!("`{}` (run {})", inner.record.view.command, inner.id());
+                script.note(inner.created_at, Milestone::Sent, write);
+            }
+            touched.extend(inner.record.touched);
+        }
+        if !touched.is_empty() {
+            script.record.touched = touched;
+        }
+        Ok(())
+    }
+
+    /// A script is partly done if the run that speaks for it has since failed, after the script's other writes.
+    pub(super) async fn settled_with_inner(self: &Arc<Self>, run: Run) -> Result<Run> {
+        let mut run = self.settled(run).await?;
+        let failure = self.handed_on_by(&run).await?.and_then(|inner| inner.record.error);
+        if let Some(error) = failure.filter(|_| !run.writes().is_empty()) {
+            run.record.handed_on = None;
+            run.end(self.clock.now(), Some(run.after_its_writes(error)));
+            let entry = run.entry(Event::Ended);
+            self.save(&mut run, Some(entry), Batch::default()).await?;
+        }
+        Ok(run)
     }
 
     /// The run whose answer a script gave as its own.

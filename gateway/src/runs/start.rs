@@ -36,13 +36,9 @@ impl Gateway {
         let command = plan.command.clone();
         // The same requests are the same write, from whichever folder and commit they are asked for.
         let context = ["app", "git"].map(|root| command.values_read(root, &plan.scope));
-        let fingerprint = self.vault.fingerprint(&(
-            &caller.user,
-            &command.usage.name,
-            &plan.target.env,
-            plan.scope.get("args"),
-            context,
-        ));
+        let args = plan.scope.get("args").entries().into_iter().map(|(name, value)| (name, value.canonical()));
+        let fingerprint =
+            self.vault.fingerprint(&(&caller.user, &command.usage.name, &plan.target.env, Json::object(args), context));
         // An earlier run may have changed what the leading reads find, so it is looked for first.
         if !command.leading().is_empty()
             && !call.dry_run
@@ -193,10 +189,10 @@ pub(super) fn refuse_masked(request: &Request, scope: &Json) -> Result<()> {
         [MASK.to_owned(), encode(MASK)].iter().any(|mask| memchr::memmem::find(bytes, mask.as_bytes()).is_some())
     };
     let is_masked = holds_mask(request.target().as_bytes()) || request.body.as_deref().is_some_and(holds_mask);
-    if is_masked && has_mask_for_a_secret(&scope.get("args")) {
+    if is_masked && secrets::has_mask_for_a_secret(&scope.get("args")) {
         return Err(Code::Conflict
             .error(format!("an argument has {MASK} in place of a secret, so the write would destroy that secret"))
-            .hint("leave that value out, or ask the user for it"));
+            .hint("leave that value out, or ask the user for it; if it is meant as text, write (masked)"));
     }
     if is_masked && !scope.get("args").to_string().contains(MASK) {
         return Err(Code::Conflict
@@ -204,13 +200,6 @@ pub(super) fn refuse_masked(request: &Request, scope: &Json) -> Result<()> {
             .hint("use credentials that do not appear in the system's own data"));
     }
     Ok(())
-}
-
-/// An earlier answer's mask, as opposed to a text that only speaks of one.
-fn has_mask_for_a_secret(given: &Json) -> bool {
-    const STAND_IN: &str = "enactStandIn0";
-    let unmasked = given.map_strings(&|text| text.contains(MASK).then(|| text.replace(MASK, STAND_IN).into()));
-    secrets::found_in(&unmasked).iter().any(|secret| secret.value.contains(STAND_IN))
 }
 
 pub(super) fn crowded() -> enact_contract::Error {
