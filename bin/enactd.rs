@@ -4,7 +4,7 @@ fn main() -> std::process::ExitCode {
     match Role::of_this_process() {
         Role::Serve => enact_daemon::serve(),
         Role::Jq(expression) => enact_daemon::run_jq(&expression),
-        Role::OneProcess(handover) => enact_client::in_one_process(handover, enact_daemon::host_one_call),
+        Role::OneProcess(handover) => enact_client::in_one_process(handover, enact_tools::host_one_call),
         Role::Client => enact_client::main(&std::env::current_exe().unwrap_or_default()),
     }
 }

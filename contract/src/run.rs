@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
 use crate::json::Json;
 use crate::risk::Risk;
 
@@ -22,7 +23,40 @@ pub enum State {
 
 crate::display_as_serialized!(State);
 
+/// What moves a run from one state to the next.
+#[derive(Clone, Copy, Debug)]
+pub enum Transition {
+    Confirmed,
+    /// The system has said how the order stands.
+    Polled {
+        awaits_approval: bool,
+    },
+    Ended {
+        error: Option<Code>,
+        has_written: bool,
+    },
+}
+
 impl State {
+    /// A run that awaits confirmation leaves that state only by a click or by ending, and an ended one never opens again.
+    pub fn after(self, transition: Transition) -> State {
+        use State::*;
+        match (self, transition) {
+            (AwaitingConfirmation, Transition::Confirmed) => Running,
+            (Running | AwaitingApproval, Transition::Polled { awaits_approval: true }) => AwaitingApproval,
+            (Running | AwaitingApproval, Transition::Polled { awaits_approval: false }) => Running,
+            (_, Transition::Confirmed | Transition::Polled { .. }) => self,
+            (_, Transition::Ended { error, has_written }) => match error {
+                None => Succeeded,
+                Some(Code::OutcomeUnknown) => OutcomeUnknown,
+                Some(Code::Rejected) if self == AwaitingConfirmation => Rejected,
+                Some(Code::Expired) if self == AwaitingConfirmation => Expired,
+                Some(Code::Cancelled) if !has_written => Cancelled,
+                Some(_) => Failed,
+            },
+        }
+    }
+
     pub fn is_open(self) -> bool {
         self == State::Running || self.needs_person()
     }
@@ -193,4 +227,36 @@ pub struct Change {
     pub to: Option<String>,
     /// Whether it weakens a rule, and so needs the confirmation page.
     pub weakens: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::State::*;
+    use super::Transition::{Confirmed, Ended, Polled};
+    use crate::Code;
+
+    #[test]
+    fn a_run_moves_only_along_its_arrows() {
+        let ended = |code, has_written| Ended { error: Some(code), has_written };
+        let table = [
+            (AwaitingConfirmation, Confirmed, Running),
+            (AwaitingConfirmation, Polled { awaits_approval: false }, AwaitingConfirmation),
+            (AwaitingConfirmation, ended(Code::Rejected, false), Rejected),
+            (AwaitingConfirmation, ended(Code::Expired, false), Expired),
+            (AwaitingConfirmation, ended(Code::Cancelled, false), Cancelled),
+            (Running, Polled { awaits_approval: true }, AwaitingApproval),
+            (Running, Ended { error: None, has_written: true }, Succeeded),
+            (Running, ended(Code::OutcomeUnknown, false), OutcomeUnknown),
+            (Running, ended(Code::Cancelled, true), Failed),
+            // Enact never answers the system's own approval, and the system's refusal is not the user's.
+            (AwaitingApproval, Confirmed, AwaitingApproval),
+            (AwaitingApproval, ended(Code::Rejected, true), Failed),
+            (AwaitingApproval, Polled { awaits_approval: false }, Running),
+            (Expired, Confirmed, Expired),
+            (Succeeded, Polled { awaits_approval: false }, Succeeded),
+        ];
+        for (before, transition, after) in table {
+            assert_eq!(before.after(transition), after, "{before} and {transition:?}");
+        }
+    }
 }

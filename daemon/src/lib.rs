@@ -1,33 +1,30 @@
 //! The per-user daemon: it parses a call, finds its app, asks the gateway, and words the answer.
 
-mod admission;
 mod agents;
 mod argv;
-mod caller;
-mod commands;
-mod context;
-mod demo;
+pub mod caller;
+pub mod commands;
+pub mod context;
 mod desktop;
-mod disk;
-mod evals;
-mod host;
+pub mod disk;
+pub mod findings;
+pub mod host;
 mod jq;
-mod life;
+pub mod life;
 mod narrow;
 mod output;
-mod rehearsal;
-mod reports;
-mod runs;
-mod scratch;
-mod scripts;
+pub mod own_client;
+pub mod reports;
+pub mod runs;
+pub mod scripts;
 mod secrets;
-mod session;
-mod skills;
+pub mod session;
+pub mod skills;
 mod team;
 mod transfer;
-mod views;
+pub mod views;
 
 pub use enact_proto::Role;
 
 pub use crate::jq::run_jq;
-pub use crate::life::{host_one_call, serve};
+pub use crate::life::serve;

@@ -160,7 +160,7 @@ async fn execute(session: &Session, usage: &Usage, script: &str, input: Answer) 
     };
     let confinement: Vec<&str> =
         session.caller.env(CONFINEMENT).into_iter().chain([input.meta.run.as_deref().unwrap_or(own)]).collect();
-    let search = crate::scratch::search_path(session.host.env.get("PATH"))?;
+    let search = crate::own_client::search_path(session.host.env.get("PATH"))?;
     let mut command = tokio::process::Command::new(program);
     command.env(CONFINEMENT, confinement.join(",")).env("PATH", search);
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn();

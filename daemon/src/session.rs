@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use enact_contract::argv::{Line, Parsed, Wait};
-use enact_contract::builtins::{self, Served};
+use enact_contract::builtins::{self, InTools, Served};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
+use enact_contract::risk::Effect;
 use enact_contract::trace::{Record, Trace};
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
@@ -16,6 +17,7 @@ use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::Response;
 use enact_proto::save::Step;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 
 use crate::agents::sandbox;
 use crate::argv::{has_flag, line_of, parse};
@@ -23,9 +25,24 @@ use crate::caller::Caller;
 use crate::commands::{self, CatalogChange};
 use crate::host::{Host, unexpected};
 use crate::views::{self, Printed};
-use crate::{admission, narrow, output, reports, scripts, skills};
+use crate::{narrow, output, reports, scripts, skills};
+
+/// What runs only in the caller's own process. The `tools` crate has it.
+pub trait Tools: Sync {
+    fn run<'a>(&self, command: InTools, session: &'a Session, call: &'a Call) -> BoxFuture<'a, Result<Ending>>;
+
+    /// The report of the admission tests, if the package that the call names fails them.
+    fn admission_refusal<'a>(
+        &self,
+        session: &'a Session,
+        usage: &'a Usage,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<Option<Outcome>>>;
+}
 
 pub struct Session {
+    /// None in the daemon, which sends such a call back to its caller.
+    tools: Option<&'static dyn Tools>,
     pub host: Arc<Host>,
     pub caller: Caller,
     pub json: bool,
@@ -75,11 +92,19 @@ impl Outcome {
 }
 
 impl Session {
-    pub async fn serve(host: Arc<Host>, caller: Caller) {
+    pub async fn serve(host: Arc<Host>, caller: Caller, tools: Option<&'static dyn Tools>) {
         let may_write = AtomicBool::new(has_flag(&caller, "--confirm") && !has_flag(&caller, "--dry-run"));
         let (json, tracer, conversation) = (has_flag(&caller, "--json"), Tracer::default(), OnceLock::new());
-        let session =
-            Session { json, host, caller, may_write, tracer, conversation, has_downloaded: AtomicBool::new(false) };
+        let session = Session {
+            tools,
+            json,
+            host,
+            caller,
+            may_write,
+            tracer,
+            conversation,
+            has_downloaded: AtomicBool::new(false),
+        };
         let broken = |_| {
             Err(Error::internal("enactd failed on this call; see `enact run list` before you repeat a write")
                 .after_sending())
@@ -139,18 +164,14 @@ impl Session {
         }
         match builtins::find(&words) {
             _ if wants_help => help().await,
-            Some(builtin)
-                if (matches!(builtin.served, Served::Locally | Served::Admitted)
-                    || sandbox::holds_back(self, builtin.name))
-                    && self.host.life().is_some() =>
-            {
-                Ok(Ending::RunLocally)
-            }
+            Some(builtin) if sandbox::holds_back(self, builtin) && self.host.life().is_some() => Ok(Ending::RunLocally),
+            Some(builtin) if builtin.served.needs_tools() && self.tools.is_none() => Ok(Ending::RunLocally),
             Some(builtin) => {
                 let usage = builtin.usage();
                 self.tracer.command(&usage);
-                let run =
-                    async { self.run_command(parse(&line, &usage, &self.caller).await?, &usage, builtin.served).await };
+                let run = async {
+                    self.run_command(parse(&line, &usage, &self.caller).await?, &usage, Some(builtin.served)).await
+                };
                 run.await.map_err(|error| usage.explain(error))?.ok_or_else(unexpected)
             }
             None if words.first().is_none_or(|word| builtins::is_reserved(word)) => help().await,
@@ -175,7 +196,7 @@ impl Session {
             let ending = match parse(line, &usage, &self.caller).await {
                 Ok(mut parsed) => {
                     parsed.call.parsed_for = (!afresh).then(|| usage.package.clone());
-                    self.run_command(parsed, &usage, Served::Gateway).await
+                    self.run_command(parsed, &usage, None).await
                 }
                 Err(_) if !afresh => Ok(None),
                 Err(error) => Err(error),
@@ -187,20 +208,28 @@ impl Session {
         Err(unexpected())
     }
 
-    /// None if the gateway says that the usage no longer holds.
-    async fn run_command(&self, parsed: Parsed, usage: &Usage, served: Served) -> Result<Option<Ending>> {
+    /// None if the gateway says that the usage no longer holds. A plugin's command has no `served`.
+    async fn run_command(&self, parsed: Parsed, usage: &Usage, served: Option<Served>) -> Result<Option<Ending>> {
         self.tracer.call(usage, &parsed.call);
-        let Parsed { call, narrowing, wait } = parsed;
-        self.may_write.store(served != Served::Daemon && call.may_write(usage), Relaxed);
+        let Parsed { mut call, narrowing, wait } = parsed;
+        self.may_write.store(!matches!(served, Some(Served::Daemon(_))) && call.may_write(usage), Relaxed);
         let output = call.output.clone().filter(|_| !(call.dry_run && call.may_download(usage)));
         // A path that cannot be used is refused before anything is sent.
         if let Some(path) = &output {
             call.check_bounds(usage)?;
             self.caller.save(Step::Begin(path.clone()), path).await?;
         }
+        if let Some(Served::Daemon(_) | Served::Tools(_)) = served {
+            commands::accept(usage, &mut call)?;
+        }
+        let has_own_dry_run = served == Some(Served::Tools(InTools::PluginImport));
+        let is_dry = call.dry_run && usage.effect == Effect::Write && !has_own_dry_run;
         let ending = match served {
-            Served::Gateway | Served::Admitted => self.through_gateway(usage, call, wait, served).await?,
-            Served::Daemon | Served::Locally => Some(commands::run(self, usage, call, wait, &narrowing).boxed().await?),
+            None | Some(Served::Gateway(_)) => self.through_gateway(usage, call, wait, None).await?,
+            Some(Served::Admitted(_)) => self.through_gateway(usage, call, wait, self.tools).await?,
+            _ if is_dry => Some(commands::dry_run(&call).into()),
+            Some(Served::Daemon(command)) => Some(commands::run(command, self, &call, wait, &narrowing).boxed().await?),
+            Some(Served::Tools(command)) => Some(self.tools.ok_or_else(unexpected)?.run(command, self, &call).await?),
         };
         let Some(Ending::Print(mut outcome)) = ending else { return Ok(ending) };
         outcome.answer.error = outcome.answer.error.map(|error| usage.explain(error));
@@ -217,14 +246,14 @@ impl Session {
         usage: &Usage,
         mut call: Call,
         wait: Option<Wait>,
-        served: Served,
+        admission: Option<&dyn Tools>,
     ) -> Result<Option<Ending>> {
         let host = &self.host;
         let place = host.folders.find(crate::context::Place::of(&self.caller));
         call.folder = place.describe(usage.reads_git).await;
         commands::files::attach(&self.caller, &mut call).await?;
-        if served == Served::Admitted
-            && let Some(report) = admission::refusal(self, usage, &call).boxed().await?
+        if let Some(tools) = admission
+            && let Some(report) = tools.admission_refusal(self, usage, &call).await?
         {
             return Ok(Some(report.into()));
         }
@@ -235,7 +264,7 @@ impl Session {
             scripts::locate(host, usage)?;
             call.reports_end = true;
         }
-        let may_have_page = usage.effect == enact_contract::risk::Effect::Write || call.wants_secrets(usage);
+        let may_have_page = usage.effect == Effect::Write || call.wants_secrets(usage);
         if host.life().is_some() && may_have_page && host.team()?.is_none() {
             // The link in the answer must be the one that is served.
             host.standalone().await?.serve_pages().await.ok();

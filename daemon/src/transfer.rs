@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 use crate::host::unexpected;
 use crate::session::Session;
-use crate::views::{CLEAR_LINE, Style, Tone};
+use crate::views::{CLEAR_LINE, Emphasis, Style};
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -108,8 +108,8 @@ fn bar(received: u64, total: Option<u64>, style: &Style) -> String {
     let filled = (received.min(total) as f64 / total as f64 * width as f64) as usize;
     format!(
         "{}{} {} of {}",
-        style.paint(Tone::Busy, &"━".repeat(filled)),
-        style.paint(Tone::Quiet, &"─".repeat(width - filled)),
+        style.paint(Emphasis::Busy, &"━".repeat(filled)),
+        style.paint(Emphasis::Quiet, &"─".repeat(width - filled)),
         size_in_words(received),
         size_in_words(total)
     )

@@ -14,19 +14,7 @@ use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Gateway;
-use crate::people::Pass;
-
-/// Who asks. Over HTTP it comes from the token, and never from the request.
-#[derive(Clone, Debug, Default)]
-pub struct Caller {
-    pub user: String,
-    pub groups: Vec<String>,
-    pub admin: bool,
-    /// Set also for an admin's grant, which reaches every system and is no admin itself.
-    pub by_admin: bool,
-    /// The token, grant or session that they came with; none in standalone mode.
-    pub pass: Option<Pass>,
-}
+use crate::policy::Caller;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

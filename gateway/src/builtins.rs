@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use enact_contract::builtins::{Builtin, Served};
+use enact_contract::builtins::{Builtin, InGateway, Served};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
@@ -13,24 +13,20 @@ use enact_contract::{Code, Result, args};
 use serde_json::json;
 
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
 use crate::catalog::Recalibration;
-use crate::people::Pass;
+use crate::policy::{Action, Caller, Permit, Token, authorize};
 use crate::runs::Amendment;
 
-/// All that a grant may ask of Enact itself.
-const FOR_GRANTS: [&str; 6] = ["whoami", "search", "context", "run status", "run cancel", "skills show"];
-
 /// A call of a built-in command, with its arguments checked.
-pub struct Asked<'a> {
+pub struct Invocation<'a> {
     pub caller: &'a Caller,
     pub call: &'a Call,
     pub usage: Arc<Usage>,
     pub args: Json,
 }
 
-impl Asked<'_> {
+impl Invocation<'_> {
     pub fn text(&self, name: &str) -> Option<String> {
         self.args.get(name).some_text()
     }
@@ -44,17 +40,10 @@ impl Asked<'_> {
     pub fn words(&self) -> String {
         self.args.get("words").texts().join(" ")
     }
-
-    pub fn admin(&self) -> Result<&Self> {
-        self.caller
-            .admin
-            .then_some(self)
-            .ok_or_else(|| Code::Forbidden.error(format!("only an admin may run `{}`", self.usage.name)))
-    }
 }
 
 impl Gateway {
-    pub(crate) async fn builtin(
+    pub(crate) async fn run_builtin(
         self: &Arc<Self>,
         builtin: &Builtin,
         caller: &Caller,
@@ -62,59 +51,71 @@ impl Gateway {
         entry: &mut Entry,
     ) -> Result<Answer> {
         let usage = builtin.usage();
-        (entry.risk, entry.routine) = (usage.risk, usage.effect == Effect::Read);
-        if let Some(grant) = caller.grant().filter(|_| !FOR_GRANTS.contains(&builtin.name)) {
-            entry.routine = false;
-            return Err(grant.refusal(format!("cannot run `{}`", builtin.name)));
-        }
-        caller.check_effect(usage.effect)?;
+        entry.risk = usage.risk;
+        let permit = authorize(caller, Action::Builtin(builtin))?;
+        entry.routine = usage.effect == Effect::Read;
         call.check_bounds(&usage)?;
         let args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
-        let asked = &Asked { caller, call, usage, args };
-        match builtin.name {
-            "whoami" => self.whoami(caller, call).await,
-            "grant create" => self.create_grant(asked, entry).await,
-            "grant list" => {
-                Ok(Answer::list(&self.grants_of(caller).await?.iter().map(Pass::described).collect::<Vec<_>>()))
+        let (Served::Gateway(command) | Served::Admitted(command)) = builtin.served else {
+            let name = builtin.name;
+            return Err(
+                Code::UnknownCommand.error(format!("`{name}` runs on the caller's machine, not in the gateway"))
+            );
+        };
+        self.handle_builtin(permit, command, &Invocation { caller, call, usage, args }, entry).await
+    }
+
+    async fn handle_builtin(
+        self: &Arc<Self>,
+        _: Permit,
+        command: InGateway,
+        invocation: &Invocation<'_>,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        use InGateway::*;
+        let (caller, call) = (invocation.caller, invocation.call);
+        match command {
+            Whoami => self.whoami(caller, call).await,
+            GrantCreate => self.create_grant(invocation, entry).await,
+            GrantList => {
+                Ok(Answer::list(&self.grants_of(caller).await?.iter().map(Token::described).collect::<Vec<_>>()))
             }
-            "grant revoke" => self.revoke_grant(asked, entry).await,
-            "search" => self.search(caller, &asked.words()).await,
-            "context" => self.context(asked, entry).await,
-            "app list" | "app find" => self.find_apps(asked).await,
-            "app show" => Ok(Answer::new(&*self.app_named(&asked.given("name")).await?)),
-            "app import" => self.import_apps(asked.admin()?, entry).await,
-            "app bind" => self.bind_app(asked.admin()?, entry).await,
-            "run list" => self.list_runs(asked).await,
-            "run status" => self.run_status(asked, entry).await,
-            "run cancel" => self.cancel_run(asked, entry).await,
-            "run resolve" => self.resolve_run(asked, entry).await,
-            "plugin list" => self.list_plugins().await,
-            "plugin show" => self.show_plugin(&asked.given("name")).await,
-            "plugin install" => self.amend(asked, Amendment::Install(self.installation(asked)?), entry).await,
-            "plugin publish" => self.amend(asked, Amendment::Publish(self.installation(asked)?), entry).await,
-            "plugin promote" | "plugin rollback" => {
+            GrantRevoke => self.revoke_grant(invocation, entry).await,
+            Search => self.search(caller, &invocation.words()).await,
+            Context => self.context(invocation, entry).await,
+            AppList | AppFind => self.find_apps(invocation).await,
+            AppShow => Ok(Answer::new(&*self.app_named(&invocation.given("name")).await?)),
+            AppImport => self.import_apps(invocation, entry).await,
+            AppBind => self.bind_app(invocation, entry).await,
+            RunList => self.list_runs(invocation).await,
+            RunStatus => self.run_status(invocation, entry).await,
+            RunCancel => self.cancel_run(invocation, entry).await,
+            RunResolve => self.resolve_run(invocation, entry).await,
+            PluginList => self.list_plugins().await,
+            PluginShow => self.show_plugin(&invocation.given("name")).await,
+            PluginInstall => self.amend(invocation, Amendment::Install(self.installation(invocation)?), entry).await,
+            PluginPublish => self.amend(invocation, Amendment::Publish(self.installation(invocation)?), entry).await,
+            PluginPromote | PluginRollback => {
                 let (name, version, goes_back) =
-                    (asked.given("name"), asked.text("version"), builtin.name == "plugin rollback");
-                self.amend(asked, Amendment::Promote { name, version, goes_back }, entry).await
+                    (invocation.given("name"), invocation.text("version"), command == PluginRollback);
+                self.amend(invocation, Amendment::Promote { name, version, goes_back }, entry).await
             }
-            "plugin smoke" => self.smoke_plugin(asked).await,
-            "plugin risk" => self.amend(asked, Amendment::Recalibrate(Recalibration::asked_for(asked)?), entry).await,
-            "plugin remove" => self.amend(asked, Amendment::Remove(asked.given("name")), entry).await,
-            "system list" => self.list_systems(caller).await,
-            "system connect" => self.connect_system(asked, entry).await,
-            "skills show" => self.show_skill(caller, &asked.given("name"), asked.text("file")).await,
-            "trace list" => self.list_traces(asked).await,
-            "trace show" => Ok(Answer::new(&self.show_trace(caller, &asked.given("id")).await?)),
-            "note list" => self.list_notes(asked).await,
-            "note remove" => self.remove_note(asked).await,
-            "note search" => self.search_notes(asked).await,
-            "proposal list" => self.list_proposals(asked).await,
-            "audit list" => self.list_audit(asked).await,
-            "audit verify" => Ok(Answer::new(&self.verify_audit(asked.admin()?.text("head").as_deref()).await?)),
-            name => {
-                debug_assert!(builtin.served != Served::Gateway);
-                Err(Code::UnknownCommand.error(format!("`{name}` runs on the caller's machine, not in the gateway")))
+            PluginSmoke => self.smoke_plugin(invocation).await,
+            PluginRisk => {
+                self.amend(invocation, Amendment::Recalibrate(Recalibration::asked_for(invocation)?), entry).await
             }
+            PluginRemove => self.amend(invocation, Amendment::Remove(invocation.given("name")), entry).await,
+            SystemList => self.list_systems(caller).await,
+            SystemConnect => self.connect_system(invocation, entry).await,
+            SkillsShow => self.show_skill(caller, &invocation.given("name"), invocation.text("file")).await,
+            TraceList => self.list_traces(invocation).await,
+            TraceShow => Ok(Answer::new(&self.show_trace(caller, &invocation.given("id")).await?)),
+            NoteList => self.list_notes(invocation).await,
+            NoteRemove => self.remove_note(invocation).await,
+            NoteSearch => self.search_notes(invocation).await,
+            ProposalList => self.list_proposals(invocation).await,
+            AuditList => self.list_audit(invocation).await,
+            AuditVerify => Ok(Answer::new(&self.verify_audit(invocation.text("head").as_deref()).await?)),
         }
     }
 
@@ -126,15 +127,14 @@ impl Gateway {
             Ok(located) => data["app"] = located.app.name.as_str().into(),
             Err(error) => (data["app"], data["no_app"]) = (serde_json::Value::Null, error.to_string().into()),
         }
-        if let Some(pass) = &caller.pass {
+        if let Some(token) = &caller.token {
             (data["mode"], data["gateway"]) = ("team".into(), self.public_url().into());
             if caller.grant().is_some() {
                 // What the replica remembers of the grant may be a few calls behind.
-                let pass = self.pass_named(&pass.id).await?.map_or_else(|| pass.clone(), |(_, pass)| pass);
-                (data["mode"], data["grant"]) = ("remote".into(), pass.described());
+                let token = self.token_named(&token.id).await?.map_or_else(|| token.clone(), |(_, token)| token);
+                (data["mode"], data["grant"]) = ("remote".into(), token.described());
             } else {
-                data["token"] =
-                    json!({"id": pass.id, "read_only": pass.terms.read_only, "expires_at": timestamp(pass.expires_at)});
+                data["token"] = json!({"id": token.id, "read_only": token.terms.read_only, "expires_at": timestamp(token.expires_at)});
             }
         }
         Ok(Answer::new(&data))

@@ -10,14 +10,15 @@ use enact_contract::manifest::Command;
 use enact_contract::request::ApiIndex;
 use enact_contract::risk::Risk;
 
-use crate::api::{Caller, Group};
-use crate::bell::{Bell, Tone};
+use crate::api::Group;
 use crate::catalog::{Calibrations, Searchable, StoredRisk};
+use crate::change_file::{ChangeFile, Version};
+use crate::policy::Caller;
 use crate::systems::Secret;
 
 pub struct Cache {
-    bell: Bell,
-    current: Mutex<(Tone, Arc<Known>)>,
+    change_file: ChangeFile,
+    current: Mutex<(Version, Arc<Known>)>,
 }
 
 /// What has been loaded since the last change.
@@ -72,16 +73,16 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
 }
 
 impl Cache {
-    pub fn new(bell: Bell) -> Self {
-        Cache { current: Mutex::new((bell.tone(), Arc::default())), bell }
+    pub fn new(change_file: ChangeFile) -> Self {
+        Cache { current: Mutex::new((change_file.version(), Arc::default())), change_file }
     }
 
     /// A change by any process holds for the very next command.
     pub fn known(&self) -> Arc<Known> {
-        let tone = self.bell.tone();
+        let version = self.change_file.version();
         let mut current = self.current.lock().expect("no holder panics");
-        if current.0 != tone {
-            *current = (tone, Arc::default());
+        if current.0 != version {
+            *current = (version, Arc::default());
         }
         current.1.clone()
     }
@@ -91,6 +92,6 @@ impl Cache {
     }
 
     pub fn changed(&self) {
-        *self.current.lock().expect("no holder panics") = (self.bell.ring(), Arc::default());
+        *self.current.lock().expect("no holder panics") = (self.change_file.mark_changed(), Arc::default());
     }
 }

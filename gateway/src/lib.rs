@@ -4,11 +4,11 @@ mod access;
 pub mod api;
 mod apps;
 mod audit;
-mod bell;
 mod builtins;
 mod cache;
 mod calls;
 mod catalog;
+mod change_file;
 mod clock;
 pub mod config;
 mod disk;
@@ -19,6 +19,7 @@ mod notify;
 pub mod operator;
 mod pages;
 pub mod people;
+pub mod policy;
 mod process;
 mod quota;
 mod replicas;
@@ -93,14 +94,14 @@ impl Gateway {
 
     async fn on(store: Store, options: Options) -> Result<Arc<Self>> {
         enact_contract::heavy::step_aside_with(process::step_aside);
-        let (bells, key) = (options.data.join("bells"), options.data.join(KEY_FILE));
-        make_private_folder(&bells)?;
+        let (change_files, key) = (options.data.join("bells"), options.data.join(KEY_FILE));
+        make_private_folder(&change_files)?;
         let gateway = Arc::new(Gateway {
             vault: if options.is_team { Vault::open_for(&store, &key).await? } else { Vault::open(&key)? },
             store,
             stopwatches: Default::default(),
-            cache: cache::Cache::new(bell::Bell::open(&bells, "catalog")?),
-            runs: runs::Runs::new(bell::Bell::open(&bells, "runs")?, options.sole_role),
+            cache: cache::Cache::new(change_file::ChangeFile::open(&change_files, "catalog")?),
+            runs: runs::Runs::new(change_file::ChangeFile::open(&change_files, "runs")?, options.sole_role),
             data: options.data,
             is_team: options.is_team,
             stopping: CancellationToken::new(),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Gateway;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::vault::Vault;
 
 pub struct Listing<'a> {
@@ -20,8 +20,13 @@ pub struct Listing<'a> {
 }
 
 impl Gateway {
-    pub(crate) fn listing<'a>(&'a self, asked: &'a Asked<'a>) -> Listing<'a> {
-        Listing::new(&self.vault, asked.call, &asked.usage, format!("{} {}", asked.caller.user, asked.args))
+    pub(crate) fn listing<'a>(&'a self, invocation: &'a Invocation<'a>) -> Listing<'a> {
+        Listing::new(
+            &self.vault,
+            invocation.call,
+            &invocation.usage,
+            format!("{} {}", invocation.caller.user, invocation.args),
+        )
     }
 }
 

@@ -2,10 +2,14 @@
 
 /// Only Enact's own events pass: a library's may hold an address or a header.
 pub fn log_to_stderr(level: Option<&str>, usual: tracing::Level) {
+    use tracing_subscriber::fmt::format::FmtSpan;
     use tracing_subscriber::prelude::*;
     let own = tracing_subscriber::filter::Targets::new()
         .with_target("enact", level.and_then(|level| level.parse().ok()).unwrap_or(usual));
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .with_span_events(FmtSpan::CLOSE);
     tracing_subscriber::registry().with(lines).with(own).try_init().ok();
 }
 

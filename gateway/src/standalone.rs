@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::OnceCell;
 
-use crate::api::Caller;
 use crate::audit::Entry;
-use crate::people::Person;
+use crate::policy::{Caller, Person};
 use crate::store::{Param, sql};
 use crate::{Gateway, Options};
 

@@ -17,7 +17,7 @@ use futures_util::{Stream, StreamExt};
 use ring::digest;
 
 use crate::Gateway;
-use crate::api::Caller;
+use crate::policy::Caller;
 use crate::spool::{BLOCK_BYTES, Blocks};
 
 impl Gateway {

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use enact_gateway::operator::Environment;
-use enact_gateway::people::{Person, TOKEN_LIFE};
+use enact_gateway::people::TOKEN_LIFE;
+use enact_gateway::policy::Person;
 use enact_gateway::server::Server;
 use enact_gateway::{Clock, Gateway, Options};
 use secrecy::ExposeSecret;

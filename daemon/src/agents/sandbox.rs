@@ -1,6 +1,6 @@
 //! What a caller is told when its host's sandbox stops Enact. The way through is the host's own allow rule.
 
-use enact_contract::builtins::SAFE_FOR_AGENTS;
+use enact_contract::builtins::Builtin;
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Receipt};
 use enact_contract::json::Json;
@@ -14,8 +14,8 @@ use crate::session::Session;
 const ALLOW: &str = "`enact skills install --allow`";
 
 /// Whether the command must not be carried out of the caller's sandbox by a daemon that it happens to reach.
-pub fn holds_back(session: &Session, builtin: &str) -> bool {
-    session.caller.start.is_sandboxed && !SAFE_FOR_AGENTS.contains(&builtin)
+pub fn holds_back(session: &Session, builtin: &Builtin) -> bool {
+    session.caller.start.is_sandboxed && !builtin.is_safe_for_agents
 }
 
 /// Rewords an error that the sandbox has caused, since trying again will not help.

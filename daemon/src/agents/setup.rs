@@ -118,7 +118,7 @@ impl Setup {
                 None => {}
             }
         }
-        self.program = crate::scratch::client().to_string_lossy().into_owned();
+        self.program = crate::own_client::client().to_string_lossy().into_owned();
     }
 
     /// Brings the hosts' files in line with what was agreed. Only when the person has just `asked` does it put back

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::agents::{checkup, sandbox};
 use crate::host::{Mode, SETTINGS_FILE};
 use crate::session::{Outcome, Session};
-use crate::views::{Style, Tone};
+use crate::views::{Emphasis, Style};
 
 #[derive(Serialize)]
 struct Check {
@@ -45,7 +45,7 @@ pub async fn examine(session: &Session) -> Outcome {
     let line = |check: &Check| {
         format!(
             "{}  {:widest$}  {}\n",
-            style.paint(Tone::of_word(check.status), &format!("{:7}", check.status)),
+            style.paint(Emphasis::of_word(check.status), &format!("{:7}", check.status)),
             check.check,
             check.detail
         )

@@ -7,93 +7,72 @@ mod daemon;
 mod doctor;
 pub mod files;
 pub mod help;
-mod import;
 mod login;
-mod mcp;
-pub mod mock;
-mod proposal;
-mod scaffold;
 mod system;
 
 use enact_contract::argv::Wait;
+use enact_contract::builtins::InDaemon;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::JSON_SCHEMA;
 use enact_contract::narrow::Narrowing;
-use enact_contract::risk::Effect;
 use enact_contract::run::{Change, Preview};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result, args};
-use futures_util::FutureExt;
 
 pub use self::catalog::CatalogChange;
 use crate::reports::notes;
 use crate::session::{Ending, Outcome, Session};
-use crate::{admission, agents, evals, runs, scripts, skills};
+use crate::{agents, runs, scripts};
 
-pub async fn run(
+/// Checks and completes the arguments of a command that the gateway does not see.
+pub fn accept(usage: &Usage, call: &mut Call) -> Result<()> {
+    call.check_bounds(usage)?;
+    call.args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
+    call.check_confirmed(usage.risk, usage)
+}
+
+pub(crate) async fn run(
+    command: InDaemon,
     session: &Session,
-    usage: &Usage,
-    mut call: Call,
+    call: &Call,
     wait: Option<Wait>,
     narrowing: &Narrowing,
 ) -> Result<Ending> {
-    call.check_bounds(usage)?;
-    call.args = args::complete(&usage.args, &args::accept(&usage.args, &call.args)?)?;
-    call.check_confirmed(usage.risk, usage)?;
-    if call.dry_run && usage.effect == Effect::Write && usage.name != "plugin import" {
-        return Ok(dry_run(&call).into());
-    }
+    use InDaemon::*;
     let args = &call.args;
     let words = || args.get("words").texts();
-    Ok(match usage.name.as_str() {
-        "help" => help::of_words(session, &words(), true).await?.into(),
-        "describe" => help::describe(session, &words(), args.get("full").is_true()).await?.into(),
-        "completion" => completion::complete(session, args).await.into(),
-        "login" => login::log_in(session, args, wait).await?,
-        "logout" => login::log_out(session).await?.into(),
-        "run wait" => {
+    Ok(match command {
+        Help => help::of_words(session, &words(), true).await?.into(),
+        Describe => help::describe(session, &words(), args.get("full").is_true()).await?.into(),
+        Completion => completion::complete(session, args).await.into(),
+        Login => login::log_in(session, args, wait).await?,
+        Logout => login::log_out(session).await?.into(),
+        RunWait => {
             let wait = Wait::parse("timeout", &args.get("timeout").some_text().unwrap_or_default())?;
             runs::wait(session, &args.get("run").text(), wait, None).await?
         }
-        "watch" => runs::watch(session, &call, narrowing).await?,
-        "system add" => system::add(session, &call).await?.into(),
-        "system remove" => system::remove(session, &call).await?.into(),
-        "plugin import" => import::run(session, &call)?.into(),
-        "plugin mock" => mock::serve(session, args).await?,
-        "plugin new" => scaffold::plugin(args)?.into(),
-        "plugin schema" => Outcome::worded(
-            Answer::new(&Json::parse(JSON_SCHEMA.as_bytes()).map_err(Error::internal)?),
-            JSON_SCHEMA.into(),
-        )
-        .into(),
-        "plugin scan" => admission::scan(session, &args.get("source").text()).await?.into(),
-        "plugin test" => admission::test(session, &call).boxed().await?.into(),
-        "plugin update" => scripts::update(&session.host, args.get("name").text()).await?.into(),
-        "skills install" => skills::install(session, args).await?.into(),
-        "skills list" => skills::list(session).await?.into(),
-        "skills check" => skills::check(session, args.get("folder").some_text()).await?.into(),
-        "skills hook" => agents::hook::answer(session, args).await,
-        "skills new" => scaffold::company_package(args)?.into(),
-        "skills remove" => skills::remove(session, args).await?.into(),
-        "note add" => notes::add(&session.host, &call).await?.into(),
-        "proposal pull" => proposal::pull(session, &call).await?.into(),
-        "eval run" => evals::run(session, args).boxed().await?.into(),
-        "eval add" => evals::add(session, &call).await?.into(),
-        "init" => scaffold::project(session)?.into(),
-        "doctor" => doctor::examine(session).await.into(),
-        "daemon status" => daemon::status(session).into(),
-        "daemon stop" => daemon::stop(session).await?.into(),
-        "daemon logs" => daemon::logs(session, args.get("lines").as_count().unwrap_or_default() as usize).into(),
-        "console" => console::open(session, args).await?,
-        "mcp" => mcp::serve(session).boxed().await?,
-        "demo" => crate::demo::tour(session).await?,
-        name => return Err(Error::internal(format!("nothing serves `{name}`"))),
+        Watch => runs::watch(session, call, narrowing).await?,
+        SystemAdd => system::add(session, call).await?.into(),
+        SystemRemove => system::remove(session, call).await?.into(),
+        PluginSchema => {
+            let schema = Json::parse(JSON_SCHEMA.as_bytes()).map_err(Error::internal)?;
+            Outcome::worded(Answer::new(&schema), JSON_SCHEMA.into()).into()
+        }
+        PluginUpdate => scripts::update(&session.host, args.get("name").text()).await?.into(),
+        SkillsHook => agents::hook::answer(session, args).await,
+        NoteAdd => notes::add(&session.host, call).await?.into(),
+        Doctor => doctor::examine(session).await.into(),
+        DaemonStatus => daemon::status(session).into(),
+        DaemonStop => daemon::stop(session).await?.into(),
+        DaemonLogs => daemon::logs(session, args.get("lines").as_count().unwrap_or_default() as usize).into(),
+        Console => console::open(session, args).await?,
     })
 }
 
-fn dry_run(call: &Call) -> Answer {
+/// The dry run of a write that has nothing more to show.
+pub(crate) fn dry_run(call: &Call) -> Answer {
     let subject = call.args.get("name").some_text().map(|name| format!(" {name}")).unwrap_or_default();
     let change = Change {
         what: format!("{}{subject}", call.command),

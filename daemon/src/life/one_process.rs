@@ -10,14 +10,19 @@ use tokio_stream::wrappers::ReceiverStream;
 use crate::argv::has_flag;
 use crate::caller::Caller;
 use crate::host::{Host, Mode, own_environment, remote_mode};
-use crate::session::Session;
+use crate::session::{Session, Tools};
 use crate::views::render;
 
 /// The exit code of a process that Ctrl-C ends.
 const INTERRUPTED: u8 = 130;
 
 /// Runs on a thread of its own, so that a slow pipe on the client's side never holds up a write.
-pub fn host_one_call(start: Start, reason: String, incoming: mpsc::Receiver<FromClient>) -> mpsc::Receiver<FromDaemon> {
+pub fn host_one_call(
+    start: Start,
+    reason: String,
+    incoming: mpsc::Receiver<FromClient>,
+    tools: &'static dyn Tools,
+) -> mpsc::Receiver<FromDaemon> {
     let (outgoing, answers) = mpsc::channel(2);
     let host = move || {
         let env = own_environment();
@@ -31,7 +36,7 @@ pub fn host_one_call(start: Start, reason: String, incoming: mpsc::Receiver<From
         let caller = Caller::new(start.clone(), outgoing.clone(), ReceiverStream::new(incoming).boxed());
         runtime.block_on(async {
             match if remote_mode(&env).is_some() { Ok(Home::nowhere()) } else { Home::from_env() } {
-                Ok(home) => serve(Host::new(home, Mode::OneProcess(reason), env), caller).await,
+                Ok(home) => serve(Host::new(home, Mode::OneProcess(reason), env), caller, tools).await,
                 Err(cause) => {
                     let mut answer = Answer::from(Code::Unavailable.error(cause.to_string()));
                     answer.meta.trace = start.trace;
@@ -47,9 +52,9 @@ pub fn host_one_call(start: Start, reason: String, incoming: mpsc::Receiver<From
     answers
 }
 
-async fn serve(host: std::sync::Arc<Host>, caller: Caller) {
+async fn serve(host: std::sync::Arc<Host>, caller: Caller, tools: &'static dyn Tools) {
     let interrupted = tokio::select! {
-        () = Session::serve(host.clone(), caller) => false,
+        () = Session::serve(host.clone(), caller, Some(tools)) => false,
         () = super::signalled() => true,
     };
     host.drain().await;

@@ -64,7 +64,7 @@ impl Daemon for Service {
             if life.stopping.is_cancelled() {
                 caller.restart().await
             } else {
-                Session::serve(host, caller).await
+                Session::serve(host, caller, None).await
             }
             life.end_call();
         });

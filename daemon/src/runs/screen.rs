@@ -17,7 +17,7 @@ use ratatui::widgets::{Block, Borders, Padding, Paragraph, Row, Table, TableStat
 use serde::Deserialize;
 
 use crate::session::Ending;
-use crate::views::{Tone, age, local_time};
+use crate::views::{Emphasis, age, local_time};
 
 enum Input {
     Run(Box<RunView>),
@@ -83,11 +83,11 @@ pub async fn show(app: Option<&str>) -> Result<Ending> {
 }
 
 fn colour(state: State) -> Color {
-    match Tone::of_state(state) {
-        Tone::Good => Color::Green,
-        Tone::Bad => Color::Red,
-        Tone::Attention => Color::Yellow,
-        Tone::Busy => Color::Cyan,
+    match Emphasis::of_state(state) {
+        Emphasis::Good => Color::Green,
+        Emphasis::Bad => Color::Red,
+        Emphasis::Attention => Color::Yellow,
+        Emphasis::Busy => Color::Cyan,
         _ => Color::Reset,
     }
 }

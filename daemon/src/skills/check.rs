@@ -16,7 +16,7 @@ use super::rules::{outside_block, rules_of};
 use super::rules_files::SHARED_RULES;
 use super::scope::Scope;
 use super::{catalog, files_in, kept, refresh_command, scopes, skills_in, wanted};
-use crate::admission::{commands_of, judged, listed};
+use crate::findings::{commands_of, judged, listed};
 use crate::session::{Outcome, Session};
 use crate::views::Style;
 

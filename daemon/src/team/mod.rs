@@ -24,11 +24,11 @@ pub struct Team {
     proof: Proof,
     tokens: token::Tokens,
     /// So that a call takes one round trip.
-    usages: Mutex<HashMap<Asked, Arc<Usage>>>,
+    usages: Mutex<HashMap<LookupKey, Arc<Usage>>>,
 }
 
 /// A command's words, and the environment asked for.
-type Asked = (String, Option<String>);
+type LookupKey = (String, Option<String>);
 
 pub fn gateway_url(source: &str, text: &str) -> Result<Url> {
     let url = Guarded::try_from(text.to_owned()).map_err(|cause| Error::invalid(format!("{source}: {cause}")))?.0;

@@ -6,7 +6,7 @@ use enact_contract::text::{shorten, visible};
 use enact_contract::usage::{Entry, Usage};
 
 use super::table::described;
-use super::{Style, Tone};
+use super::{Emphasis, Style};
 
 /// Shared among a command's arguments, so that help fits an agent's context.
 const HELP_CHARACTERS: usize = 6000;
@@ -15,7 +15,7 @@ fn section(title: &str, body: &str, style: &Style) -> String {
     if body.trim().is_empty() {
         String::new()
     } else {
-        format!("\n{}\n{}", style.paint(Tone::Strong, title), visible(body))
+        format!("\n{}\n{}", style.paint(Emphasis::Strong, title), visible(body))
     }
 }
 

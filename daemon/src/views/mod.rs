@@ -13,7 +13,7 @@ use enact_contract::text::visible;
 
 pub use self::help::{command_help, group_help, root_help};
 pub use self::run::{CLEAR_LINE, Progress, run_line};
-pub use self::style::{Style, Tone, age, local_time};
+pub use self::style::{Emphasis, Style, age, local_time};
 pub use self::value::view;
 use crate::caller::Caller;
 use crate::session::Outcome;
@@ -51,49 +51,51 @@ fn data_view(answer: &Answer, columns: &[String], style: &Style) -> Option<Strin
 fn remarks(answer: &Answer, style: &Style) -> String {
     let meta = &answer.meta;
     let mut text = String::new();
-    let mut say = |label: &str, tone: Tone, words: &str| {
-        writeln!(text, "{} {}", style.paint(tone, label), visible(words)).expect("a string takes any text")
+    let mut say = |label: &str, emphasis: Emphasis, words: &str| {
+        writeln!(text, "{} {}", style.paint(emphasis, label), visible(words)).expect("a string takes any text")
     };
-    meta.warnings.iter().for_each(|warning| say("warning:", Tone::Attention, warning));
+    meta.warnings.iter().for_each(|warning| say("warning:", Emphasis::Attention, warning));
     match &answer.error {
         Some(error) => {
-            say("error:", Tone::Bad, &error.message);
-            error.hint.iter().for_each(|hint| say("hint:", Tone::Busy, hint));
+            say("error:", Emphasis::Bad, &error.message);
+            error.hint.iter().for_each(|hint| say("hint:", Emphasis::Busy, hint));
             if !error.arguments.is_empty() {
                 say(
                     "arguments:",
-                    Tone::Quiet,
+                    Emphasis::Quiet,
                     &error.arguments.iter().map(|argument| format!("\n  {argument}")).collect::<String>(),
                 );
             }
         }
-        None if meta.dry_run => say("dry run:", Tone::Busy, "nothing was changed"),
+        None if meta.dry_run => say("dry run:", Emphasis::Busy, "nothing was changed"),
         None if answer.shape == Shape::List && answer.data.as_str() == r#"{"items":[]}"# && !meta.incomplete => {
-            say("none", Tone::Quiet, "found")
+            say("none", Emphasis::Quiet, "found")
         }
         None if answer.shape != Shape::Run => {
-            meta.run.iter().for_each(|run| say("done:", Tone::Good, &format!("run {run}")))
+            meta.run.iter().for_each(|run| say("done:", Emphasis::Good, &format!("run {run}")))
         }
         None => {}
     }
     if let Some(env) = meta.env.as_ref().filter(|_| answer.error.is_none() && answer.shape != Shape::Run) {
-        say("env:", Tone::Quiet, env);
+        say("env:", Emphasis::Quiet, env);
     }
-    meta.notes.iter().for_each(|note| say(&format!("note from {}:", visible(&note.from)), Tone::Attention, &note.text));
+    meta.notes
+        .iter()
+        .for_each(|note| say(&format!("note from {}:", visible(&note.from)), Emphasis::Attention, &note.text));
     if let Some(masked) = meta.masked {
-        say("masked:", Tone::Quiet, &enact_contract::text::count(masked, "value"));
+        say("masked:", Emphasis::Quiet, &enact_contract::text::count(masked, "value"));
     }
     if meta.replayed {
-        say("note:", Tone::Busy, "this is the answer of an earlier, identical call; nothing was sent again");
+        say("note:", Emphasis::Busy, "this is the answer of an earlier, identical call; nothing was sent again");
     }
     if let Some(cursor) = &meta.cursor {
         let total =
             meta.total.map(|total| format!("there are {total} in all")).unwrap_or_else(|| "the list goes on".into());
-        say("more:", Tone::Attention, &format!("{total}; raise --limit, or add --cursor {cursor}"));
+        say("more:", Emphasis::Attention, &format!("{total}; raise --limit, or add --cursor {cursor}"));
     }
     for next in meta.next.iter().filter(|next| meta.cursor.as_ref().is_none_or(|cursor| !next.command.contains(cursor)))
     {
-        say("next:", Tone::Quiet, next.command.strip_suffix(" --json").unwrap_or(&next.command));
+        say("next:", Emphasis::Quiet, next.command.strip_suffix(" --json").unwrap_or(&next.command));
     }
     text.replace(" \n", "\n")
 }

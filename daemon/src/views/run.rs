@@ -8,7 +8,7 @@ use enact_contract::text::visible;
 
 use super::table::cut;
 use super::value::{indented, view};
-use super::{Style, Tone, local_time};
+use super::{Emphasis, Style, local_time};
 use crate::session::Session;
 
 pub const CLEAR_LINE: &str = "\r\x1b[2K";
@@ -19,7 +19,7 @@ fn one_line(text: &str) -> String {
 
 pub fn run_view(run: &RunView, style: &Style) -> String {
     let clock = |time: &String| local_time(time, "%H:%M:%S");
-    let state = style.paint(Tone::of_state(run.state), &format!("● {}", run.state.label()));
+    let state = style.paint(Emphasis::of_state(run.state), &format!("● {}", run.state.label()));
     let facts = [
         ("confirm at", run.confirm_url.clone()),
         ("expires", run.expires_at.as_ref().map(clock)),
@@ -36,7 +36,7 @@ pub fn run_view(run: &RunView, style: &Style) -> String {
             .chain(run.result.clone().map(|result| ("result", result))),
     );
     let event = |event: &enact_contract::run::Event| {
-        format!("{}  {}\n", style.paint(Tone::Quiet, &clock(&event.at)), one_line(&event.label()))
+        format!("{}  {}\n", style.paint(Emphasis::Quiet, &clock(&event.at)), one_line(&event.label()))
     };
     let timeline: String =
         run.timeline.iter().filter(|_| run.state != State::AwaitingConfirmation).map(event).collect();
@@ -44,8 +44,8 @@ pub fn run_view(run: &RunView, style: &Style) -> String {
     let gap = if facts.is_empty() || timeline.is_empty() { "" } else { "\n" };
     format!(
         "{state}  {}  {}\n{}",
-        style.paint(Tone::Strong, &one_line(&run.title())),
-        style.paint(Tone::Quiet, &run.id),
+        style.paint(Emphasis::Strong, &one_line(&run.title())),
+        style.paint(Emphasis::Quiet, &run.id),
         indented(&format!("{facts}{gap}{timeline}"))
     )
 }
@@ -71,7 +71,7 @@ pub fn preview(preview: &Preview, style: &Style) -> String {
         let headers: String = request
             .headers
             .iter()
-            .map(|(name, value)| style.paint(Tone::Quiet, &one_line(&format!("{name}: {value}"))) + "\n")
+            .map(|(name, value)| style.paint(Emphasis::Quiet, &one_line(&format!("{name}: {value}"))) + "\n")
             .collect();
         let body = request
             .body
@@ -80,21 +80,21 @@ pub fn preview(preview: &Preview, style: &Style) -> String {
             .unwrap_or_default();
         format!(
             "{} {}  {}\n{}",
-            style.paint(Tone::Strong, &request.method),
+            style.paint(Emphasis::Strong, &request.method),
             one_line(&request.path),
-            style.paint(Tone::Quiet, &format!("on {}", request.system)),
+            style.paint(Emphasis::Quiet, &format!("on {}", request.system)),
             indented(&(headers + &body))
         )
     };
     let change = |change: &Change| {
-        let (sign, tone, values) = match (&change.from, &change.to) {
-            (Some(from), Some(to)) => ("~", Tone::Attention, format!("{from} → {to}")),
-            (Some(from), None) => ("-", Tone::Bad, from.clone()),
-            (None, to) => ("+", Tone::Good, to.clone().unwrap_or_default()),
+        let (sign, emphasis, values) = match (&change.from, &change.to) {
+            (Some(from), Some(to)) => ("~", Emphasis::Attention, format!("{from} → {to}")),
+            (Some(from), None) => ("-", Emphasis::Bad, from.clone()),
+            (None, to) => ("+", Emphasis::Good, to.clone().unwrap_or_default()),
         };
         format!(
             "{} {}\n",
-            style.paint(tone, sign),
+            style.paint(emphasis, sign),
             one_line(&format!(
                 "{}: {values}{}",
                 change.what,
@@ -108,7 +108,7 @@ pub fn preview(preview: &Preview, style: &Style) -> String {
     format!(
         "{}{} risk{cautions}\n",
         if steps.is_empty() { "nothing to change\n" } else { &steps },
-        style.paint(Tone::of_word(&risk), &risk)
+        style.paint(Emphasis::of_word(&risk), &risk)
     )
 }
 
@@ -138,7 +138,7 @@ impl<'a> Progress<'a> {
             .map(|url| format!("confirm at {url}"))
             .or(run.approval_url.as_ref().map(|url| format!("approve at {}", one_line(url))));
         if let Some(link) = link.filter(|link| Some(link) != self.link.as_ref()) {
-            text += &format!("{}\n", self.style.paint(Tone::Attention, &link));
+            text += &format!("{}\n", self.style.paint(Emphasis::Attention, &link));
             self.link = Some(link);
         }
         if self.is_live() {
@@ -152,7 +152,7 @@ impl<'a> Progress<'a> {
             let room = self.style.width.unwrap_or(80) - 3;
             text += &format!(
                 "{} {}",
-                self.style.paint(Tone::of_state(run.state), &spinner.to_string()),
+                self.style.paint(Emphasis::of_state(run.state), &spinner.to_string()),
                 cut(&one_line(&words.join(" · ")), room)
             );
         }

@@ -12,7 +12,7 @@ pub struct Style {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tone {
+pub enum Emphasis {
     Plain,
     Strong,
     Quiet,
@@ -22,24 +22,24 @@ pub enum Tone {
     Busy,
 }
 
-impl Tone {
+impl Emphasis {
     pub fn of_state(state: State) -> Self {
         match state {
-            State::Succeeded => Tone::Good,
-            State::Failed | State::OutcomeUnknown => Tone::Bad,
-            State::AwaitingConfirmation | State::AwaitingApproval => Tone::Attention,
-            State::Running => Tone::Busy,
-            State::Rejected | State::Expired | State::Cancelled => Tone::Quiet,
+            State::Succeeded => Emphasis::Good,
+            State::Failed | State::OutcomeUnknown => Emphasis::Bad,
+            State::AwaitingConfirmation | State::AwaitingApproval => Emphasis::Attention,
+            State::Running => Emphasis::Busy,
+            State::Rejected | State::Expired | State::Cancelled => Emphasis::Quiet,
         }
     }
 
     /// For a cell that holds a state, a risk or a check's status.
     pub fn of_word(word: &str) -> Self {
         match word {
-            "ok" => Tone::Good,
-            "high" | "regressed" => Tone::Bad,
-            "medium" | "warning" | "unsteady" => Tone::Attention,
-            _ => word.parse().map_or(Tone::Plain, Tone::of_state),
+            "ok" => Emphasis::Good,
+            "high" | "regressed" => Emphasis::Bad,
+            "medium" | "warning" | "unsteady" => Emphasis::Attention,
+            _ => word.parse().map_or(Emphasis::Plain, Emphasis::of_state),
         }
     }
 }
@@ -62,16 +62,16 @@ impl Style {
         Self::new(caller, caller.terminal().stderr)
     }
 
-    pub fn paint(&self, tone: Tone, text: &str) -> String {
-        let code = match tone {
+    pub fn paint(&self, emphasis: Emphasis, text: &str) -> String {
+        let code = match emphasis {
             _ if !self.colour || text.is_empty() => return text.to_owned(),
-            Tone::Plain => return text.to_owned(),
-            Tone::Strong => "1",
-            Tone::Quiet => "2",
-            Tone::Good => "32",
-            Tone::Bad => "1;31",
-            Tone::Attention => "33",
-            Tone::Busy => "36",
+            Emphasis::Plain => return text.to_owned(),
+            Emphasis::Strong => "1",
+            Emphasis::Quiet => "2",
+            Emphasis::Good => "32",
+            Emphasis::Bad => "1;31",
+            Emphasis::Attention => "33",
+            Emphasis::Busy => "36",
         };
         format!("\x1b[{code}m{text}\x1b[0m")
     }

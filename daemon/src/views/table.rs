@@ -3,15 +3,16 @@
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Style, Tone};
+use super::{Emphasis, Style};
 
 const GAP: usize = 2;
 /// A column is never cut narrower than this.
 const NARROWEST: usize = 8;
 
 /// One line a row. On a terminal the widest columns are cut to fit; elsewhere nothing is.
-pub fn table(headings: &[String], rows: &[Vec<(Tone, String)>], style: &Style) -> String {
-    let heading_row: Vec<(Tone, String)> = headings.iter().map(|heading| (Tone::Quiet, heading.clone())).collect();
+pub fn table(headings: &[String], rows: &[Vec<(Emphasis, String)>], style: &Style) -> String {
+    let heading_row: Vec<(Emphasis, String)> =
+        headings.iter().map(|heading| (Emphasis::Quiet, heading.clone())).collect();
     let rows = || [&heading_row].into_iter().chain(rows);
     let mut widths: Vec<usize> =
         (0..headings.len()).map(|column| rows().map(|row| row[column].1.width()).max().unwrap_or(0)).collect();
@@ -33,9 +34,9 @@ pub fn table(headings: &[String], rows: &[Vec<(Tone, String)>], style: &Style) -
     }
     let mut text = String::new();
     for row in rows() {
-        for ((tone, cell), width) in shown.iter().map(|column| (&row[*column], &widths[*column])) {
+        for ((emphasis, cell), width) in shown.iter().map(|column| (&row[*column], &widths[*column])) {
             let cell = cut(cell, *width);
-            text += &style.paint(*tone, &cell);
+            text += &style.paint(*emphasis, &cell);
             text += &" ".repeat((width + GAP).saturating_sub(cell.width()).min(200));
         }
         text.truncate(text.trim_end_matches(' ').len());
@@ -80,7 +81,7 @@ mod tests {
 
     #[test]
     fn a_table_fits_the_terminal_with_wide_characters() {
-        let row = |title: &str| ["7", title, "open"].map(|cell| (Tone::Plain, cell.to_owned())).to_vec();
+        let row = |title: &str| ["7", title, "open"].map(|cell| (Emphasis::Plain, cell.to_owned())).to_vec();
         let headings = ["ID", "TITLE", "STATE"].map(str::to_owned);
         let text = table(
             &headings,

@@ -6,7 +6,7 @@ use enact_contract::text::visible;
 use unicode_width::UnicodeWidthStr;
 
 use super::table::table;
-use super::{Style, Tone, local_time};
+use super::{Emphasis, Style, local_time};
 
 const MOST_COLUMNS: usize = 8;
 /// The columns whose words are worth colouring.
@@ -39,7 +39,7 @@ fn list(items: &[Json], columns: &[String], style: &Style) -> String {
         columns = flat.into_iter().chain(nested).take(MOST_COLUMNS).collect();
     }
     let toned = |path: &String, text: String| {
-        (if TONED.contains(&path.as_str()) { Tone::of_word(&text) } else { Tone::Plain }, text)
+        (if TONED.contains(&path.as_str()) { Emphasis::of_word(&text) } else { Emphasis::Plain }, text)
     };
     let rows: Vec<Vec<_>> = items
         .iter()
@@ -96,7 +96,7 @@ fn object(value: &Json, columns: &[String], style: &Style) -> String {
         members.iter().filter(|(_, value)| is_inline(value)).map(|(name, _)| name.width()).max().unwrap_or(0).min(40);
     let inner = Style { colour: style.colour, width: style.width.map(|width| width.saturating_sub(2).max(20)) };
     let member = |(name, value): &(String, Json)| {
-        let label = style.paint(Tone::Quiet, name);
+        let label = style.paint(Emphasis::Quiet, name);
         if is_inline(value) {
             return format!("{label}{}  {}", " ".repeat(widest.saturating_sub(name.width())), cell(value, style))
                 .trim_end()

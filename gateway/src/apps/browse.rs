@@ -10,20 +10,20 @@ use serde_json::json;
 
 use crate::Gateway;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::store::sql;
 
 impl Gateway {
-    pub(crate) async fn context(&self, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        let located = self.choose_app(asked.call).await?.located?;
+    pub(crate) async fn context(&self, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
+        let located = self.choose_app(invocation.call).await?.located?;
         let app = &located.app;
         entry.app = Some(app.name.clone());
-        let bindings = match &asked.call.env {
+        let bindings = match &invocation.call.env {
             Some(env) => app.for_expressions(env, None).get("bindings"),
             None => enact_contract::json::Json::of(&app.bindings),
         };
         let mut data = json!({"app": app.name, "owner": app.owner, "type": app.kind, "bindings": bindings, "repo": located.source, "how": located.how});
-        if let Some(head) = &asked.call.folder.head {
+        if let Some(head) = &invocation.call.folder.head {
             data["git"] = json!(head);
         }
         Ok(Answer::new(&data))
@@ -49,10 +49,10 @@ impl Gateway {
         }
     }
 
-    pub(crate) async fn find_apps(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let listing = self.listing(asked);
+    pub(crate) async fn find_apps(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let listing = self.listing(invocation);
         let after: String = listing.position()?.unwrap_or_default();
-        if asked.usage.name == "app list" {
+        if invocation.usage.name == "app list" {
             let apps = self
                 .load_apps(sql!(
                     "SELECT record FROM apps WHERE name > $1 ORDER BY name LIMIT $2",
@@ -70,7 +70,7 @@ impl Gateway {
                 .map(i64::unsigned_abs);
             return Ok(answer);
         }
-        let mut found = self.search_apps(asked).await?;
+        let mut found = self.search_apps(invocation).await?;
         found.sort_by_key(|app| app.key());
         let mut answer =
             listing.answer(found.iter().map(|app| (app.key(), app)).filter(|(key, _)| *key > after).collect());
@@ -79,9 +79,9 @@ impl Gateway {
     }
 
     /// The apps that meet every condition given.
-    async fn search_apps(&self, asked: &Asked<'_>) -> Result<Vec<Arc<App>>> {
+    async fn search_apps(&self, invocation: &Invocation<'_>) -> Result<Vec<Arc<App>>> {
         let mut matches: Vec<Vec<Arc<App>>> = Vec::new();
-        if let Some(wanted) = asked.text("id") {
+        if let Some(wanted) = invocation.text("id") {
             let mut apps = self.apps_with_id(&wanted).await?.to_vec();
             if let Some((key, id)) = wanted.split_once('=') {
                 let binds = |app: &&Arc<App>| app.has_id(key, id);
@@ -89,14 +89,14 @@ impl Gateway {
             }
             matches.push(apps);
         }
-        if let Some(repo) = asked.text("repo") {
+        if let Some(repo) = invocation.text("repo") {
             let whole = Source::parse(&repo).map(|source| source.repo.key()).unwrap_or_default();
             let ending = format!("/{}", repo.trim_end_matches(".git").to_lowercase());
             let text = "SELECT record FROM apps WHERE name IN (SELECT app FROM app_repos WHERE repo = $1 OR substr(repo, length(repo) - length($2) + 1) = $2)";
             matches.push(self.load_apps(sql!(text, whole, ending)).await?.to_vec());
         }
-        let owner = asked.text("owner").map(|owner| BTreeSet::from([owner.to_lowercase()]));
-        let group = match asked.text("group") {
+        let owner = invocation.text("owner").map(|owner| BTreeSet::from([owner.to_lowercase()]));
+        let group = match invocation.text("group") {
             Some(group) => Some(self.subtree(group.to_lowercase()).await?),
             None => None,
         };

@@ -11,7 +11,7 @@ use enact_contract::{Code, Error, Result};
 
 use super::strays::names_app;
 use crate::Gateway;
-use crate::access::Subject;
+use crate::policy::Subject;
 
 pub struct WithApp {
     pub subject: Subject,

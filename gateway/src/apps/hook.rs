@@ -10,9 +10,9 @@ use ring::hmac;
 use secrecy::ExposeSecret;
 
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
+use crate::policy::Caller;
 use crate::runs::{Amended, Amendment};
 
 /// How far a signature's time may be from the gateway's.
@@ -46,8 +46,8 @@ impl Gateway {
         let usage = builtins::find(&["app", "import"]).expect("it is built in").usage();
         let register = async {
             let import = Import::read(&[("the body.json".to_owned(), body.to_vec())])?;
-            let asked = Asked { caller: &caller, call: &call, usage, args: Default::default() };
-            self.amend(&asked, Amendment::Register { hook: hook.to_owned(), import }, &mut entry).await
+            let invocation = Invocation { caller: &caller, call: &call, usage, args: Default::default() };
+            self.amend(&invocation, Amendment::Register { hook: hook.to_owned(), import }, &mut entry).await
         };
         let answer = register.await.unwrap_or_else(Answer::from);
         if let Some(run) = &answer.meta.run {

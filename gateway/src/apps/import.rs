@@ -11,29 +11,33 @@ use serde_json::json;
 
 use crate::Gateway;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::runs::{Amended, Amendment};
 use crate::store::{Batch, Param, Sql, sql};
 
 impl Gateway {
-    pub(crate) async fn import_apps(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        let files: Vec<_> = asked.call.files.iter().map(|(name, blob)| (name.clone(), blob.0.clone())).collect();
+    pub(crate) async fn import_apps(
+        self: &Arc<Self>,
+        invocation: &Invocation<'_>,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let files: Vec<_> = invocation.call.files.iter().map(|(name, blob)| (name.clone(), blob.0.clone())).collect();
         let import = tokio::task::spawn_blocking(move || Import::read(&files)).await.map_err(Error::internal)??;
-        self.amend(asked, Amendment::Import(import), entry).await
+        self.amend(invocation, Amendment::Import(import), entry).await
     }
 
-    pub(crate) async fn bind_app(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        let (key, id) = (asked.given("key").to_lowercase(), asked.text("id"));
-        if id.is_some() == asked.args.get("remove").is_true() {
+    pub(crate) async fn bind_app(self: &Arc<Self>, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
+        let (key, id) = (invocation.given("key").to_lowercase(), invocation.text("id"));
+        if id.is_some() == invocation.args.get("remove").is_true() {
             return Err(Error::invalid("give either an id or --remove"));
         }
         if key.is_empty() || key.contains(['.', '=', ' ']) {
             return Err(Error::invalid("a binding's name is one word")
                 .hint("give the id after it, and an environment with --env"));
         }
-        let app = self.choose_app(asked.call).await?.located?.app.name.clone();
+        let app = self.choose_app(invocation.call).await?.located?.app.name.clone();
         entry.app = Some(app.clone());
-        let env = asked.call.env.as_deref().unwrap_or(ANY_ENVIRONMENT).to_lowercase();
+        let env = invocation.call.env.as_deref().unwrap_or(ANY_ENVIRONMENT).to_lowercase();
         let known: Vec<String> =
             self.config.current()?.config.sites().map(|site| site.env).chain([ANY_ENVIRONMENT.to_owned()]).collect();
         if id.is_some() && !known.contains(&env) {
@@ -42,7 +46,7 @@ impl Gateway {
             return Err(Error::invalid(format!("no system has an environment \"{env}\""))
                 .suggest(near, "add it first, with `enact system add NAME --env`"));
         }
-        self.amend(asked, Amendment::Bind { app, key, env, id }, entry).await
+        self.amend(invocation, Amendment::Bind { app, key, env, id }, entry).await
     }
 
     pub(crate) async fn plan_binding(&self, name: &str, key: &str, env: &str, id: Option<&str>) -> Result<Amended> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::seal::HEAD_FILE;
 use crate::Gateway;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::store::{Batch, INSERT_AUDIT, Param, Row, Sql, sql, word_list};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -150,15 +150,15 @@ impl Gateway {
     }
 
     /// Users see their own rows and those of the accounts that they confirm for, maintainers their plugins', admins all.
-    pub(crate) async fn list_audit(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let (listing, caller) = (self.listing(asked), asked.caller);
+    pub(crate) async fn list_audit(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let (listing, caller) = (self.listing(invocation), invocation.caller);
         let before = listing.position()?.unwrap_or(i64::MAX);
         let (mut users, mut plugins) = (None, Vec::new());
         if !caller.admin {
             users = Some(word_list(self.accounts_of(caller).await?.iter().chain([&caller.user])));
             plugins = self.maintained_by(caller).await?;
         }
-        let (run, trace, command) = (asked.text("run"), asked.text("trace"), asked.text("command"));
+        let (run, trace, command) = (invocation.text("run"), invocation.text("trace"), invocation.text("command"));
         macro_rules! listed {
             ($run:literal) => {
                 select_audit!(
@@ -173,7 +173,7 @@ impl Gateway {
         }
         // Two texts, so that a run's rows are found by their index.
         let text = if run.is_some() { listed!("run = $1") } else { listed!("$1 IS NULL") };
-        let with_routine = asked.args.get("all").is_true() || trace.is_some();
+        let with_routine = invocation.args.get("all").is_true() || trace.is_some();
         let query =
             sql!(text, run, before, users, trace, command, with_routine, listing.fetch_count(), word_list(&plugins));
         let rows = self.store.rows(query).await?;

@@ -19,8 +19,9 @@ use serde_json::json;
 
 use super::Plan;
 use crate::Gateway;
-use crate::api::{Caller, Piece, Sink};
+use crate::api::{Piece, Sink};
 use crate::audit::{Entry, Event};
+use crate::policy::{Caller, Permit};
 use crate::systems::{Endpoint, compression_of, headers_of};
 
 /// A JSON reply up to this size may be an error that came with HTTP 200.
@@ -52,6 +53,7 @@ fn is_json(response: &reqwest::Response) -> bool {
 impl Gateway {
     pub(super) async fn save_reply(
         &self,
+        _: Permit,
         caller: &Caller,
         call: &Call,
         mut plan: Plan,
@@ -134,7 +136,7 @@ impl Gateway {
             return Err(too_large(endpoint, &size_in_words(size), cap));
         }
         self.record(&Entry { event: Event::Downloading, ..entry.clone() }).await?;
-        pass(sink, Piece::Begin { name: name.clone(), size }).await?;
+        token(sink, Piece::Begin { name: name.clone(), size }).await?;
         let (received, digest) = incoming.pass_on(sink, cap, size).await?;
         if let Some(stated) = sha256.as_ref().filter(|stated| !files::states_digest(stated, digest.as_ref())) {
             return Err(endpoint.fault(
@@ -165,7 +167,7 @@ fn check_output(endpoint: &Endpoint, output: &str, compression: &str) -> Result<
     })
 }
 
-async fn pass(sink: &Sink, piece: Piece) -> Result<()> {
+async fn token(sink: &Sink, piece: Piece) -> Result<()> {
     sink.send(piece).await.map_err(|_| Code::Cancelled.error("the caller did not take the file"))
 }
 
@@ -262,7 +264,7 @@ impl Incoming<'_> {
                 seam.split_off(seam.len().saturating_sub(overlap))
             };
             sha256.update(&chunk);
-            pass(sink, Piece::Data(chunk)).await?;
+            token(sink, Piece::Data(chunk)).await?;
         }
         match expected.filter(|size| *size != received) {
             Some(size) => {

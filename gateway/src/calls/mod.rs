@@ -11,25 +11,29 @@ use std::sync::Arc;
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
 use enact_contract::json::RawJson;
+use enact_contract::manifest::Command;
 use enact_contract::risk::Effect;
 use enact_contract::run::RunView;
 use enact_contract::text::shorten;
 use enact_contract::{Code, Error, Result, builtins};
+use tracing::Instrument;
 
 pub use self::plan::{Plan, Target, api_of};
 pub use self::stages::Reached;
 use crate::Gateway;
-use crate::api::{Caller, Sink};
+use crate::api::Sink;
 use crate::audit::Entry;
+use crate::policy::{Caller, Permit, authorize};
 
 impl Gateway {
     /// No answer leaves before its audit row is committed.
     pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
         let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
+        let span = tracing::debug_span!("call", %trace, ?command, user = %caller.user);
         let stopwatch = call.timed.then(|| self.stopwatches.start(&call.trace));
         let grant = caller.grant_id().map(str::to_owned);
         let mut entry = Entry { user: caller.user.clone(), trace, command, grant, ..Entry::default() };
-        let mut answer = match self.decide(caller, call, sink, &mut entry).await {
+        let mut answer = match self.decide(caller, call, sink, &mut entry).instrument(span).await {
             Ok(answer) => answer,
             Err(error) if entry.routine => error.into(),
             // A call that is sent again may be refused now, although its write has gone out.
@@ -97,51 +101,64 @@ impl Gateway {
         if !enact_contract::trace::is_trace_id(&call.trace) {
             return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
         }
-        let call = &*caller.grant().map_or(Ok(std::borrow::Cow::Borrowed(call)), |grant| grant.bind(call))?;
-        let words: Vec<&str> = call.command.split(' ').collect();
-        if let Some(builtin) = builtins::find(&words).filter(|builtin| builtin.name == call.command) {
-            return self.builtin(builtin, caller, call, entry).await;
+        let call = &*caller.within_grant(call)?;
+        if let Some(builtin) = builtins::named(&call.command) {
+            return self.run_builtin(builtin, caller, call, entry).await;
         }
-        if let Some(grant) = caller.grant().filter(|grant| !grant.covers(&call.command)) {
-            return Err(grant.refusal(format!("does not cover `{}`", entry.command)));
-        }
-        let registered = self
-            .command_for(caller, &words, call.env.as_deref())
-            .await?
-            .filter(|found| found.usage.name == call.command);
-        let registered = registered
-            .ok_or_else(|| Code::NotRegistered.error(format!("`{}` is not a registered command", entry.command)))?;
-
-        if registered.usage.script.is_some() {
-            return self.prepare_script(caller, call, &registered, entry).await;
+        let command = self.registered_command(caller, call).await?;
+        if command.usage.script.is_some() {
+            return self.prepare_script(caller, call, &command, entry).await;
         }
         entry.is_from_a_system = true;
-        let mut plan = self.plan(caller, call, &registered, entry).await?;
+        let mut plan = self.plan(caller, call, &command, entry).await?;
         plan.listener = sink.cloned();
-        plan.permit(caller)?;
+        let permit = authorize(caller, plan.action())?;
         self.check_order(call, &plan).await?;
-        plan.confirmed_by_flag(call)?;
-        let is_exact = plan.take_quota(caller, call).await?;
+        plan.check_flag(&permit, call)?;
+        let quota_warning = plan.take_quota(caller, call).await?;
         self.count_call(caller).await?;
-        let stage = Reached::of(&plan.command, &plan.target.env, &plan.scope).filter(|_| !call.dry_run);
-        let mut answer = match plan.command.usage.effect {
-            Effect::Read if download::streams(caller, call, &plan.command) => {
-                self.save_reply(caller, call, plan, entry).await
+        let mut answer = self.execute(permit, caller, call, plan, entry).await?;
+        answer.meta.warnings.extend(quota_warning);
+        Ok(answer)
+    }
+
+    async fn registered_command(&self, caller: &Caller, call: &Call) -> Result<Arc<Command>> {
+        let shown = || shorten(&call.command, 300);
+        // A grant does not learn which other commands there are.
+        if let Some(grant) = caller.grant().filter(|grant| !grant.covers(&call.command)) {
+            return Err(grant.refusal(format!("does not cover `{}`", shown())));
+        }
+        let words: Vec<&str> = call.command.split(' ').collect();
+        match self.command_for(caller, &words, call.env.as_deref()).await? {
+            Some(command) if command.usage.name == call.command => Ok(command),
+            _ => Err(Code::NotRegistered.error(format!("`{}` is not a registered command", shown()))),
+        }
+    }
+
+    async fn execute(
+        self: &Arc<Self>,
+        permit: Permit,
+        caller: &Caller,
+        call: &Call,
+        plan: Plan,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let command = plan.command.clone();
+        let stage = Reached::of(&command, &plan.target.env, &plan.scope).filter(|_| !call.dry_run);
+        let mut answer = match command.usage.effect {
+            Effect::Read if download::streams(caller, call, &command) => {
+                self.save_reply(permit, caller, call, plan, entry).await?
             }
-            Effect::Read => self.read(caller, call, plan, entry).await,
-            Effect::Write => self.start_run(caller, call, plan, entry).await,
-        }?;
-        if call.wants_secrets(&registered.usage) && answer.meta.run.is_none() {
-            answer = self.reveal(caller, (call, &registered.usage), answer, entry).await?;
+            Effect::Read => self.read(permit, caller, call, plan, entry).await?,
+            Effect::Write => self.start_run(permit, caller, call, plan, entry).await?,
+        };
+        if call.wants_secrets(&command.usage) && answer.meta.run.is_none() {
+            answer = self.reveal(caller, (call, &command.usage), answer, entry).await?;
         }
         // A run records its own stage, when it has succeeded.
         if let Some(stage) = stage.filter(|_| answer.meta.run.is_none()) {
             self.store.commit(stage.record(self.clock.now())).await?;
         }
-        answer
-            .meta
-            .warnings
-            .extend((!is_exact).then(|| "the quota store is down, so each replica limits alone".to_owned()));
         Ok(answer)
     }
 }

@@ -14,11 +14,10 @@ use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result, args};
 
 use crate::Gateway;
-use crate::access::Subject;
-use crate::api::Caller;
 use crate::apps::WithApp;
 use crate::audit::Entry;
 use crate::config::{LONE_ENVIRONMENT, Settings, Site};
+use crate::policy::{Action, Caller, CommandFacts, Owed, Permit, Subject};
 use crate::systems::{Endpoint, Sender};
 
 pub struct Plan {
@@ -127,6 +126,13 @@ impl Target {
             .iter()
             .find(|endpoint| endpoint.site.system == step.system)
             .expect("every step's system was chosen")
+    }
+
+    /// Running the command here, as `policy` is asked about it.
+    pub fn action<'a>(&'a self, command: &'a Command, risk: Risk, subject: &'a Subject) -> Action<'a> {
+        let steps = command.steps.iter().map(|step| (step.effect, &self.endpoint(step).site)).collect();
+        let env = self.is_named.then_some(self.env.as_str());
+        Action::Command(CommandFacts { usage: &command.usage, risk, env, steps, subject })
     }
 
     pub fn addresses(&self) -> Vec<String> {
@@ -253,19 +259,22 @@ impl Plan {
         self.cautions.push(caution);
     }
 
-    pub fn permit(&self, caller: &Caller) -> Result<()> {
-        caller.permit(&self.command, self.risk, &self.target, &self.subject)
+    pub fn action(&self) -> Action<'_> {
+        self.target.action(&self.command, self.risk, &self.subject)
     }
 
-    pub fn confirmed_by_flag(&self, call: &Call) -> Result<()> {
+    pub fn check_flag(&self, permit: &Permit, call: &Call) -> Result<()> {
+        if permit.owed() != Owed::Flag {
+            return Ok(());
+        }
         call.check_confirmed(self.risk, &self.command.usage).map_err(|mut error| {
             self.cautions.iter().for_each(|caution| error.message += &format!("; {caution}"));
             error
         })
     }
 
-    /// False if it was counted by this replica alone, although there is a shared store.
-    pub(super) async fn take_quota(&self, caller: &Caller, call: &Call) -> Result<bool> {
+    /// Gives a warning if it was counted by this replica alone, although there is a shared store.
+    pub(super) async fn take_quota(&self, caller: &Caller, call: &Call) -> Result<Option<String>> {
         // A dry run sends only the reads that lead to its last request, or to its first write.
         let (steps, leading) = (&self.command.steps, self.command.leading());
         let sent = if call.dry_run { &leading[..leading.len().min(steps.len() - 1)] } else { steps };
@@ -280,7 +289,8 @@ impl Plan {
             .collect();
         apis.sort();
         apis.dedup();
-        self.settings.quota.take(&caller.user, apis).await
+        let is_exact = self.settings.quota.take(&caller.user, apis).await?;
+        Ok((!is_exact).then(|| "the quota store is down, so each replica limits alone".to_owned()))
     }
 }
 

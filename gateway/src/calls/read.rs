@@ -17,9 +17,9 @@ use tokio::time::Instant;
 
 use super::{Plan, Target};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
 use crate::listing::Listing;
+use crate::policy::{Caller, Permit, authorize};
 use crate::systems::Sender;
 
 fn too_risky(caution: &str) -> enact_contract::Error {
@@ -29,6 +29,7 @@ fn too_risky(caution: &str) -> enact_contract::Error {
 impl Gateway {
     pub(super) async fn read(
         self: &Arc<Self>,
+        _: Permit,
         caller: &Caller,
         call: &Call,
         mut plan: Plan,
@@ -47,8 +48,8 @@ impl Gateway {
             (plan.command, plan.as_write) = (Arc::new(write), true);
             plan.raise(risk, caution);
             plan.target = Target::for_caller(caller, &plan.settings, &plan.command, call.env.as_deref())?;
-            plan.permit(caller)?;
-            return self.start_run(caller, call, plan, entry).await;
+            let permit = authorize(caller, plan.action())?;
+            return self.start_run(permit, caller, call, plan, entry).await;
         }
         if call.dry_run {
             let mask = args::mask_for_showing(&command.usage.args, &plan.scope.get("args"));
@@ -76,7 +77,7 @@ impl Gateway {
         entry: &mut Entry,
     ) -> Result<Json> {
         let mut plan = self.plan(caller, call, found, entry).await?;
-        plan.permit(caller)?;
+        authorize(caller, plan.action())?;
         plan.take_quota(caller, call).await?;
         let (last, earlier) = found.steps.split_last().expect("a command has a step");
         self.read_steps(&mut plan, earlier).await?;

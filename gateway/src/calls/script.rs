@@ -9,9 +9,9 @@ use enact_contract::risk::Effect;
 
 use super::plan::accept_args;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
 use crate::config::LONE_ENVIRONMENT;
+use crate::policy::{Action, Caller, authorize};
 
 impl Gateway {
     /// The answer's data is what the script reads on its standard input.
@@ -25,7 +25,7 @@ impl Gateway {
         let usage = &command.usage;
         entry.env.clone_from(&call.env);
         entry.risk = usage.risk;
-        caller.check_effect(usage.effect)?;
+        authorize(caller, Action::Script { usage, env: call.env.as_deref() })?;
         let (given, env) = (accept_args(call, usage, entry)?, call.env.as_deref().unwrap_or(LONE_ENVIRONMENT));
         let scope = self.complete_args(caller, call, command, (env, given), None, entry).await?.scope;
         command.check_requirements(&scope)?;

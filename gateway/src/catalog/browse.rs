@@ -14,7 +14,8 @@ use serde_json::json;
 use super::install::shipped;
 use super::recalibrate::Calibrations;
 use crate::Gateway;
-use crate::api::{Caller, Group, Response};
+use crate::api::{Group, Response};
+use crate::policy::Caller;
 use crate::store::sql;
 
 pub(super) struct Installed {

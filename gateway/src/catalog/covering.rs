@@ -6,7 +6,8 @@ use url::{Host, Url};
 
 use super::recalibrate::Calibrations;
 use crate::Gateway;
-use crate::api::{Caller, Covering};
+use crate::api::Covering;
+use crate::policy::Caller;
 
 const MOST_COMMANDS: usize = 3;
 

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Gateway;
-use crate::api::Caller;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
+use crate::policy::Caller;
 use crate::runs::Amended;
 use crate::store::{Batch, Param, sql};
 
@@ -53,15 +53,15 @@ pub fn package_digest(package: &Package) -> String {
 }
 
 impl Gateway {
-    pub(crate) fn installation(&self, asked: &Asked<'_>) -> Result<Installation> {
-        let source = asked.given("source");
-        if self.is_team && asked.usage.name == "plugin install" {
+    pub(crate) fn installation(&self, invocation: &Invocation<'_>) -> Result<Installation> {
+        let source = invocation.given("source");
+        if self.is_team && invocation.usage.name == "plugin install" {
             let why = "Maintainers publish it, and then promote it. This shows what that would register.";
             return Err(Code::Forbidden
                 .error("on a team's gateway a plugin is published, not installed")
                 .then(Next::new(["plugin", "publish", &source, "--dry-run"], why)));
         }
-        let package = if asked.call.files.is_empty() {
+        let package = if invocation.call.files.is_empty() {
             shipped(&source).ok_or_else(|| {
                 let error = Code::NotFound.error(format!("no plugin named `{source}` ships with Enact"));
                 error.suggest(
@@ -70,7 +70,7 @@ impl Gateway {
                 )
             })?
         } else {
-            asked.call.package()
+            invocation.call.package()
         };
         Ok(Installation { source, package })
     }

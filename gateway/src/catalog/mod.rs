@@ -22,8 +22,8 @@ pub use self::risks::StoredRisk;
 pub use self::search::Searchable;
 pub use self::smoke::{Ground, verdict};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::calls::Target;
+use crate::policy::Caller;
 use crate::store::{Row, Sql, sql};
 
 /// Columns: the package's digest, its head, the command's name and its source.

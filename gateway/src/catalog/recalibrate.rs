@@ -14,8 +14,8 @@ use serde_json::json;
 
 use super::risks::StoredRisk;
 use crate::Gateway;
-use crate::api::Caller;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
+use crate::policy::Caller;
 use crate::runs::Amended;
 use crate::store::{Batch, sql};
 
@@ -51,9 +51,9 @@ pub struct Recalibration {
 }
 
 impl Recalibration {
-    pub fn asked_for(asked: &Asked<'_>) -> Result<Self> {
-        let texts = |flag| asked.args.get(flag).texts();
-        let plugin = asked.given("name");
+    pub fn asked_for(invocation: &Invocation<'_>) -> Result<Self> {
+        let texts = |flag| invocation.args.get(flag).texts();
+        let plugin = invocation.given("name");
         let identity = |api: String| {
             let (request, operation) = Api::split_operation(&api);
             Api::parse(request, operation)
@@ -62,10 +62,10 @@ impl Recalibration {
         };
         let own_words = |words: String| words.strip_prefix(&format!("{plugin} ")).unwrap_or(&words).to_owned();
         let wanted = Recalibration {
-            risk: asked.given("set").parse().ok(),
+            risk: invocation.given("set").parse().ok(),
             apis: texts("api").into_iter().map(identity).collect::<Result<_>>()?,
             commands: texts("command").into_iter().map(own_words).collect(),
-            from: asked.text("from").map(|risk| risk.parse()).transpose()?,
+            from: invocation.text("from").map(|risk| risk.parse()).transpose()?,
             plugin,
         };
         if wanted.apis.is_empty() && wanted.commands.is_empty() && wanted.from.is_none() {

@@ -11,7 +11,7 @@ use enact_contract::usage::Usage;
 use serde::Serialize;
 
 use crate::Gateway;
-use crate::api::Caller;
+use crate::policy::Caller;
 use crate::store::sql;
 
 const MOST_FOUND: usize = 8;

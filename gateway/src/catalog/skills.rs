@@ -10,7 +10,7 @@ use enact_contract::{Code, Result};
 
 use super::browse::Installed;
 use crate::Gateway;
-use crate::api::Caller;
+use crate::policy::Caller;
 use crate::store::sql;
 
 impl Gateway {

@@ -15,11 +15,11 @@ use serde::Serialize;
 
 use super::drift::drift;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::calls::Target;
 use crate::config::Settings;
+use crate::policy::Caller;
 
 const MOST_EXAMPLES: usize = 50;
 /// Of the reads that need no argument, for a plugin without examples.
@@ -99,10 +99,11 @@ pub fn verdict(plugin: &str, tried: &[Tried]) -> Result<Vec<String>> {
 }
 
 impl Gateway {
-    pub(crate) async fn smoke_plugin(self: &Arc<Self>, asked: &Asked<'_>) -> Result<Answer> {
-        let name = asked.given("name");
+    pub(crate) async fn smoke_plugin(self: &Arc<Self>, invocation: &Invocation<'_>) -> Result<Answer> {
+        let name = invocation.given("name");
         let installed = self.plugin(&name, Code::NotFound).await?;
-        let package = asked.text("digest").or(installed.trial.clone()).unwrap_or_else(|| installed.package.clone());
+        let package =
+            invocation.text("digest").or(installed.trial.clone()).unwrap_or_else(|| installed.package.clone());
         if package != installed.package && Some(&package) != installed.trial.as_ref() {
             let hint = if self.is_team { "publish it first" } else { "install it first" };
             return Err(Code::NotRegistered
@@ -113,7 +114,12 @@ impl Gateway {
         }
         let is_on_trial = Some(&package) == installed.trial.as_ref();
         let tried = self
-            .smoke(asked.caller, asked.call, (&package, is_on_trial), Ground::Any(asked.call.env.as_deref()))
+            .smoke(
+                invocation.caller,
+                invocation.call,
+                (&package, is_on_trial),
+                Ground::Any(invocation.call.env.as_deref()),
+            )
             .await?;
         let mut answer = Answer::list(&tried);
         match verdict(&name, &tried) {
@@ -184,7 +190,7 @@ impl Gateway {
     async fn try_example(
         self: &Arc<Self>,
         caller: &Caller,
-        asked: &Call,
+        invocation: &Call,
         command: &Arc<Command>,
         example: Option<&Example>,
         ground: Ground<'_>,
@@ -201,7 +207,8 @@ impl Gateway {
             Err(error) => return Some(tried(Status::Skipped, "", error.to_string())),
         };
         let is_the_apps = |name: &String| {
-            asked.app.is_some() && command.filled.iter().any(|filled| filled.reads_app() && filled.arg.name == *name)
+            invocation.app.is_some()
+                && command.filled.iter().any(|filled| filled.reads_app() && filled.arg.name == *name)
         };
         let args = Json::object(
             example
@@ -213,11 +220,11 @@ impl Gateway {
         let names_an_id =
             command.steps.iter().any(|step| step.api.parameters().next().is_some() || !args.entries().is_empty());
         let call = Call {
-            trace: asked.trace.clone(),
+            trace: invocation.trace.clone(),
             command: command.usage.name.clone(),
             args,
             env: Some(env.clone()),
-            app: asked.app.clone(),
+            app: invocation.app.clone(),
             limit: command.usage.paged.then_some(5),
             ..Call::default()
         };

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::install::{Checked, Installation, sweep};
 use crate::Gateway;
-use crate::api::Caller;
+use crate::policy::Caller;
 use crate::runs::Amended;
 use crate::store::{Batch, Param, sql};
 

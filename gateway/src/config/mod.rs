@@ -1,6 +1,5 @@
 //! `gateway.toml`: what it may say, and on which line it is wrong.
 
-mod auth;
 mod file;
 mod system;
 mod team;
@@ -16,14 +15,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use self::auth::{Auth, Jwt, Login, OAuth2, Scheme, Signature, SignatureDigest, SignatureEncoding};
 pub use self::file::Stamp;
 pub(crate) use self::file::{ConfigFile, Settings};
 use self::system::System;
 pub use self::system::{LONE_ENVIRONMENT, Site};
 pub use self::team::{Channel, ChannelKind, Hook, Oidc, Tls};
 use self::values::Span;
-pub use self::values::{Address, Guarded, SecretSource, Setting, is_loopback};
+pub use self::values::{Address, Guarded, Jq, SecretSource, Setting, is_loopback};
 use crate::quota::Limits;
 
 const USUAL_CONFIRMATION: Duration = Duration::from_secs(600);

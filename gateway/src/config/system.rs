@@ -9,7 +9,8 @@ use serde::Deserialize;
 use url::Url;
 
 use super::values::Span;
-use super::{Address, Auth, check_name};
+use super::{Address, check_name};
+use crate::systems::Auth;
 
 /// The name of the one environment of a system with a lone `url`.
 pub const LONE_ENVIRONMENT: &str = enact_contract::apps::ANY_ENVIRONMENT;

@@ -14,7 +14,7 @@ pub use self::timing::Stopwatches;
 pub use self::traces::turns_of;
 pub use self::usage::{Counts, Period, Report, Whose};
 use crate::Gateway;
-use crate::api::Caller;
+use crate::policy::Caller;
 
 impl Gateway {
     /// A record that comes again changes nothing, so a daemon may send until it hears back.

@@ -9,8 +9,8 @@ use enact_contract::{Code, Result};
 use serde_json::{Value, json};
 
 use crate::Gateway;
-use crate::api::Caller;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
+use crate::policy::Caller;
 use crate::store::{Batch, Row, sql};
 
 const MOST_ADVICE: i64 = 3;
@@ -146,22 +146,23 @@ impl Gateway {
         Ok(approved.chain(own.iter().map(|note| Advice { from: "you".into(), text: note.text() })).collect())
     }
 
-    pub(crate) async fn list_notes(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let listing = self.listing(asked);
+    pub(crate) async fn list_notes(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let listing = self.listing(invocation);
         let (at, id) = listing.position()?.unwrap_or((i64::MAX, String::new()));
         let text =
             select_notes!("caller = $1 AND (at < $2 OR (at = $2 AND id < $3)) ORDER BY at DESC, id DESC LIMIT $4");
-        let notes = self.notes(sql!(text, &asked.caller.user, at, id, listing.fetch_count())).await?;
+        let notes = self.notes(sql!(text, &invocation.caller.user, at, id, listing.fetch_count())).await?;
         Ok(listing.answer(notes.iter().map(|note| ((note.at, &note.id), note.listed())).collect()))
     }
 
     /// A proposal that nobody has approved goes with it, and opens again if the other notes are hot enough.
-    pub(crate) async fn remove_note(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let id = asked.given("id");
-        let note = self.notes(sql!(select_notes!("id = $1 AND caller = $2"), &id, &asked.caller.user)).await?.pop();
+    pub(crate) async fn remove_note(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let id = invocation.given("id");
+        let note =
+            self.notes(sql!(select_notes!("id = $1 AND caller = $2"), &id, &invocation.caller.user)).await?.pop();
         let note = note
             .ok_or_else(|| Code::NotFound.error("you have no such note").hint("`enact note list` shows their ids"))?;
-        if !asked.call.dry_run {
+        if !invocation.call.dry_run {
             let unapproved = sql!("DELETE FROM proposals WHERE id = $1 AND state = 'open'", &note.topic);
             let rejected = sql!("UPDATE proposals SET lesson = '' WHERE id = $1 AND state = 'rejected'", &note.topic);
             self.store
@@ -172,16 +173,16 @@ impl Gateway {
             self.weigh(&note.topic).await?;
         }
         let mut answer = Answer::new(&json!({"removed": id}));
-        answer.meta.dry_run = asked.call.dry_run;
+        answer.meta.dry_run = invocation.call.dry_run;
         Ok(answer)
     }
 
     /// The caller's own notes, and the approved lessons.
-    pub(crate) async fn search_notes(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let likeness = likeness_to(&asked.words());
+    pub(crate) async fn search_notes(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let likeness = likeness_to(&invocation.words());
         let fits = |parts: [&str; 3]| likeness(&parts.join(" ")) >= 0.5;
         let mut own = self
-            .notes(sql!(select_notes!("caller = $1 ORDER BY at DESC LIMIT $2"), &asked.caller.user, MOST_READ))
+            .notes(sql!(select_notes!("caller = $1 ORDER BY at DESC LIMIT $2"), &invocation.caller.user, MOST_READ))
             .await?;
         own.retain(|note| fits([&note.command, &note.error, &note.text()]));
         own.truncate(10);

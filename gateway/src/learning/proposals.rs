@@ -10,11 +10,11 @@ use enact_contract::{Code, Error, Result};
 use serde_json::json;
 
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::clock::millis;
 use crate::people::BrowserUser;
+use crate::policy::Caller;
 use crate::store::{Batch, Row, Sql, sql};
 
 /// Two users reach it; so does one whose note has come back twice.
@@ -137,9 +137,9 @@ impl Gateway {
     }
 
     /// Of the caller's plugins. An agent may be reading, so a lesson is in it only once a person has approved it.
-    pub(crate) async fn list_proposals(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let (caller, own) = (asked.caller, self.maintained_by(asked.caller).await?);
-        let mut proposals = match asked.text("id") {
+    pub(crate) async fn list_proposals(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let (caller, own) = (invocation.caller, self.maintained_by(invocation.caller).await?);
+        let mut proposals = match invocation.text("id") {
             Some(id) => vec![self.proposal(caller, &id).await?],
             None => self.proposals().await?,
         };

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use super::usage::tallied;
 use crate::Gateway;
-use crate::api::Caller;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::clock::millis;
+use crate::policy::Caller;
 use crate::retention::KEEP_TRACES_FOR;
 use crate::store::{Batch, Filter, Param, Row, Sql, sql};
 
@@ -142,20 +142,20 @@ impl Gateway {
         Ok(Filter::default().any_of([("caller", users), ("skill", self.maintained_by(caller).await?)]))
     }
 
-    pub(crate) async fn list_traces(&self, asked: &Asked<'_>) -> Result<Answer> {
-        let listing = self.listing(asked);
+    pub(crate) async fn list_traces(&self, invocation: &Invocation<'_>) -> Result<Answer> {
+        let listing = self.listing(invocation);
         let ago = |flag: &str| {
-            let span = asked
+            let span = invocation
                 .text(flag)
                 .map(|text| duration(&text).map_err(|cause| Error::invalid(format!("--{flag}: {cause}"))));
             span.transpose().map(|span| span.map(|span| self.clock.now().saturating_sub(millis(span))))
         };
-        let (error, after): (_, Option<(i64, String)>) = (asked.text("error"), listing.position()?);
+        let (error, after): (_, Option<(i64, String)>) = (invocation.text("error"), listing.position()?);
         let is_any = error.as_deref() == Some("any");
-        let filter = (self.traces_seen_by(asked.caller).await?)
-            .and("skill = ?", asked.text("skill"))
-            .and("caller = ?", asked.text("user"))
-            .and("conversation = ?", asked.text("conversation").as_deref().map(plain))
+        let filter = (self.traces_seen_by(invocation.caller).await?)
+            .and("skill = ?", invocation.text("skill"))
+            .and("caller = ?", invocation.text("user"))
+            .and("conversation = ?", invocation.text("conversation").as_deref().map(plain))
             .and("outcome = ?", error.filter(|_| !is_any))
             .and("outcome <> ?", is_any.then_some("ok"))
             .and("at >= ?", ago("since")?)
@@ -177,7 +177,9 @@ impl Gateway {
         };
         let (user, mut trace) = read(&row.ok_or_else(absent)?)?;
         // One user's words must not steer another's agent, so they are for a person in a browser.
-        if user != caller.user && caller.pass.as_ref().is_some_and(|pass| pass.kind != crate::people::Kind::Session) {
+        if user != caller.user
+            && caller.token.as_ref().is_some_and(|token| token.kind != crate::policy::TokenKind::Session)
+        {
             (trace.intent, trace.args) = (None, Vec::new());
             trace.error.iter_mut().for_each(|error| error.message = None);
             trace.spent.requests.iter_mut().for_each(|request| request.api.clear());

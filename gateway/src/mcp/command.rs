@@ -16,7 +16,7 @@ use serde_json::json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Door;
+use super::GatewayClient;
 use super::tools::ToolCall;
 use crate::api::{Request, Response, add_advice, unexpected};
 
@@ -25,32 +25,32 @@ const LONGEST_WAIT: Duration = Duration::from_secs(50);
 const WAIT: &str = "run wait";
 
 struct Command<'a> {
-    door: &'a dyn Door,
+    client: &'a dyn GatewayClient,
     trace: String,
     tracer: Tracer,
 }
 
 /// Whether it succeeded, and its envelope. `left` says that the caller no longer waits for the answer.
-pub async fn run(door: &dyn Door, asked: Result<ToolCall>, left: &CancellationToken) -> (bool, String) {
-    let command = Command { door, trace: hex::encode(crate::random::<16>()), tracer: Tracer::default() };
+pub async fn run(client: &dyn GatewayClient, asked: Result<ToolCall>, left: &CancellationToken) -> (bool, String) {
+    let command = Command { client, trace: hex::encode(crate::random::<16>()), tracer: Tracer::default() };
     let answer = left.run_until_cancelled(async { command.answer(&asked?).await }).await;
     let mut answer =
         answer.unwrap_or_else(|| Err(Code::Cancelled.error("the caller has left"))).unwrap_or_else(Answer::from);
     answer.meta.trace.clone_from(&command.trace);
     let trace = command.tracer.conclude(&command.trace, answer.exit_code(), Some(&answer));
     if let Some(trace) = trace.as_ref().filter(|trace| trace.can_teach(&answer)) {
-        add_advice(trace, &mut answer, |request| door.ask(request)).await;
+        add_advice(trace, &mut answer, |request| client.ask(request)).await;
     }
     // Until this is recorded, the same write again gets this answer back.
     if let Some((run, receipt)) =
-        answer.meta.run.clone().zip(answer.receipt).filter(|_| !left.is_cancelled() && door.is_open())
+        answer.meta.run.clone().zip(answer.receipt).filter(|_| !left.is_cancelled() && client.is_open())
     {
-        door.ask(Request::Delivered { run, need: receipt.need }).await.ok();
+        client.ask(Request::Delivered { run, need: receipt.need }).await.ok();
     }
     let (is_ok, envelope) = (answer.error.is_none(), answer.into_envelope());
     if let Some(mut trace) = trace {
         (trace.host, trace.bytes) = ("mcp".into(), envelope.len() as u64);
-        door.keep(trace);
+        client.keep(trace);
     }
     (is_ok, envelope)
 }
@@ -63,8 +63,7 @@ fn needs_shell(what: impl std::fmt::Display) -> Error {
 }
 
 fn is_served(name: &str) -> bool {
-    name == WAIT
-        || builtins::find(&name.split(' ').collect::<Vec<_>>()).is_some_and(|builtin| builtin.served == Served::Gateway)
+    name == WAIT || builtins::named(name).is_some_and(|builtin| matches!(builtin.served, Served::Gateway(_)))
 }
 
 impl Command<'_> {
@@ -116,7 +115,7 @@ impl Command<'_> {
                 commands.retain(|entry| is_served(&format!("{first} {}", entry.name)));
                 listed("", &Entry::below(commands, first, below)?)
             }
-            _ => match self.door.look_up(words.to_vec(), env, afresh || wants_help).await? {
+            _ => match self.client.look_up(words.to_vec(), env, afresh || wants_help).await? {
                 Response::Command(usage) => Ok(Ok(usage)),
                 Response::Group(group) if words.is_empty() => {
                     let own: Vec<Entry> =
@@ -144,7 +143,7 @@ impl Command<'_> {
         let mut parsed = given.parsed(usage, &self.trace, values)?;
         let call = &mut parsed.call;
         (call.only_reads, call.timed) = (asked.only_reads, true);
-        self.door.confine(usage, call)?;
+        self.client.confine(usage, call)?;
         let has_file = usage.args.iter().any(|arg| arg.file && call.args.has(&arg.name));
         match () {
             () if given.text("input").is_some() => instead("input", "args"),
@@ -165,10 +164,10 @@ impl Command<'_> {
             wait = Some(Wait::parse("timeout", &args.get("timeout").some_text().unwrap_or_default())?);
             call = self.status_call(args.get("run"));
         }
-        call.folder = self.door.folder(usage.reads_git).await;
+        call.folder = self.client.folder(usage.reads_git).await;
         call.parsed_for = Some(usage.package.clone()).filter(|package| !package.is_empty());
         let may_write = call.may_write(usage);
-        let mut answer = match self.door.call(call, may_write).await? {
+        let mut answer = match self.client.call(call, may_write).await? {
             Response::Answer(answer) => *answer,
             Response::Stale => return Ok(None),
             _ => return Err(unexpected()),
@@ -193,7 +192,8 @@ impl Command<'_> {
         let mut after = None;
         while !wait.is_over(answer) && Instant::now() < deadline {
             let (asked_at, wait_ms) = (Instant::now(), (deadline - Instant::now()).as_millis() as u64 + 1);
-            let Response::Changes(changes) = self.door.ask(Request::Changes { after, wait_ms, catalog: None }).await?
+            let Response::Changes(changes) =
+                self.client.ask(Request::Changes { after, wait_ms, catalog: None }).await?
             else {
                 return Err(unexpected());
             };
@@ -204,7 +204,7 @@ impl Command<'_> {
                 break;
             }
             if is_changed || Instant::now() >= deadline {
-                match self.door.call(self.status_call(Json::of(&answer.meta.run)), false).await? {
+                match self.client.call(self.status_call(Json::of(&answer.meta.run)), false).await? {
                     Response::Answer(latest) if latest.meta.run.is_some() => *answer = *latest,
                     Response::Answer(latest) => return Err(latest.error.unwrap_or_else(unexpected)),
                     _ => return Err(unexpected()),

@@ -1,4 +1,4 @@
-//! MCP, for hosts without a shell. `enact mcp` and the team gateway serve the same tools, each through its own door.
+//! MCP, for hosts without a shell. `enact mcp` and the team gateway serve the same tools, each through its own `GatewayClient`.
 
 mod command;
 mod tools;
@@ -30,7 +30,7 @@ const SCHEME: &str = "skill://";
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(tools::all);
 
 /// The way to one caller's gateway. It takes only `Request`s, and so nothing that MCP does can confirm a run.
-pub trait Door: Send + Sync {
+pub trait GatewayClient: Send + Sync {
     fn ask(&self, request: Request) -> BoxFuture<'_, Result<Response>>;
 
     /// Dropping it tells the gateway that the caller has left. The call must still reach its audit row.
@@ -61,7 +61,7 @@ pub trait Door: Send + Sync {
 }
 
 #[derive(Clone)]
-pub struct Mcp(pub Arc<dyn Door>);
+pub struct Mcp(pub Arc<dyn GatewayClient>);
 
 impl Mcp {
     /// Until the host closes standard input.

@@ -9,7 +9,8 @@ use secrecy::ExposeSecret;
 
 use super::{OPERATOR, remark, say, text};
 use crate::Gateway;
-use crate::people::{Kind, Person, Terms, check_password};
+use crate::people::check_password;
+use crate::policy::{Person, Terms, TokenKind};
 use crate::systems::secret_text;
 
 pub async fn user(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Result<()> {
@@ -89,21 +90,21 @@ pub async fn token(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Resul
             say(gateway.create_token(user, expires_at, terms, OPERATOR).await?.expose_secret())
         }
         ("revoke", id) => {
-            let found = gateway.pass_named(id).await?;
-            let (_, pass) = found.ok_or_else(|| {
+            let found = gateway.token_named(id).await?;
+            let (_, token) = found.ok_or_else(|| {
                 Code::NotFound
                     .error("there is no token or grant with that id in force")
                     .hint("`enact-gateway token list` shows the ids")
             })?;
             gateway
-                .revoke_by(&pass, OPERATOR)
+                .revoke_by(&token, OPERATOR)
                 .await
-                .map(|()| remark(format!("{} of {} is revoked.", pass.id, pass.user)))
+                .map(|()| remark(format!("{} of {} is revoked.", token.id, token.user)))
         }
-        _ => gateway.passes(Kind::Token, subject).await?.iter().try_for_each(|(_, pass)| {
-            let rights = if pass.terms.read_only { "read-only" } else { "read-write" };
-            let name = visible(pass.terms.name.as_deref().unwrap_or_default()).replace(['\n', '\t'], " ");
-            say(format!("{}\t{}\t{rights}\tuntil {}\t{name}", pass.id, pass.user, timestamp(pass.expires_at))
+        _ => gateway.tokens(TokenKind::Token, subject).await?.iter().try_for_each(|(_, token)| {
+            let rights = if token.terms.read_only { "read-only" } else { "read-write" };
+            let name = visible(token.terms.name.as_deref().unwrap_or_default()).replace(['\n', '\t'], " ");
+            say(format!("{}\t{}\t{rights}\tuntil {}\t{name}", token.id, token.user, timestamp(token.expires_at))
                 .trim_end())
         }),
     }

@@ -18,7 +18,8 @@ use super::sign_in::{Fresh, to_sign_in};
 use super::text::reveal;
 use super::{Page, Viewer, page, t};
 use crate::Gateway;
-use crate::people::{BrowserUser, Kind, Pass, Person, StoredPasskey, Terms};
+use crate::people::{BrowserUser, StoredPasskey};
+use crate::policy::{Person, Terms, Token, TokenKind};
 
 #[derive(Template)]
 #[template(path = "account.html")]
@@ -29,8 +30,8 @@ struct AccountPage {
     gateway: String,
     /// Shown once, on the page that made it.
     new_token: Option<String>,
-    tokens: Vec<Pass>,
-    grants: Vec<Pass>,
+    tokens: Vec<Token>,
+    grants: Vec<Token>,
     /// None where the gateway's address allows none.
     passkeys: Option<Vec<StoredPasskey>>,
     has_password: bool,
@@ -81,8 +82,13 @@ async fn account(gateway: &Gateway, person: &BrowserUser, new_token: Option<Stri
         is_fresh,
         gateway: gateway.public_url(),
         new_token,
-        tokens: gateway.passes(Kind::Token, Some(&caller.user)).await?.into_iter().map(|(_, pass)| pass).collect(),
-        grants: gateway.grants_of(&crate::api::Caller { admin: false, ..caller.clone() }).await?,
+        tokens: gateway
+            .tokens(TokenKind::Token, Some(&caller.user))
+            .await?
+            .into_iter()
+            .map(|(_, token)| token)
+            .collect(),
+        grants: gateway.grants_of(&crate::policy::Caller { admin: false, ..caller.clone() }).await?,
         passkeys: if gateway.takes_passkeys() { Some(gateway.passkeys(&caller.user).await?) } else { None },
         has_password: gateway.password_hash(&caller.user).await?.is_some(),
         chats: gateway.config.current()?.config.notify.keys().map(chat).collect(),
@@ -108,8 +114,10 @@ pub async fn create_token(
 
 /// Taking a right away needs no fresh sign-in.
 pub async fn revoke(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Form(chosen): Form<Chosen>) -> Page {
-    let pass = gateway.revocable(person.caller(), &chosen.id, &[Kind::Token, Kind::Grant, Kind::Standing]).await?;
-    gateway.revoke_by(&pass, &person.caller().user).await?;
+    let token = gateway
+        .revocable(person.caller(), &chosen.id, &[TokenKind::Token, TokenKind::Grant, TokenKind::Standing])
+        .await?;
+    gateway.revoke_by(&token, &person.caller().user).await?;
     back()
 }
 

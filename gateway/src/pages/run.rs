@@ -84,7 +84,7 @@ pub async fn show(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Path
         viewer: gateway.viewer(&person),
         view: &run.record.view,
         is_waiting,
-        can_decide: is_waiting && gateway.may_decide(person.caller(), &run).await?,
+        can_decide: is_waiting && gateway.permit_to_decide(person.caller(), &run).await?.is_ok(),
         must_prove: run.needs_fresh_sign_in() && !person.is_fresh(),
         seconds_left: run.expires_at.map_or(0, |at| (at - gateway.clock.now()) / 1000),
         systems: run

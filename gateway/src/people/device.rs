@@ -6,9 +6,10 @@ use std::time::Duration;
 use enact_contract::{Error, Result};
 use secrecy::ExposeSecret;
 
-use super::{BrowserUser, Kind, Pass, TOKEN_LIFE, Terms};
+use super::{BrowserUser, TOKEN_LIFE};
 use crate::Gateway;
 use crate::api::{LoginAttempt, LoginState};
+use crate::policy::{Terms, Token, TokenKind};
 use crate::vault::sha256;
 
 const APPROVAL_LIFE: Duration = Duration::from_secs(600);
@@ -34,8 +35,8 @@ impl Gateway {
         let digits = self.vault.fingerprint(&("login", &attempt.secret));
         let letters = digits.chars().filter_map(|digit| Some(char::from(LETTERS[digit.to_digit(16)? as usize])));
         let code = tidy_code(&letters.take(CODE_LETTERS).collect::<String>()).expect("it is made of those letters");
-        if let Some(approval) = self.holder(&hash_of(&code)).await?.and_then(|caller| caller.pass)
-            && approval.kind == Kind::Approval
+        if let Some(approval) = self.holder(&hash_of(&code)).await?.and_then(|caller| caller.token)
+            && approval.kind == TokenKind::Approval
             && self.spend(&attempt.secret, TOKEN_LIFE).await?
         {
             let terms = Terms { name: Some(format!("enact login on {}", attempt.machine)), ..approval.terms };
@@ -48,8 +49,8 @@ impl Gateway {
     pub(crate) async fn approve_login(&self, person: &BrowserUser, code: &str, read_only: bool) -> Result<()> {
         let code = tidy_code(code).ok_or_else(|| Error::invalid("that is not a code that `enact login` shows"))?;
         let terms = Terms { read_only, ..Terms::default() };
-        let (pass, _) = self.mint(Kind::Approval, &person.caller().user, self.clock.after(APPROVAL_LIFE), terms);
+        let (token, _) = self.mint(TokenKind::Approval, &person.caller().user, self.clock.after(APPROVAL_LIFE), terms);
         // A second click finds the first one's row.
-        self.store.try_commit(Pass { hash: hash_of(&code), ..pass }.insert().into()).await.map(drop)
+        self.store.try_commit(Token { hash: hash_of(&code), ..token }.insert().into()).await.map(drop)
     }
 }

@@ -3,44 +3,23 @@
 mod device;
 mod grants;
 mod oidc;
-mod passes;
 mod passkeys;
 mod sessions;
 mod standing;
-
-use std::collections::BTreeMap;
+mod tokens;
 
 use enact_contract::{Code, Error, Result};
-use serde::{Deserialize, Serialize};
 
-pub use self::grants::Grant;
-pub use self::passes::{Kind, Pass, TOKEN_LIFE, Terms};
 pub use self::passkeys::StoredPasskey;
 pub use self::sessions::{BrowserUser, check_password};
 pub use self::standing::Standing;
+pub use self::tokens::TOKEN_LIFE;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
+use crate::policy::{Person, TokenKind};
 use crate::store::{Batch, Param, Sql, sql};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Person {
-    pub user: String,
-    pub groups: Vec<String>,
-    pub admin: bool,
-    pub disabled: bool,
-    /// Makes it a service account: it has no browser, and this group's members confirm for it.
-    pub confirmers: Option<String>,
-    /// Their id in each chat channel of the settings.
-    pub chat: BTreeMap<String, String>,
-}
-
 impl Person {
-    pub fn caller(&self) -> Caller {
-        Caller { user: self.user.clone(), groups: self.groups.clone(), admin: self.admin, ..Caller::default() }
-    }
-
     pub fn check(&self) -> Result<()> {
         let is_plain = |text: &str, marks: &str| {
             (1..=100).contains(&text.len()) && text.chars().all(|c| c.is_alphanumeric() || marks.contains(c))
@@ -101,7 +80,7 @@ impl Gateway {
         person.check()?;
         let mut batch = Batch::from(person.upsert());
         if person.disabled || person.confirmers.is_some() {
-            batch = batch.then(Kind::Session.end_all(&person.user));
+            batch = batch.then(TokenKind::Session.end_all(&person.user));
         }
         self.commit_change(batch, &mut Entry::of_change(by, "user set", person.to_string())).await
     }

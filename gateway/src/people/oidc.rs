@@ -17,10 +17,10 @@ use openidconnect::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use super::Person;
 use crate::Gateway;
 use crate::audit::Entry;
 use crate::config::{Guarded, Oidc};
+use crate::policy::Person;
 use crate::store::{Batch, sql};
 use crate::systems::{Connections, root_cause};
 

@@ -10,11 +10,10 @@ use enact_contract::{Code, Error, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
-use super::{Kind, Pass, Terms};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
 use crate::clock::millis;
+use crate::policy::{Caller, Terms, Token, TokenKind};
 use crate::store::{Batch, sql};
 use crate::vault::sha256;
 
@@ -65,7 +64,7 @@ impl Gateway {
         let hash = tokio::task::spawn_blocking(hash).await.map_err(Error::internal)?.map_err(Error::internal)?;
         let batch = Batch::from(sql!("UPDATE people SET password = $2 WHERE name = $1", user, hash));
         self.commit_change(
-            batch.then(Kind::Session.end_all(user)),
+            batch.then(TokenKind::Session.end_all(user)),
             &mut Entry::of_change(by, "user password", user.to_owned()),
         )
         .await
@@ -80,7 +79,7 @@ impl Gateway {
 
     pub(crate) async fn browser_user(&self, session: &str) -> Result<Option<BrowserUser>> {
         let signed_in = |caller: Caller| {
-            let proved_at = caller.pass.as_ref().filter(|pass| pass.kind == Kind::Session)?.created_at;
+            let proved_at = caller.token.as_ref().filter(|token| token.kind == TokenKind::Session)?.created_at;
             Some(BrowserUser { is_fresh: !self.is_team || self.clock.now() - proved_at <= millis(FRESH_FOR), caller })
         };
         Ok(self.holder(&sha256(session.as_bytes())).await?.and_then(signed_in))
@@ -93,9 +92,10 @@ impl Gateway {
             let why = if person.disabled { "is disabled" } else { "is a service account, which has no browser" };
             return Err(self.failed_sign_in(user, means, Code::Forbidden.error(format!("{user} {why}"))).await);
         }
-        let (pass, secret) = self.mint(Kind::Session, user, self.clock.after(self.session_life()), Terms::default());
+        let (token, secret) =
+            self.mint(TokenKind::Session, user, self.clock.after(self.session_life()), Terms::default());
         let entry = Entry { routine: !self.is_team, ..Entry::of_change(user, "sign-in", means.to_owned()) };
-        let batch = Batch::from(Pass { created_at: proved_at, ..pass }.insert()).then(entry.insert(self.clock.now()));
+        let batch = Batch::from(Token { created_at: proved_at, ..token }.insert()).then(entry.insert(self.clock.now()));
         self.store.commit(batch).await.map(|()| secret)
     }
 
@@ -108,18 +108,18 @@ impl Gateway {
     }
 
     pub(crate) async fn sign_in_link(&self, user: &str) -> Result<SecretString> {
-        let (pass, secret) = self.mint(Kind::Link, user, self.clock.after(LINK_LIFE), Terms::default());
-        self.store.commit(pass.insert().into()).await.map(|()| secret)
+        let (token, secret) = self.mint(TokenKind::Link, user, self.clock.after(LINK_LIFE), Terms::default());
+        self.store.commit(token.insert().into()).await.map(|()| secret)
     }
 
     /// Spends a sign-in link, and gives the new session.
     pub(crate) async fn sign_in_by_link(&self, link: &str) -> Result<Option<SecretString>> {
-        let pass = self.holder(&sha256(link.as_bytes())).await?.and_then(|caller| caller.pass);
-        let Some(pass) = pass.filter(|pass| pass.kind == Kind::Link) else { return Ok(None) };
+        let token = self.holder(&sha256(link.as_bytes())).await?.and_then(|caller| caller.token);
+        let Some(token) = token.filter(|token| token.kind == TokenKind::Link) else { return Ok(None) };
         if !self.spend(link, LINK_LIFE).await? {
             return Ok(None);
         }
-        self.open_session(&pass.user, "link", self.clock.now()).await.map(Some)
+        self.open_session(&token.user, "link", self.clock.now()).await.map(Some)
     }
 
     pub(crate) async fn sign_in_by_password(&self, user: &str, password: SecretString) -> Result<SecretString> {
@@ -155,6 +155,6 @@ impl Gateway {
 
     pub(crate) async fn sign_out(&self, session: &str) -> Result<()> {
         let text = "DELETE FROM credentials WHERE hash = $1 AND kind = $2";
-        self.store.commit(sql!(text, sha256(session.as_bytes()), Kind::Session.to_string()).into()).await
+        self.store.commit(sql!(text, sha256(session.as_bytes()), TokenKind::Session.to_string()).into()).await
     }
 }

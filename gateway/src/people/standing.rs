@@ -10,12 +10,11 @@ use enact_contract::text::timestamp;
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, Kind, Terms};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::calls::{Plan, Target};
+use crate::policy::{Caller, Grant, Terms, TokenKind};
 use crate::runs::{Amended, Amendment};
 
 const LONGEST_LIFE: Duration = Duration::from_secs(367 * 24 * 3600);
@@ -31,24 +30,26 @@ pub struct Standing {
 impl Gateway {
     pub(super) async fn ask_for_standing(
         self: &Arc<Self>,
-        asked: &Asked<'_>,
+        invocation: &Invocation<'_>,
         account: String,
         grant: Grant,
         entry: &mut Entry,
     ) -> Result<Answer> {
-        if let Some(flag) = ["risk", "calls", "max-download"].iter().find(|flag| !asked.args.get(flag).is_null()) {
+        if let Some(flag) = ["risk", "calls", "max-download"].iter().find(|flag| !invocation.args.get(flag).is_null()) {
             return Err(Error::invalid(format!("--{flag} is not for a standing grant")));
         }
-        if asked.text("expires").is_none() {
+        if invocation.text("expires").is_none() {
             return Err(Error::invalid("a standing grant needs an end").hint("add --expires, as in --expires 90d"));
         }
-        let expires_at = asked.deadline(self.clock.now(), "")?;
+        let expires_at = invocation.deadline(self.clock.now(), "")?;
         if expires_at > self.clock.after(LONGEST_LIFE) {
             return Err(Error::invalid("a standing grant lasts a year at most"));
         }
         let words: Vec<&str> = grant.commands[0].split(' ').collect();
-        let found =
-            self.command_for(asked.caller, &words, grant.env.as_deref()).await?.filter(|_| grant.commands.len() == 1);
+        let found = self
+            .command_for(invocation.caller, &words, grant.env.as_deref())
+            .await?
+            .filter(|_| grant.commands.len() == 1);
         let command = &found.ok_or_else(|| Error::invalid("a standing grant is for one command, named in full"))?;
         let env = Target::choose(&*self.config.current()?, command, grant.env.as_deref())?.env;
         if grant.app.is_none() && command.is_for_an_app() {
@@ -56,8 +57,12 @@ impl Gateway {
         }
         let grant =
             Grant { app: grant.app.filter(|_| command.is_for_an_app()), env: Some(env), risk: Risk::High, ..grant };
-        self.amend(asked, Amendment::Stand(Standing { account, grant, name: asked.text("name"), expires_at }), entry)
-            .await
+        self.amend(
+            invocation,
+            Amendment::Stand(Standing { account, grant, name: invocation.text("name"), expires_at }),
+            entry,
+        )
+        .await
     }
 
     pub(crate) async fn plan_standing(&self, caller: &Caller, confirmer: &str, standing: &Standing) -> Result<Amended> {
@@ -78,10 +83,10 @@ impl Gateway {
             weakens: true,
         };
         let terms = Terms { name, grant: Some(grant), confirmed_by: Some(confirmer.to_owned()), read_only: false };
-        let (pass, _) = self.mint(Kind::Standing, &account, expires_at, terms);
+        let (token, _) = self.mint(TokenKind::Standing, &account, expires_at, terms);
         Ok(Amended {
-            batch: pass.insert().into(),
-            result: pass.described(),
+            batch: token.insert().into(),
+            result: token.described(),
             changes: vec![change],
             ..Amended::default()
         })
@@ -92,15 +97,15 @@ impl Gateway {
         if !self.is_team || caller.grant().is_some() || !plan.cautions.is_empty() || plan.subject.strays.is_some() {
             return Ok(None);
         }
-        for (account, pass) in self.passes(Kind::Standing, Some(&caller.user)).await? {
-            let (Some(grant), Some(confirmer)) = (&pass.terms.grant, &pass.terms.confirmed_by) else { continue };
+        for (account, token) in self.tokens(TokenKind::Standing, Some(&caller.user)).await? {
+            let (Some(grant), Some(confirmer)) = (&token.terms.grant, &token.terms.confirmed_by) else { continue };
             let app = plan.subject.app.as_ref().filter(|_| plan.subject.is_tied).map(|app| &app.name);
             if grant.commands[0] == plan.command.usage.name
                 && grant.env.as_ref() == Some(&plan.target.env)
                 && grant.app.as_ref() == app
                 && self.caller_now(confirmer, None).await?.is_some_and(|confirmer| confirmer.confirms_for(&account))
             {
-                return Ok(Some(format!("{confirmer}, in the standing grant {}", pass.id)));
+                return Ok(Some(format!("{confirmer}, in the standing grant {}", token.id)));
             }
         }
         Ok(None)

@@ -17,11 +17,11 @@ use super::record::{Job, Work};
 use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::{Entry, Event};
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::catalog::{Ground, Installation, Recalibration, verdict};
 use crate::people::Standing;
+use crate::policy::Caller;
 use crate::store::{Batch, sql};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,11 +55,11 @@ pub struct Amended {
 impl Gateway {
     pub(crate) async fn amend(
         self: &Arc<Self>,
-        asked: &Asked<'_>,
+        invocation: &Invocation<'_>,
         amendment: Amendment,
         entry: &mut Entry,
     ) -> Result<Answer> {
-        let Asked { caller, call, usage, .. } = asked;
+        let Invocation { caller, call, usage, .. } = invocation;
         let fingerprint = self.vault.fingerprint(&(&caller.user, &amendment));
         for _ in 0..ATTEMPTS {
             let mut amended = self.work_out(caller, &caller.user, &amendment).await?;
@@ -82,7 +82,7 @@ impl Gateway {
                 return Ok(answer);
             }
             let work = Work {
-                args: asked.args.clone(),
+                args: invocation.args.clone(),
                 preview,
                 job: weakens.then(|| Job::Amendment(amendment.clone())),
                 ..Work::default()

@@ -10,9 +10,9 @@ use super::Run;
 use super::record::Job;
 use crate::Gateway;
 use crate::access::Part;
-use crate::api::Caller;
 use crate::audit::{Entry, Event};
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
+use crate::policy::Caller;
 use crate::store::{Batch, Row, sql, word_list};
 
 /// Where `run list` goes on: whether this app's runs are over, then the last run's time and id.
@@ -42,16 +42,17 @@ impl Gateway {
         }
     }
 
-    pub(crate) async fn run_status(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        let (caller, call) = (asked.caller, asked.call);
-        let run = self.run_for(caller, &asked.given("run"), Part::Sees).await?;
+    pub(crate) async fn run_status(self: &Arc<Self>, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
+        let (caller, call) = (invocation.caller, invocation.call);
+        let run = self.run_for(caller, &invocation.given("run"), Part::Sees).await?;
         let mut answer = self.answer_status(&run);
         if self.is_revealed_to(caller, &run) {
             return Ok(answer);
         }
         if call.reveal && caller.user == run.user {
             entry.routine = false;
-            let held = self.reveal(caller, (call, &asked.usage), Answer::raw(run.work.result.clone()), entry).await?;
+            let held =
+                self.reveal(caller, (call, &invocation.usage), Answer::raw(run.work.result.clone()), entry).await?;
             answer = if held.meta.run.is_some() { held } else { answer };
         }
         answer.hide_held_secrets();
@@ -99,13 +100,13 @@ impl Gateway {
             .collect()
     }
 
-    pub(crate) async fn list_runs(self: &Arc<Self>, asked: &Asked<'_>) -> Result<Answer> {
+    pub(crate) async fn list_runs(self: &Arc<Self>, invocation: &Invocation<'_>) -> Result<Answer> {
         self.expire_overdue().await?;
-        let app = self.choose_app(asked.call).await?.located.ok().map(|located| located.app.name.clone());
-        let listing = self.listing(asked);
+        let app = self.choose_app(invocation.call).await?.located.ok().map(|located| located.app.name.clone());
+        let listing = self.listing(invocation);
         let mut position: Position = listing.position()?.unwrap_or((app.is_none(), i64::MAX, String::new()));
-        let caller = asked.caller;
-        let whose = match (asked.args.get("all").is_true(), caller.admin) {
+        let caller = invocation.caller;
+        let whose = match (invocation.args.get("all").is_true(), caller.admin) {
             (false, _) => Whose::Own(&caller.user),
             (true, true) => Whose::Shared { users: None, plugins: Vec::new() },
             (true, false) => Whose::Shared {
@@ -117,7 +118,8 @@ impl Gateway {
         loop {
             let wanted = listing.fetch_count() - runs.len() as i64;
             runs.extend(
-                self.recent_runs(&whose, app.as_deref(), asked.args.get("open").is_true(), &position, wanted).await?,
+                self.recent_runs(&whose, app.as_deref(), invocation.args.get("open").is_true(), &position, wanted)
+                    .await?,
             );
             if position.0 || runs.len() as i64 == listing.fetch_count() {
                 break;
@@ -130,9 +132,9 @@ impl Gateway {
         Ok(answer)
     }
 
-    pub(crate) async fn cancel_run(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
+    pub(crate) async fn cancel_run(self: &Arc<Self>, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
         loop {
-            let mut run = self.run_for(asked.caller, &asked.given("run"), Part::Manages).await?;
+            let mut run = self.run_for(invocation.caller, &invocation.given("run"), Part::Manages).await?;
             entry.run = Some(run.id().to_owned());
             if run.state() == State::Cancelled {
                 return Ok(self.answer_done(&run));
@@ -152,11 +154,14 @@ impl Gateway {
                     Code::Conflict.error(format!("run {} has sent a write, so it cannot be cancelled", run.id()));
                 return Err(error.hint("stop or reject its order in the system; the run will then end by itself"));
             }
-            if asked.call.dry_run {
+            if invocation.call.dry_run {
                 return Ok(would_become(&run, "cancelled"));
             }
             if self
-                .close(&mut run, Code::Cancelled.error(format!("{} cancelled it; nothing was sent", asked.caller.user)))
+                .close(
+                    &mut run,
+                    Code::Cancelled.error(format!("{} cancelled it; nothing was sent", invocation.caller.user)),
+                )
                 .await?
             {
                 return Ok(self.answer_done(&run));
@@ -164,10 +169,14 @@ impl Gateway {
         }
     }
 
-    pub(crate) async fn resolve_run(self: &Arc<Self>, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        let outcome = asked.given("as");
+    pub(crate) async fn resolve_run(
+        self: &Arc<Self>,
+        invocation: &Invocation<'_>,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let outcome = invocation.given("as");
         loop {
-            let mut run = self.run_for(asked.caller, &asked.given("run"), Part::Manages).await?;
+            let mut run = self.run_for(invocation.caller, &invocation.given("run"), Part::Manages).await?;
             if !run.blocks_repeat() {
                 let standing = run
                     .record
@@ -179,8 +188,8 @@ impl Gateway {
                     Code::Conflict.error(format!("run {} is {standing}, so there is nothing to resolve", run.id()))
                 );
             }
-            asked.call.check_confirmed(asked.usage.risk, &asked.usage)?;
-            if asked.call.dry_run {
+            invocation.call.check_confirmed(invocation.usage.risk, &invocation.usage)?;
+            if invocation.call.dry_run {
                 return Ok(would_become(&run, &format!("resolved as {outcome}")));
             }
             run.record.view.resolved = Some(outcome.clone());

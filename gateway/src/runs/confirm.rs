@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use enact_contract::manifest::Command;
 use enact_contract::risk::Effect;
-use enact_contract::run::{Milestone, State};
+use enact_contract::run::{Milestone, State, Transition};
 use enact_contract::{Code, Error, Result};
 use serde::Deserialize;
 
@@ -13,11 +13,11 @@ use super::Run;
 use super::driver::Start;
 use super::record::{Job, Progress};
 use crate::Gateway;
-use crate::access::{Part, Subject};
-use crate::api::Caller;
+use crate::access::Part;
 use crate::audit::{Entry, Event};
 use crate::calls::Target;
 use crate::people::BrowserUser;
+use crate::policy::{Caller, Subject, authorize};
 use crate::store::Batch;
 
 /// How long the click waits for the system, so that the next page can show the outcome.
@@ -46,9 +46,7 @@ impl Gateway {
     pub(crate) async fn decide_run(self: &Arc<Self>, person: &BrowserUser, id: &str, decision: Decision) -> Result<()> {
         let mut run = self.run_for(person.caller(), id, Part::Sees).await?;
         let by = &person.caller().user;
-        if !self.may_decide(person.caller(), &run).await? {
-            return Err(Code::Forbidden.error(format!("this run is {}'s, and not yours to decide", run.user)));
-        }
+        self.permit_to_decide(person.caller(), &run).await??;
         if run.state() != State::AwaitingConfirmation {
             return Ok(());
         }
@@ -94,7 +92,7 @@ impl Gateway {
 
     /// Marks the run confirmed, in memory, and gives the audit row that says so.
     pub(super) fn confirmed(&self, run: &mut Run, by: &str) -> Entry {
-        (run.record.view.state, run.expires_at) = (State::Running, None);
+        (run.record.view.state, run.expires_at) = (run.state().after(Transition::Confirmed), None);
         run.note(self.clock.now(), Milestone::Confirmed, by);
         Entry { detail: Some(format!("by {by}")), ..run.entry(Event::Confirmed) }
     }
@@ -126,7 +124,7 @@ impl Gateway {
         if let Some(name) = &view.app {
             subject.app = Some(self.app_named(name).await?);
         }
-        if caller.permit(&command, view.risk, &target, &subject).is_err() {
+        if authorize(caller, target.action(&command, view.risk, &subject)).is_err() {
             return changed("your access");
         }
         if let Some(app) = subject.app {

@@ -15,6 +15,7 @@ use enact_contract::run::Milestone;
 use enact_contract::{Code, Error, Result, args};
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 use super::Run;
 use super::record::{Job, LEASE, Progress};
@@ -105,10 +106,11 @@ impl Gateway {
             listener: Some(listener),
             untouched: None,
         };
+        let span = tracing::debug_span!("run", %id, trace = %driver.run.trace);
         self.runs.held().insert(id.clone());
         let gateway = self.clone();
         self.runs.drivers.spawn(async move {
-            let ended = AssertUnwindSafe(driver.drive()).catch_unwind().await;
+            let ended = AssertUnwindSafe(driver.drive().instrument(span)).catch_unwind().await;
             if !matches!(ended, Ok(true)) {
                 // After a panic the lease runs out first, so that a bad run is not retried in a tight loop.
                 let until = if ended.is_err() { gateway.clock.after(LEASE) } else { 0 };
@@ -193,7 +195,7 @@ impl Driver {
         let _place = endpoint.enter().await?;
         let mut ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
         if let Some((length, body)) = self.gateway.body_with_files(&request, &self.run.work.uploads).await? {
-            if endpoint.signs_bodies() {
+            if endpoint.site.auth.signs_bodies() {
                 return Err(Error::invalid(format!(
                     "{} signs each request's body, so it cannot be sent a file",
                     step.system

@@ -8,7 +8,8 @@ use enact_contract::{Code, Result};
 
 use super::record::Record;
 use crate::Gateway;
-use crate::api::{Caller, Changes};
+use crate::api::Changes;
+use crate::policy::Caller;
 use crate::store::{Row, sql};
 
 const LONGEST_POLL: Duration = Duration::from_secs(24 * 3600);
@@ -41,8 +42,8 @@ impl Gateway {
             {
                 // The wait may have outlasted the token.
                 if !runs.is_empty()
-                    && let Some(pass) = &caller.pass
-                    && self.holder(&pass.hash).await?.is_none()
+                    && let Some(token) = &caller.token
+                    && self.holder(&token.hash).await?.is_none()
                 {
                     return Err(Code::LoginRequired.error("the token has expired or been revoked"));
                 }
@@ -100,7 +101,7 @@ impl Gateway {
     pub(super) fn announce_all(&self) {
         let users = std::mem::take(&mut *self.runs.unannounced.lock().expect("no holder panics"));
         if !users.is_empty() {
-            *self.runs.heard.lock().expect("no holder panics") = self.runs.bell.ring();
+            *self.runs.heard.lock().expect("no holder panics") = self.runs.change_file.mark_changed();
         }
         for user in users {
             self.signal_runs(&user);
@@ -133,13 +134,14 @@ impl Gateway {
     /// Hears other processes' changes, until the gateway stops.
     pub(super) async fn listen(self: Arc<Self>) {
         let check = |gateway: &Gateway| {
-            let tone = gateway.runs.bell.tone();
-            if std::mem::replace(&mut *gateway.runs.heard.lock().expect("no holder panics"), tone) != tone {
+            let version = gateway.runs.change_file.version();
+            if std::mem::replace(&mut *gateway.runs.heard.lock().expect("no holder panics"), version) != version {
                 gateway.wake(None);
             }
         };
         let listening = Arc::downgrade(&self);
-        let watcher = self.runs.bell.listen(move || listening.upgrade().iter().for_each(|gateway| check(gateway)));
+        let watcher =
+            self.runs.change_file.listen(move || listening.upgrade().iter().for_each(|gateway| check(gateway)));
         let pause = watcher.as_ref().map_or(Duration::from_secs(1), |_| Duration::MAX);
         if let Err(cause) = &watcher {
             tracing::warn!("files cannot be watched, so other processes' runs are looked for every second: {cause}");

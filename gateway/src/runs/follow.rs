@@ -5,7 +5,7 @@ use std::time::Duration;
 use enact_contract::manifest::{Step, Wait};
 use enact_contract::mask::Mask;
 use enact_contract::request::{Draft, Request};
-use enact_contract::run::{Event, Milestone, State};
+use enact_contract::run::{Event, Milestone, State, Transition};
 use enact_contract::scope::Scope;
 use enact_contract::text::{shorten, timestamp};
 use enact_contract::{Code, Error, Layer, Result, secrets};
@@ -129,7 +129,7 @@ impl Driver {
             _ => {}
         }
         let view = &mut self.run.record.view;
-        view.state = if standing == OrderState::AwaitingApproval { State::AwaitingApproval } else { State::Running };
+        view.state = view.state.after(Transition::Polled { awaits_approval: standing == OrderState::AwaitingApproval });
         view.approval_url = approval_url
             .filter(|_| standing == OrderState::AwaitingApproval)
             .map(|url| self.mask.text(&url).into_owned());

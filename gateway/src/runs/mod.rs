@@ -33,7 +33,7 @@ pub use self::commands::Whose;
 pub use self::confirm::Decision;
 pub use self::driver::Recorded;
 pub use self::record::Run;
-use crate::bell::{Bell, Tone};
+use crate::change_file::{ChangeFile, Version};
 
 /// This replica's part in the runs.
 pub struct Runs {
@@ -56,13 +56,13 @@ pub struct Runs {
     attention: Notify,
     /// The users whose runs have changed, and of which nobody has been told yet.
     unannounced: Mutex<HashSet<String>>,
-    bell: Bell,
-    /// The last tone that this replica rang or heard.
-    heard: Mutex<Tone>,
+    change_file: ChangeFile,
+    /// The last version that this replica wrote or saw.
+    heard: Mutex<Version>,
 }
 
 impl Runs {
-    pub fn new(bell: Bell, sole_role: Option<&str>) -> Self {
+    pub fn new(change_file: ChangeFile, sole_role: Option<&str>) -> Self {
         Runs {
             replica: format!("{}-{}", sole_role.unwrap_or("replica"), crate::vault::random_word::<12>()),
             predecessors: sole_role.map(|role| format!("{role}-%")),
@@ -74,8 +74,8 @@ impl Runs {
             news: Notify::new(),
             attention: Notify::new(),
             unannounced: Mutex::default(),
-            heard: Mutex::new(bell.tone()),
-            bell,
+            heard: Mutex::new(change_file.version()),
+            change_file,
         }
     }
 

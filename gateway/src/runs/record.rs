@@ -8,7 +8,7 @@ use enact_contract::files::Upload;
 use enact_contract::json::{Json, RawJson};
 use enact_contract::request::Frozen;
 use enact_contract::risk::Risk;
-use enact_contract::run::{Event, Milestone, Preview, RunView, State};
+use enact_contract::run::{Event, Milestone, Preview, RunView, State, Transition};
 use enact_contract::scope::Scope;
 use enact_contract::text::timestamp;
 use enact_contract::usage::Usage;
@@ -18,10 +18,9 @@ use serde::{Deserialize, Serialize};
 use super::Amendment;
 use super::touched::Touch;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::{self, Entry};
 use crate::calls::Reached;
-use crate::people::Kind;
+use crate::policy::{Caller, TokenKind};
 use crate::store::{Batch, Param, Row, Sql, sql};
 
 /// How long a run stays with a replica that has gone quiet.
@@ -202,15 +201,8 @@ impl Run {
 
     /// Ends it, in memory: in `succeeded`, or in the state that goes with the error.
     pub fn end(&mut self, at: i64, error: Option<Error>) {
-        let state = match error.as_ref().map(|error| error.code) {
-            None => State::Succeeded,
-            Some(Code::OutcomeUnknown) => State::OutcomeUnknown,
-            Some(Code::Rejected) if self.state() == State::AwaitingConfirmation => State::Rejected,
-            Some(Code::Expired) if self.state() == State::AwaitingConfirmation => State::Expired,
-            Some(Code::Cancelled) if self.writes().is_empty() => State::Cancelled,
-            Some(_) => State::Failed,
-        };
-        let writes = self.writes();
+        let (writes, code) = (self.writes(), error.as_ref().map(|error| error.code));
+        let state = self.state().after(Transition::Ended { error: code, has_written: !writes.is_empty() });
         let view = &mut self.record.view;
         (view.state, view.approval_url) = (state, None);
         if let Some(error) = &error {
@@ -279,7 +271,11 @@ impl Gateway {
             record: Record {
                 view,
                 grant: caller.grant_id().map(str::to_owned),
-                token: caller.pass.as_ref().filter(|pass| pass.kind == Kind::Token).map(|pass| pass.id.clone()),
+                token: caller
+                    .token
+                    .as_ref()
+                    .filter(|token| token.kind == TokenKind::Token)
+                    .map(|token| token.id.clone()),
                 scripts: call.scripts.clone(),
                 ..Record::default()
             },

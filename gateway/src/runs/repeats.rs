@@ -13,8 +13,8 @@ use super::answer::ways_to_resolve;
 use super::record::{Record, select_runs};
 use super::touched::Touch;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::clock::millis;
+use crate::policy::Caller;
 use crate::store::sql;
 
 /// How long an answer that never reached its caller is kept for their next try.

@@ -16,9 +16,9 @@ use super::Run;
 use super::record::{Job, Work};
 use super::start::shown_args;
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::{Entry, Event};
 use crate::clock::millis;
+use crate::policy::{Action, Caller, authorize};
 use crate::store::Batch;
 
 /// How long after the click the secrets are given.
@@ -42,9 +42,7 @@ impl Gateway {
         if names.is_empty() || answer.meta.dry_run {
             return Ok(answer);
         }
-        if let Some(grant) = caller.grant().filter(|grant| grant.risk < Risk::High) {
-            return Err(grant.refusal(format!("allows {} risk at most, and revealing a secret is high", grant.risk)));
-        }
+        authorize(caller, Action::Reveal)?;
         let change = |what: String| Change {
             what,
             from: Some("masked".into()),

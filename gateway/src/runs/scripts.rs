@@ -16,8 +16,8 @@ use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
 use crate::Gateway;
 use crate::access::Part;
-use crate::api::Caller;
 use crate::audit::{Entry, Event};
+use crate::policy::Caller;
 use crate::store::{Batch, sql};
 
 /// A caller that has been silent for so long is dead.

@@ -8,7 +8,6 @@ use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::Command;
 use enact_contract::mask::{MASK, Mask};
 use enact_contract::request::{Frozen, Request, encode};
-use enact_contract::risk::Risk;
 use enact_contract::run::{Preview, ShownRequest};
 use enact_contract::scope::Scope;
 use enact_contract::usage::Usage;
@@ -17,9 +16,9 @@ use enact_contract::{Code, Result, args, secrets};
 use super::driver::{Report, Start};
 use super::record::{Job, Progress, Work};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::audit::{Entry, Event};
 use crate::calls::{Plan, Reached};
+use crate::policy::{Caller, Owed, Permit, authorize};
 use crate::store::Batch;
 
 /// How often a write looks again after meeting a run that then stepped aside.
@@ -28,6 +27,7 @@ pub(super) const ATTEMPTS: usize = 8;
 impl Gateway {
     pub(crate) async fn start_run(
         self: &Arc<Self>,
+        _: Permit,
         caller: &Caller,
         call: &Call,
         mut plan: Plan,
@@ -49,9 +49,11 @@ impl Gateway {
         self.read_steps(&mut plan, command.leading()).await?;
         let (frozen, requests) = self.freeze(&mut plan).await?;
         entry.risk = plan.risk;
-        plan.permit(caller)?;
-        plan.confirmed_by_flag(call)?;
-        let confirmed_by = if plan.risk == Risk::High { self.confirmed_ahead(caller, &plan).await? } else { None };
+        // The frozen writes may have matched a riskier API.
+        let permit = authorize(caller, plan.action())?;
+        plan.check_flag(&permit, call)?;
+        let needs_page = permit.owed() == Owed::Page;
+        let confirmed_by = if needs_page { self.confirmed_ahead(caller, &plan).await? } else { None };
         let preview = Preview {
             risk: plan.risk,
             requests,
@@ -84,7 +86,7 @@ impl Gateway {
                         false => Report::Lost(None),
                     }
                 }
-                None if plan.risk < Risk::High => self.drive(run, command.clone(), Start::Fresh).await,
+                None if !needs_page => self.drive(run, command.clone(), Start::Fresh).await,
                 None if self.save(&mut run, None, Batch::default()).await? => Report::Settled(Box::new(run)),
                 None => Report::Lost(None),
             };

@@ -22,9 +22,10 @@ use tokio::sync::mpsc;
 use super::Server;
 use super::detached::Detached;
 use super::frames::Frame;
-use crate::api::{Caller, Request, Response, Sink};
+use crate::api::{Request, Response, Sink};
 use crate::notify::{SIGNATURE_HEADER, TIMESTAMP_HEADER};
 use crate::pages::status_of;
+use crate::policy::{Action, Caller, authorize};
 
 /// Room for the largest package, in base64.
 const MAX_REQUEST_BYTES: usize = enact_contract::manifest::MAX_PACKAGE_BYTES * 3 / 2;
@@ -142,7 +143,7 @@ pub async fn upload(
     Query(file): Query<Uploading>,
     body: Body,
 ) -> Reply {
-    server.gateway.check_uploader(&caller)?;
+    authorize(&caller, Action::Upload(&server.gateway.config.current()?.config))?;
     let chunks = body.into_data_stream().map_err(|_| Code::Cancelled.error("the upload was broken off"));
     Ok(json(&server.gateway.upload(&caller, &file.trace, &file.name, chunks).await?))
 }
@@ -154,8 +155,8 @@ pub async fn shorten_token(State(server): State<Server>, headers: HeaderMap) -> 
 /// Any token or grant may end itself.
 pub async fn revoke_token(State(server): State<Server>, Bearer(caller): Bearer) -> Reply {
     let revoke = async move {
-        let pass = caller.pass.as_ref().expect("a bearer has a pass");
-        server.gateway.revoke_by(pass, &caller.user).await
+        let token = caller.token.as_ref().expect("a bearer has a token");
+        server.gateway.revoke_by(token, &caller.user).await
     };
     Detached::new(&server.orphans, revoke).await?;
     Ok(json(&Response::Done))

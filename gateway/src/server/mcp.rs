@@ -14,8 +14,9 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::Server;
 use super::api::Bearer;
-use crate::api::{Caller, Request, Response};
-use crate::mcp::{Door, Mcp};
+use crate::api::{Request, Response};
+use crate::mcp::{GatewayClient, Mcp};
+use crate::policy::Caller;
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 const GATHERING: Duration = Duration::from_millis(500);
@@ -30,13 +31,13 @@ struct OverHttp {
     caller: Arc<Caller>,
 }
 
-impl Door for OverHttp {
+impl GatewayClient for OverHttp {
     fn ask(&self, request: Request) -> BoxFuture<'_, Result<Response>> {
         self.server.answer(self.caller.clone(), request).map(Response::unless_refused).boxed()
     }
 
     fn keep(&self, mut trace: Trace) {
-        trace.conversation = self.caller.pass.iter().map(|pass| format!("token-{}", pass.id)).collect();
+        trace.conversation = self.caller.token.iter().map(|token| format!("token-{}", token.id)).collect();
         let mut unkept = self.server.unkept_traces.0.lock().expect("no holder panics");
         if unkept.is_empty() {
             self.server.orphans.spawn(self.server.clone().keep_traces());

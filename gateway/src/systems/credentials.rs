@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use enact_contract::envelope::Next;
 use enact_contract::mask::Mask;
 use enact_contract::{Code, Error, Result};
-use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use secrecy::{ExposeSecret, SecretString};
+use http::header::{HeaderName, HeaderValue};
+use secrecy::SecretString;
 
+use super::auth::SignIn;
 use super::{Endpoint, Sender};
-use crate::config::{LONE_ENVIRONMENT, Scheme, SecretSource, Stamp};
+use crate::config::{LONE_ENVIRONMENT, SecretSource, Stamp};
 
 /// A secret, and the name that goes with it where a user gave their own.
 #[derive(Clone)]
@@ -70,9 +69,12 @@ impl Endpoint {
             Some(own) => Some(own),
             None => self.shared_secret().await?,
         };
-        let credential = match secret {
-            Some(secret) => self.credential_from(secret, sender).await?,
-            None => Credential::default(),
+        let credential = match (&self.site.auth.authenticator, secret) {
+            (Some(authenticator), Some(secret)) => {
+                let made = authenticator.credential(SignIn { secret, endpoint: self, sender }).await;
+                made.map_err(|error| self.with_way_out(error, sender))?
+            }
+            _ => Credential::default(),
         };
         Ok(cached.insert((basis, Arc::new(credential))).1.clone())
     }
@@ -98,37 +100,6 @@ impl Endpoint {
             error.hint.clone_from(&cause.hint);
             error
         })
-    }
-
-    async fn credential_from(&self, secret: Secret, sender: &Sender) -> Result<Credential> {
-        let text = secret.text.expose_secret();
-        let mut credential = Credential::default();
-        credential.mask.add(text);
-        let (name, value) = match &self.site.auth.scheme {
-            Scheme::None => return Ok(credential),
-            Scheme::Hmac(_) => return Ok(Credential { key: Some(secret), ..credential }),
-            Scheme::Query { name } => return Ok(Credential { query: Some((name.clone(), secret.text)), ..credential }),
-            Scheme::Bearer {} => (AUTHORIZATION.to_string(), format!("Bearer {text}")),
-            Scheme::Header { name, prefix } => {
-                (name.clone(), format!("{}{text}", prefix.as_deref().unwrap_or_default()))
-            }
-            Scheme::Basic { username } => {
-                let pair = format!("{}:{text}", secret.username.as_ref().or(username.as_ref()).unwrap_or(&sender.user));
-                credential.mask.add(&pair);
-                (AUTHORIZATION.to_string(), format!("Basic {}", STANDARD.encode(pair)))
-            }
-            Scheme::Oauth2(_) | Scheme::Jwt(_) | Scheme::Login(_) => {
-                let issued = self.obtain(&secret, sender, &credential.mask).await;
-                let issued = issued.map_err(|error| self.with_way_out(error, sender))?;
-                credential.mask.add(issued.token.expose_secret());
-                credential.renew_at = Some(sender.gateway.clock.after(issued.life.mul_f32(0.8)));
-                match issued.header {
-                    Ok((name, prefix)) => (name, format!("{prefix}{}", issued.token.expose_secret())),
-                    Err(param) => return Ok(Credential { query: Some((param, issued.token)), ..credential }),
-                }
-            }
-        };
-        Ok(Credential { header: Some(self.header(&name, &value)?), ..credential })
     }
 
     pub(super) fn header(&self, name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {

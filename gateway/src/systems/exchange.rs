@@ -14,12 +14,12 @@ use enact_contract::{Code, Error, Layer, Result};
 use flate2::read::MultiGzDecoder;
 use http::header::{ACCEPT, CONTENT_ENCODING, CONTENT_LENGTH, HeaderName, HeaderValue, LOCATION, USER_AGENT};
 use secrecy::ExposeSecret;
+use tracing::Instrument;
 use url::Url;
 
 use super::credentials::{Credential, Used};
 use super::{Endpoint, root_cause};
 use crate::Gateway;
-use crate::config::Scheme;
 use crate::runs::Recorded;
 use crate::vault::random;
 
@@ -57,6 +57,11 @@ impl Ready {
             .iter_mut()
             .for_each(|timeout| *timeout += Duration::from_secs(length / SLOWEST_BYTES_A_SECOND));
     }
+}
+
+/// It names the API, and so holds no address and no argument.
+fn span_of(step: &Step) -> tracing::Span {
+    tracing::debug_span!("request", system = %step.system, api = %step.api)
 }
 
 pub fn headers_of(response: &reqwest::Response) -> Vec<(String, String)> {
@@ -137,8 +142,8 @@ impl Endpoint {
                 );
             }
             headers.extend(credential.header.clone());
-            if let (Scheme::Hmac(signature), Some(key)) = (&self.site.auth.scheme, &credential.key) {
-                self.sign(&mut outgoing, signature, key, sender.gateway.clock.now())?;
+            if let (Some(authenticator), Some(key)) = (&self.site.auth.authenticator, &credential.key) {
+                authenticator.sign(&mut outgoing, self, key, sender.gateway.clock.now())?;
             }
         }
         Ok(Ready { client, request: outgoing, credential })
@@ -154,7 +159,7 @@ impl Endpoint {
                 let (response, used) = self.open(None, sender, step, request, false).await?;
                 Ok::<_, Error>((self.receive(response, step.reply, &used.mask(sender)).await?, used))
             };
-            let outcome = exchange.await;
+            let outcome = exchange.instrument(span_of(step)).await;
             sender.timed(step, outcome.as_ref().map(|(reply, _)| reply), started);
             let (reply, used) = outcome?;
             let Err(error) = reply.judge(step, Effect::Read, scope) else { return Ok(reply) };
@@ -243,11 +248,14 @@ impl Endpoint {
             error.after_sending()
         };
         let (used, started) = (Used(ready.credential), std::time::Instant::now());
-        let reply = match ready.client.execute(ready.request).await {
-            Ok(response) => self.receive(response, step.reply, &used.mask(sender)).await.map_err(unknown),
-            Err(cause) if cause.is_connect() => Err(self.unreachable(cause)),
-            Err(cause) => Err(unknown(self.unreachable(cause))),
+        let exchange = async {
+            match ready.client.execute(ready.request).await {
+                Ok(response) => self.receive(response, step.reply, &used.mask(sender)).await.map_err(unknown),
+                Err(cause) if cause.is_connect() => Err(self.unreachable(cause)),
+                Err(cause) => Err(unknown(self.unreachable(cause))),
+            }
         };
+        let reply = exchange.instrument(span_of(step)).await;
         sender.timed(step, reply.as_ref(), started);
         let reply = reply?;
         match reply.judge(step, Effect::Write, scope) {

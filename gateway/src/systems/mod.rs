@@ -1,12 +1,11 @@
 //! The business systems: their addresses, credentials and connections.
 
+mod auth;
 mod connections;
 mod credentials;
 mod exchange;
 mod own;
-mod signature;
 mod sources;
-mod tokens;
 
 use std::time::Duration;
 
@@ -15,14 +14,15 @@ use enact_contract::{Code, Layer, Result};
 use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+pub use self::auth::Auth;
 pub use self::connections::{Connections, certificates_in, read_pem, root_cause};
 pub(crate) use self::credentials::Secret;
 pub(crate) use self::exchange::{Sender, compression_of, headers_of};
 pub(crate) use self::sources::Sources;
 pub use self::sources::{Secrets, secret_text};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::config::Site;
+use crate::policy::Caller;
 
 /// How long a request waits for one of those in flight to end.
 const LONGEST_QUEUE: Duration = Duration::from_secs(1);

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Secret, secret_text};
 use crate::Gateway;
 use crate::audit::Entry;
-use crate::builtins::Asked;
+use crate::builtins::Invocation;
 use crate::config::Site;
 use crate::store::{Batch, sql};
 
@@ -33,15 +33,15 @@ impl Gateway {
         self.cache.known().connections.or_load((user.to_owned(), account.clone()), load).await
     }
 
-    pub(crate) async fn connect_system(&self, asked: &Asked<'_>, entry: &mut Entry) -> Result<Answer> {
-        let (user, site) = (&asked.caller.user, self.site_to_connect(asked)?);
-        let (account, removes) = (site.account(), asked.args.get("remove").is_true());
-        let change = match asked.call.files.first() {
+    pub(crate) async fn connect_system(&self, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
+        let (user, site) = (&invocation.caller.user, self.site_to_connect(invocation)?);
+        let (account, removes) = (site.account(), invocation.args.get("remove").is_true());
+        let change = match invocation.call.files.first() {
             None if removes => sql!("DELETE FROM connections WHERE person = $1 AND account = $2", user, &account),
             Some((source, bytes)) if !removes => {
                 let secret = secret_text(source, &bytes.0)?;
                 let sealed =
-                    self.vault.seal(&context(user, &account), &(asked.text("username"), secret.expose_secret()));
+                    self.vault.seal(&context(user, &account), &(invocation.text("username"), secret.expose_secret()));
                 let text = "INSERT INTO connections VALUES ($1, $2, $3, $4)
                             ON CONFLICT (person, account) DO UPDATE SET given_at = excluded.given_at, sealed = excluded.sealed";
                 sql!(text, user, &account, self.clock.now(), sealed)
@@ -49,16 +49,16 @@ impl Gateway {
             _ => return Err(Error::invalid("give either --secret-stdin or --remove")),
         };
         let mut answer = Answer::new(&json!({"name": site.system, "env": site.env, "connected": !removes}));
-        answer.meta.dry_run = asked.call.dry_run;
-        if !asked.call.dry_run {
+        answer.meta.dry_run = invocation.call.dry_run;
+        if !invocation.call.dry_run {
             entry.detail = Some(format!("{} {} in {}", if removes { "left" } else { "system" }, site.system, site.env));
             self.commit_change(Batch::from(change), entry).await?;
         }
         Ok(answer)
     }
 
-    fn site_to_connect(&self, asked: &Asked<'_>) -> Result<Site> {
-        let (name, settings) = (asked.given("name"), self.config.current()?);
+    fn site_to_connect(&self, invocation: &Invocation<'_>) -> Result<Site> {
+        let (name, settings) = (invocation.given("name"), self.config.current()?);
         let endpoints = settings.endpoints.get(&name).ok_or_else(|| {
             let near = nearest(&name, settings.endpoints.keys().map(String::as_str));
             Code::NotFound.error(format!("there is no system {name}")).suggest(near, "`enact system list` shows them")
@@ -66,7 +66,7 @@ impl Gateway {
         let sites: Vec<&Site> =
             endpoints.iter().map(|endpoint| &endpoint.site).filter(|site| site.auth.is_per_user()).collect();
         let envs = sites.iter().map(|site| site.env.as_str()).collect::<Vec<_>>().join(", ");
-        let site = match (&sites[..], &asked.call.env) {
+        let site = match (&sites[..], &invocation.call.env) {
             ([], _) => return Err(Error::invalid(format!("{name} takes no user's own credentials"))),
             ([only], None) => Some(only),
             (sites, env) => sites.iter().find(|site| Some(&site.env) == env.as_ref()),

@@ -56,7 +56,7 @@ fn an_experiment_on_unleash_reaches_only_the_share_that_was_asked_for() {
     let run = home.json("ab on checkout --percent 5 --environment production").open_run("awaiting_confirmation");
     try_api(&flags, TOKEN, "POST /checkout/environments/production/strategies", json!({"name": "default"})).unwrap();
     home.decide(&run, "confirm");
-    home.json(&format!("run wait {run}")).failure(6, "partly_done");
+    home.json(&format!("run wait {run}")).failure(1, "expired");
     assert_eq!(held("production")["enabled"], false);
 
     assert_eq!(home.ok("ab list --stale")["items"], json!([]));

@@ -130,7 +130,8 @@ fn a_case_keeps_to_its_environment_where_only_prometheus_has_several() {
         home.ok(&format!("system add prometheus --env {env} --url {}", prometheus.url));
     }
     home.ok("incident open --title 'Checkout fails' --env prod --confirm");
-    assert_eq!(missing(&home, "incident evidence 1 --env test --confirm"), "incident open --help");
+    // Gitea's one address is production, so it takes no write for the test environment.
+    home.json("incident evidence 1 --env test --confirm").failure(2, "invalid_argument");
     home.ok("incident evidence 1 --env prod --confirm");
     home.ok(&format!("incident report 1 {REPORT} --env prod"));
     home.ok(&format!("incident faq add 1 {ENTRY} --env prod"));

@@ -61,7 +61,10 @@ impl Official {
         assert_ne!(running(), version);
         confirm(run);
         self.reach(run, "awaiting_approval");
-        confirm(self.call("write", json!({"command": "server promote", "app": app}))["meta"]["run"].as_str().unwrap());
+        let promotion = self.call("write", json!({"command": "server promote", "app": app}));
+        let promotion = promotion["meta"]["run"].as_str().unwrap_or_else(|| panic!("{promotion}"));
+        confirm(promotion);
+        self.reach(promotion, "succeeded");
         self.reach(run, "succeeded");
         assert_eq!((running(), &nomad.get("/job/api/deployment")["Status"]), (version.into(), &"successful".into()));
     }

@@ -185,7 +185,8 @@ fn every_built_in_command_is_refused_to_all_whom_the_table_does_not_name() {
         ("read-only", team.operate("token create bob --read-only")),
         ("grant", root.ok("grant create --command shop --risk high --confirm")["token"].as_str().unwrap().to_owned()),
     ];
-    for builtin in BUILTINS.iter().filter(|builtin| matches!(builtin.served, Served::Gateway | Served::Admitted)) {
+    for builtin in BUILTINS.iter().filter(|builtin| matches!(builtin.served, Served::Gateway(_) | Served::Admitted(_)))
+    {
         let (_, args, who) = who_may
             .iter()
             .find(|row| row.0 == builtin.name)

@@ -23,8 +23,8 @@ use enact_contract::{Error, Result};
 use self::parts::{Cell, Field, Form, Part, Sheet};
 use super::{Page, Routes, page, t};
 use crate::Gateway;
-use crate::api::Caller;
 use crate::people::BrowserUser;
+use crate::policy::Caller;
 
 const ROWS_A_PAGE: u32 = 50;
 const ROWS_AN_EXPORT: u32 = 1000;
