@@ -101,11 +101,10 @@ impl Expr {
         on_deep_stack(source.len() > SHORT_SOURCE_BYTES, || Self::compile(source, true))
     }
 
-    /// A manifest's message: jq if it starts like jq, else words with `\(…)` in them.
-    pub fn message(source: &str) -> Result<Self, String> {
+    /// A manifest's message is words with `\(…)` in them, which this makes a jq string. None if it starts like jq.
+    pub fn quoted_words(source: &str) -> Option<String> {
         if source.starts_with(['.', '"', '(', '[']) || source.starts_with("if ") {
-            return Self::bounded(source)
-                .map_err(|cause| format!("{cause}; it starts as jq does, so put words in \"…\""));
+            return None;
         }
         let mut depth = 0;
         let mut quoted = String::from('"');
@@ -118,7 +117,7 @@ impl Expr {
             }
             quoted.push(c);
         }
-        Self::bounded(&(quoted + "\""))
+        Some(quoted + "\"")
     }
 
     /// A caller's `--jq`. Compiling it is safe anywhere; running it may never end.
@@ -301,8 +300,11 @@ mod tests {
 
     #[test]
     fn a_message_is_words_or_jq() {
-        assert_eq!(run(Expr::message(r#"no "\(.a // "x")" (yet)"#), r#"{"a":1}"#), r#""no \"1\" (yet)""#);
-        assert_eq!(run(Expr::message(".a"), r#"{"a":"b"}"#), r#""b""#);
+        assert_eq!(
+            run(Expr::bounded(&Expr::quoted_words(r#"no "\(.a // "x")" (yet)"#).unwrap()), r#"{"a":1}"#),
+            r#""no \"1\" (yet)""#
+        );
+        assert_eq!(Expr::quoted_words(".a"), None);
     }
 
     #[test]

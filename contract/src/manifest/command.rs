@@ -15,7 +15,8 @@ use crate::usage::{ExampleLine, Usage};
 
 pub const MAX_COMMAND_WORDS: usize = 4;
 
-pub(super) const COMMAND_KEYS: [&str; 16] = [
+pub(super) const COMMAND_KEYS: [&str; 17] = [
+    "values",
     "stage",
     "conceal",
     "summary",
@@ -146,6 +147,7 @@ impl Command {
         if !name.split(' ').all(is_name) || name.split(' ').count() > MAX_COMMAND_WORDS {
             return Err(node.mistake("a command's name is one to four words of lower-case letters, digits and hyphens"));
         }
+        let node = &node.seeing(head.values.clone()).with_own_values()?;
         let args = node.members("args", read_arg)?;
         let (mut steps, script) = (Vec::new(), node.maybe("script", Node::string)?);
         if let Some(path) = &script {

@@ -8,7 +8,10 @@ mod examples;
 mod node;
 mod package;
 mod pages;
+mod shared_steps;
+mod states;
 mod step;
+mod values;
 
 use serde_json::Value;
 
@@ -18,23 +21,37 @@ pub use self::examples::{Example, ExampleReply};
 use self::node::{Mistake, Node, Read};
 pub use self::package::{Blob, EVALS_FOLDER, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, RULES_FILE, SKILL_FILE};
 pub use self::pages::{Paging, Style, Walk};
+use self::shared_steps::SharedSteps;
 pub use self::step::{
     Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_header_name,
     is_reserved_header,
 };
+use self::values::Values;
 use crate::{Error, Result, builtins, yaml};
 
 /// For editors.
 pub const JSON_SCHEMA: &str = include_str!("schema.json");
 
-const HEAD_KEYS: [&str; 10] =
-    ["name", "version", "summary", "description", "system", "needs", "app_type", "headers", "errors", "commands"];
+const HEAD_KEYS: [&str; 12] = [
+    "name",
+    "version",
+    "summary",
+    "description",
+    "system",
+    "needs",
+    "app_type",
+    "headers",
+    "errors",
+    "values",
+    "steps",
+    "commands",
+];
 
 pub struct Manifest {
     pub head: Head,
-    /// The manifest without its commands, as written.
+    /// The manifest without its commands and their shared steps, as written.
     pub head_source: Value,
-    /// Each command, with its part of the manifest as written.
+    /// Each command, with its part of the manifest, in which the shared steps are written out.
     pub commands: Vec<(Command, Value)>,
 }
 
@@ -51,6 +68,7 @@ pub struct Head {
     app_types: Vec<String>,
     headers: Vec<(String, crate::expr::Expr)>,
     errors: Vec<ErrorRule>,
+    values: Values,
 }
 
 impl Manifest {
@@ -66,11 +84,13 @@ impl Manifest {
         let root = Node::root(source);
         let head = Head::read(&root)?;
         let mut commands = Vec::new();
-        let listed = root.at("commands");
+        let (listed, mut shared_steps) = (root.at("commands"), SharedSteps::of(&root)?);
         for (name, node) in root.maybe("commands", Node::entries)?.unwrap_or_default() {
-            let command = Command::read(&head, name, &node)?;
-            command.check(&node)?;
-            commands.push((command, node.value.clone()));
+            let expanded = shared_steps.expand(&node)?;
+            let node = node.replaced_by(&expanded.source);
+            let command = Command::read(&head, name, &node).map_err(|mistake| expanded.blame(mistake))?;
+            command.check(&node).map_err(|mistake| expanded.blame(mistake))?;
+            commands.push((command, expanded.source));
         }
         if commands.is_empty() && head.system.is_some() {
             return Err(listed.mistake("a plugin for a system needs at least one command"));
@@ -90,7 +110,7 @@ impl Manifest {
                     .mistake(format!("`{group}` is a command, so it cannot also be a group")));
             }
         }
-        let shared = source.as_object().into_iter().flatten().filter(|(key, _)| *key != "commands");
+        let shared = source.as_object().into_iter().flatten().filter(|(key, _)| *key != "commands" && *key != "steps");
         Ok(Manifest { head, head_source: shared.map(|(key, value)| (key.clone(), value.clone())).collect(), commands })
     }
 }
@@ -121,6 +141,8 @@ impl Head {
 
     fn read(root: &Node) -> Read<Self> {
         root.only(&HEAD_KEYS)?;
+        let values = Values::default().with_those_of(root)?;
+        let root = &root.seeing(values.clone());
         let (name, version) = (root.need("name")?, root.need("version")?);
         if builtins::is_reserved(name.name()?) {
             return Err(name.mistake(format!("`{}` is one of Enact's own commands", name.text()?)));
@@ -138,6 +160,7 @@ impl Head {
             app_types: root.each("app_type", Node::string)?,
             headers: step::read_headers(root)?,
             errors: root.each("errors", ErrorRule::read)?,
+            values,
         })
     }
 }

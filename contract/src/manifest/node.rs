@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::values::Values;
 use crate::expr::Expr;
 use crate::text::nearest;
 
@@ -27,15 +28,35 @@ impl From<Mistake> for crate::Error {
 pub struct Node<'a> {
     pub value: &'a Value,
     path: Vec<String>,
+    /// What its expressions may use.
+    values: Values,
 }
 
 impl<'a> Node<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Node { value, path: Vec::new() }
+        Node { value, path: Vec::new(), values: Values::default() }
     }
 
     fn child(&self, key: &str, value: &'a Value) -> Self {
-        Node { value, path: self.path.iter().cloned().chain([key.to_owned()]).collect() }
+        Node { value, path: self.path.iter().cloned().chain([key.to_owned()]).collect(), values: self.values.clone() }
+    }
+
+    pub fn path(&self) -> &[String] {
+        &self.path
+    }
+
+    /// Another value in this one's place.
+    pub fn replaced_by<'b>(&self, value: &'b Value) -> Node<'b> {
+        Node { value, path: self.path.clone(), values: self.values.clone() }
+    }
+
+    pub fn seeing(&self, values: Values) -> Self {
+        Node { values, ..self.clone() }
+    }
+
+    /// This node, seeing also the `values` that it declares.
+    pub fn with_own_values(&self) -> Read<Self> {
+        Ok(self.seeing(self.values.with_those_of(self)?))
     }
 
     pub fn mistake(&self, cause: impl Into<String>) -> Mistake {
@@ -117,22 +138,32 @@ impl<'a> Node<'a> {
     }
 
     pub fn expr(&self) -> Read<Expr> {
-        self.compile(Expr::bounded)
+        self.compile(&self.source()?)
     }
 
     pub fn message(&self) -> Read<Expr> {
-        self.compile(Expr::message)
+        let source = self.source()?;
+        let Some(quoted) = Expr::quoted_words(&source) else {
+            return self.compile(&source).map_err(|Mistake { cause, .. }| {
+                self.mistake(format!("{cause}; it starts as jq does, so put words in \"…\""))
+            });
+        };
+        self.compile(&quoted)
     }
 
-    fn compile(&self, compile: fn(&str) -> Result<Expr, String>) -> Read<Expr> {
-        let source = match self.value {
-            Value::String(source) => source.clone(),
+    /// An expression as it is written.
+    pub fn source(&self) -> Read<String> {
+        match self.value {
+            Value::String(source) => Ok(source.clone()),
             Value::Object(_) | Value::Array(_) => {
-                return Err(self.mistake("expected a jq expression; put it in single quotes"));
+                Err(self.mistake("expected a jq expression; put it in single quotes"))
             }
-            scalar => scalar.to_string(),
-        };
-        compile(&source).map_err(|cause| self.mistake(cause))
+            scalar => Ok(scalar.to_string()),
+        }
+    }
+
+    pub fn compile(&self, source: &str) -> Read<Expr> {
+        Expr::bounded(&self.values.bind(source)).map_err(|cause| self.mistake(cause))
     }
 
     pub fn duration(&self) -> Read<Duration> {

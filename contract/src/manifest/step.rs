@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::Head;
 use super::command::Suggestion;
 use super::node::{Node, Read};
+use super::states::read_state;
 use crate::expr::Expr;
 use crate::json::Json;
 use crate::request::Api;
@@ -32,7 +33,7 @@ pub(super) const REQUEST_KEYS: [&str; 17] = [
     "timeout",
     "order",
 ];
-pub(super) const STEP_KEYS: [&str; 4] = ["name", "if", "output", "prepares"];
+pub(super) const STEP_KEYS: [&str; 5] = ["name", "values", "if", "output", "prepares"];
 pub(super) const WAIT_KEYS: [&str; 8] =
     ["until", "state", "every", "deadline", "reason", "approval_url", "result", "logs"];
 
@@ -204,6 +205,7 @@ impl Step {
     /// An item of `steps` or of `follow`, which inherits its command's system, risk and error rules.
     pub(super) fn read_listed(head: &Head, command: (&str, &Node), node: &Node, unnamed: String) -> Read<Self> {
         node.only(&[&REQUEST_KEYS[..], &STEP_KEYS, &WAIT_KEYS].concat())?;
+        let node = &node.with_own_values()?;
         let mut step = Self::read(head, command, node)?;
         step.name = node.maybe("name", Node::string)?.unwrap_or(unnamed);
         if step.name.is_empty() || !step.name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
@@ -316,7 +318,7 @@ impl Step {
 
 impl Wait {
     fn read(node: &Node) -> Read<Option<Self>> {
-        let (state, until) = (node.maybe("state", Node::expr)?, node.maybe("until", Node::expr)?);
+        let (state, until) = (node.maybe("state", read_state)?, node.maybe("until", Node::expr)?);
         let patience = match (&state, &until) {
             (Some(_), Some(_)) => return Err(node.at("until").mistake("give `until` or `state`, not both")),
             (Some(_), None) => Duration::from_secs(24 * 3600),

@@ -81,3 +81,83 @@ fn the_json_schema_knows_every_key_that_the_reader_does() {
         [&STEP_KEYS[..], &REQUEST_KEYS, &WAIT_KEYS].concat().into_iter().collect()
     );
 }
+
+fn value_of(expr: &crate::expr::Expr, input: &str) -> String {
+    expr.eval(&crate::json::Json::parse(input.as_bytes()).unwrap()).unwrap().text()
+}
+
+#[test]
+fn a_named_value_is_worked_out_where_it_is_used() {
+    let command = command(
+        "  get:
+    summary: S
+    values: { open: '.body | map(select(.open)) # a comment', none: empty, broken: 'error(\"unused\")' }
+    steps:
+      - request: GET /a
+        values: { open_count: $open | length }
+        output: '[$open_count, $none, (.status | $open[0].id)]'
+    warning: \\($open | length) are open
+",
+    );
+    let reply = r#"{"body": [{"id": 7, "open": true}, {"id": 8}]}"#;
+    assert_eq!(value_of(command.steps[0].output.as_ref().unwrap(), reply), "[1,null,7]");
+    assert_eq!(command.warning(&crate::json::Json::parse(reply.as_bytes()).unwrap()).unwrap(), "1 are open");
+}
+
+#[test]
+fn a_named_value_hides_nothing_from_the_checks() {
+    let start = "  go:\n    summary: S\n";
+    assert!(
+        command(&format!("{start}    values: {{ id: .app.name }}\n    request: POST /a\n    body: $id\n")).needs_app()
+    );
+    let later_write = "    steps:\n      - { name: a, request: POST /a }\n      - { request: POST /b, if: $ok }\n";
+    for (rest, expected) in [
+        (format!("    values: {{ ok: .steps.a.ok }}\n{later_write}"), "plugin.yaml:11: "),
+        ("    values: { a: $b, b: 1 }\n    request: GET /a\n".into(), "values.a: `$b` is not defined"),
+        ("    values: { a: 1 }\n    steps: { request: GET /a, values: { a: 2 } }\n".into(), "`$a` is declared already"),
+    ] {
+        let said = mistake(&format!("{start}{rest}"));
+        assert!(said.contains(expected), "{said}");
+    }
+}
+
+#[test]
+fn a_shared_step_is_stored_with_each_command_that_takes_it() {
+    let commands = "  get: { summary: S, steps: [job, { use: job, name: again, allow: [] }] }\n";
+    let shared = "values: { id: .body.id }\nsteps:\n  job:\n    request: GET /job\n    allow: 404\n    output: $id\n";
+    let manifest = Manifest::parse("plugin.yaml", &format!("{HEAD}{commands}{shared}")).unwrap();
+    let stored = Command::load(&Head::load(&manifest.head_source).unwrap(), "get", &manifest.commands[0].1).unwrap();
+    let steps: Vec<_> = stored.steps.iter().map(|step| (step.name.as_str(), &step.allow[..])).collect();
+    assert_eq!(steps, [("job", &[404][..]), ("again", &[][..])]);
+
+    for (text, expected) in [
+        (
+            format!("{commands}{}", shared.replace("$id", "$di")),
+            "plugin.yaml:12: steps.job.output: `$di` is not defined",
+        ),
+        (format!("{}{shared}", commands.replace("[job,", "[jbo,")), "have no `jbo`; did you mean `job`?"),
+        (format!("{}{shared}", commands.replace("allow:", "alow:")), "plugin.yaml:6: commands.get.steps.1.alow"),
+    ] {
+        assert!(mistake(&text).contains(expected), "{}", mistake(&text));
+    }
+}
+
+#[test]
+fn a_table_gives_the_state_for_each_status() {
+    let with = |table: &str| {
+        format!("  go: {{ summary: S, request: POST /a, follow: {{ request: GET /a, state: {table} }} }}\n")
+    };
+    let command = command(&with(r#"{ of: .body.status, succeeded: done, failed: [2, null, 'a"\(b)'] }"#));
+    let state = command.steps[1].wait.as_ref().unwrap().state.as_ref().unwrap();
+    for (status, expected) in [
+        (r#""done""#, "succeeded"),
+        ("2", "failed"),
+        ("null", "failed"),
+        (r#""a\"\\(b)""#, "failed"),
+        (r#""2""#, "running"),
+    ] {
+        assert_eq!(value_of(state, &format!(r#"{{"body": {{"status": {status}}}}}"#)), expected);
+    }
+    assert!(mistake(&with("{ of: .body, succeeded: a, failed: a }")).contains("already means `succeeded`"));
+    assert!(mistake(&with("{ of: .body, failed: a }")).contains("`succeeded` is missing"));
+}

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use enact_contract::{Error, Result};
 use tokio::sync::{mpsc, oneshot};
 
-use super::shortcut::Shortcut;
+use super::inline_writer::InlineWriter;
 use super::{Backend, Param, Sql};
 
 const ROWS_A_COMMIT: usize = 64;
@@ -22,7 +22,7 @@ type Job = (Vec<Param>, oneshot::Sender<Result<()>>);
 pub(super) struct Journal(mpsc::Sender<Job>);
 
 impl Journal {
-    pub fn new(backend: Arc<Backend>, mut shortcut: Option<Shortcut>) -> Self {
+    pub fn new(backend: Arc<Backend>, mut inline_writer: Option<InlineWriter>) -> Self {
         let (sender, mut jobs) = mpsc::channel::<Job>(QUEUE);
         tokio::spawn(async move {
             let (mut waiting, mut committed, mut shared) = (Vec::new(), Instant::now(), false);
@@ -35,7 +35,7 @@ impl Journal {
                     waiting.extend(std::iter::from_fn(|| jobs.try_recv().ok()).take(room));
                 }
                 let (rows, waiters): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
-                let outcome = match shortcut.as_mut().is_some_and(|shortcut| shortcut.commit(&rows)) {
+                let outcome = match inline_writer.as_mut().is_some_and(|inline_writer| inline_writer.commit(&rows)) {
                     true => Ok(()),
                     false => backend.commit(Sql::tuples(INSERT_AUDIT, &rows, "").into()).await.map_err(super::failure),
                 };

@@ -2,9 +2,9 @@
 
 mod copy;
 mod filter;
+mod inline_writer;
 mod journal;
 mod postgres;
-mod shortcut;
 mod sql;
 mod sqlite;
 
@@ -91,9 +91,12 @@ impl Store {
             None => Backend::Sqlite(sqlite::Sqlite::open(&data.join(SQLITE_FILE)).await.map_err(failure)?),
             Some(url) => Backend::Postgres(postgres::Postgres::open(url).await.map_err(failure)?),
         });
-        let shortcut = url.is_none().then(|| shortcut::Shortcut::new(data.join(SQLITE_FILE)));
-        let store =
-            Store { journal: journal::Journal::new(backend.clone(), shortcut), backend, written: Default::default() };
+        let inline_writer = url.is_none().then(|| inline_writer::InlineWriter::new(data.join(SQLITE_FILE)));
+        let store = Store {
+            journal: journal::Journal::new(backend.clone(), inline_writer),
+            backend,
+            written: Default::default(),
+        };
         store.migrate().await?;
         Ok(store)
     }

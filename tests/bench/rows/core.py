@@ -79,8 +79,8 @@ def _idle(bench: Bench, catalogs: dict[int, Home]) -> Iterator[Row]:
         woken = footprint.wake_ups(before[pid], footprint.switches(pid))
         if woken:
             say(f"Threads that woke in the {work}: {dict(woken)}")
-        yield sized(f"{work}, resident", footprint.resident_bytes(pid), 25)
-        yield sized(f"{work}, of which not mapped from files", footprint.own_bytes(pid))
+        yield sized(f"{work}, resident", footprint.resident_bytes(pid))
+        yield sized(f"{work}, of which not mapped from files", footprint.own_bytes(pid), 10)
         yield none_of(f"{work}, wake-ups in {bench.effort.idle_seconds} s", woken.total())
 
 

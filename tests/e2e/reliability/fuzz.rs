@@ -214,13 +214,13 @@ fn any_expression_or_message_is_refused_or_ends() {
         let scope = Json::of(&json!({"args": value, "body": value, "steps": value, "item": value}));
         // A caller's is only compiled, since it need not end.
         let _ = Expr::unbounded(&source);
-        let compiled = [Expr::bounded(&source), Expr::message(&source)];
+        let compiled = [Expr::bounded(&source), Expr::bounded(Expr::quoted_words(&source).as_ref().unwrap_or(&source))];
         compiled.iter().flatten().for_each(|expr| drop(expr.eval(&scope)));
         compiled.iter().any(Result::is_ok)
     });
     for_any(size(500, 10_000), awkward(), |words| {
         let words = format!("say {}", words.replace('\\', ""));
-        assert_eq!(Expr::message(&words).unwrap().describe(&Json::NULL), Some(words));
+        assert_eq!(Expr::bounded(&Expr::quoted_words(&words).unwrap()).unwrap().describe(&Json::NULL), Some(words));
         true
     });
 }

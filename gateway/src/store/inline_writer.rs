@@ -14,7 +14,7 @@ const FIRST_COMMIT: u32 = 3;
 /// The writer gets every such commit, since it alone checkpoints the log, which does wait for the disk.
 const WRITERS_TURN: u32 = 256;
 
-pub(super) struct Shortcut {
+pub(super) struct InlineWriter {
     path: PathBuf,
     insert: String,
     connection: Option<Connection>,
@@ -32,9 +32,9 @@ impl ToSql for Param {
     }
 }
 
-impl Shortcut {
+impl InlineWriter {
     pub fn new(path: PathBuf) -> Self {
-        Shortcut { path, insert: format!("{INSERT_AUDIT} (?, ?, ?, ?, ?, ?, ?)"), connection: None, commits: 0 }
+        InlineWriter { path, insert: format!("{INSERT_AUDIT} (?, ?, ?, ?, ?, ?, ?)"), connection: None, commits: 0 }
     }
 
     /// False leaves all the rows to the writer, which may wait for a lock, and whose failure is the one reported.
