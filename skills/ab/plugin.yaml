@@ -6,6 +6,44 @@ errors:
   - when: .body.name == "BadDataError" or .body.name == "ValidationError"
     message: ([.body.details[]?.message] | join("; "))
 
+values:
+  # Of a reply that is a flag: its part for the chosen environment.
+  here: .args.environment as $chosen | .body.environments[] | select(.name == $chosen)
+  was: '{ enabled: .steps.flag.here.enabled, percent: .steps.flag.percent }'
+
+steps:
+  flag:
+    request: GET /projects/{project}/features/{flag}
+    errors:
+      - &no_flag
+        when: .status == 404
+        code: not_found
+        message: project \(.args.project) has no flag \(.args.flag), or it is archived
+        hint: "`enact ab list` lists the flags"
+    output: >-
+      { environments: [.body.environments[].name], here: $here, strategy: $here.strategies[0],
+        percent: ($here.strategies[0].parameters.rollout | tonumber? // null) }
+  add:
+    if: .steps.flag.strategy == null
+    require:
+      - &known_environment
+        that: .steps.flag.here != null
+        code: not_found
+        message: Unleash has no environment \(.args.environment) for this flag, only \(.steps.flag.environments | join(", "))
+        hint: name the one that the user means with --environment
+    request: POST /projects/{project}/features/{flag}/environments/{environment}/strategies
+    body: '{ name: "flexibleRollout", parameters: { rollout: (.args.percent | tostring), stickiness: "default", groupId: .args.flag } }'
+  change:
+    if: .steps.flag.strategy != null
+    require:
+      # Any strategy can let a user in, so the percentage of one says nothing about the flag.
+      - that: .steps.flag.here.strategies | length == 1 and .[0].name == "flexibleRollout" and .[0].disabled != true
+        message: flag \(.args.flag) has strategies in \(.args.environment) other than one active gradual rollout, so no one percentage holds
+        hint: "`enact ab show` lists them; ask the user to change them in Unleash itself"
+    request: PATCH /projects/{project}/features/{flag}/environments/{environment}/strategies/{strategy}
+    with: { strategy: .steps.flag.strategy.id }
+    body: '[{ op: "add", path: "/parameters/rollout", value: (.args.percent | tostring) }]'
+
 commands:
   list:
     summary: List an app's flags with their age, oldest first
@@ -67,12 +105,7 @@ commands:
       flag: &flag { type: string, description: The flag's name, pattern: '^\w[\w.~-]*$', maxLength: 100, required: true, positional: true }
       project: *project
     request: GET /projects/{project}/features/{flag}
-    errors:
-      - &no_flag
-        when: .status == 404
-        code: not_found
-        message: project \(.args.project) has no flag \(.args.flag), or it is archived
-        hint: "`enact ab list` lists the flags"
+    errors: [*no_flag]
     output: >-
       .body | { flag: .name, type, description, created_at: .createdAt,
         environments: [.environments[]
@@ -151,38 +184,18 @@ commands:
       - { when: '[.args.environment] - ["development", "dev", "test"] == []', risk: medium }
       - high
     steps:
-      - name: flag
-        request: GET /projects/{project}/features/{flag}
-        errors: [*no_flag]
+      - use: flag
         # Unleash counts in thousandths, and gives what the fixed variants leave to the variable ones.
         output: >-
-          .args as $given | (.body.environments | map(select(.name == $given.environment))[0]) as $here
-          | { environments: [.body.environments[].name], here: $here, strategy: $here.strategies[0],
-              variants: [$given.variants | to_entries[] | (.value | split("=")) as [$name, $share]
-                | ([$here.strategies[0].variants[]? | select(.name == $name)][0] // {})
-                  + { name: $name, weight: (($share // "0" | tonumber) * 10),
-                      weightType: (if $share == null or .key == 0 then "variable" else "fix" end),
-                      stickiness: ($here.strategies[0].parameters.stickiness // "default") }] }
-      - name: add
-        if: .steps.flag.strategy == null
-        require:
-          - &known_environment
-            that: .steps.flag.here != null
-            code: not_found
-            message: Unleash has no environment \(.args.environment) for this flag, only \(.steps.flag.environments | join(", "))
-            hint: name the one that the user means with --environment
-        request: POST /projects/{project}/features/{flag}/environments/{environment}/strategies
+          { environments: [.body.environments[].name], here: $here, strategy: $here.strategies[0],
+            variants: [.args.variants | to_entries[] | (.value | split("=")) as [$name, $share]
+              | ([$here.strategies[0].variants[]? | select(.name == $name)][0] // {})
+                + { name: $name, weight: (($share // "0" | tonumber) * 10),
+                    weightType: (if $share == null or .key == 0 then "variable" else "fix" end),
+                    stickiness: ($here.strategies[0].parameters.stickiness // "default") }] }
+      - use: add
         body: '{ name: "flexibleRollout", parameters: { rollout: "0", stickiness: "default", groupId: .args.flag }, variants: .steps.flag.variants }'
-      - name: change
-        if: .steps.flag.strategy != null
-        require:
-          # Any strategy can let a user in, so the percentage of one says nothing about the flag.
-          - &one_rollout
-            that: .steps.flag.here.strategies | length == 1 and .[0].name == "flexibleRollout" and .[0].disabled != true
-            message: flag \(.args.flag) has strategies in \(.args.environment) other than one active gradual rollout, so no one percentage holds
-            hint: "`enact ab show` lists them; ask the user to change them in Unleash itself"
-        request: PATCH /projects/{project}/features/{flag}/environments/{environment}/strategies/{strategy}
-        with: &strategy { strategy: .steps.flag.strategy.id }
+      - use: change
         body: '[{ op: "add", path: "/variants", value: .steps.flag.variants }]'
     output: >-
       (.steps.add // .steps.change) as $now
@@ -202,31 +215,9 @@ commands:
       project: *project
       environment: *environment
     risk: *by_environment
-    steps:
-      - &read_flag
-        name: flag
-        request: GET /projects/{project}/features/{flag}
-        errors: [*no_flag]
-        output: >-
-          .args as $given | (.body.environments | map(select(.name == $given.environment))[0]) as $here
-          | { environments: [.body.environments[].name], here: $here, strategy: $here.strategies[0],
-              percent: ($here.strategies[0].parameters.rollout | tonumber? // null) }
-      - &add_rollout
-        name: add
-        if: .steps.flag.strategy == null
-        require: [*known_environment]
-        request: POST /projects/{project}/features/{flag}/environments/{environment}/strategies
-        body: '{ name: "flexibleRollout", parameters: { rollout: (.args.percent | tostring), stickiness: "default", groupId: .args.flag } }'
-      - &change_rollout
-        name: change
-        if: .steps.flag.strategy != null
-        require: [*one_rollout]
-        request: PATCH /projects/{project}/features/{flag}/environments/{environment}/strategies/{strategy}
-        with: *strategy
-        body: '[{ op: "add", path: "/parameters/rollout", value: (.args.percent | tostring) }]'
+    steps: [flag, add, change]
     output: >-
-      { flag: .args.flag, environment: .args.environment, enabled: .steps.flag.here.enabled, percent: .args.percent,
-        was: { enabled: .steps.flag.here.enabled, percent: .steps.flag.percent } }
+      { flag: .args.flag, environment: .args.environment, enabled: .steps.flag.here.enabled, percent: .args.percent, was: $was }
     next:
       - if: .steps.flag.here.enabled | not
         command: ab on
@@ -246,24 +237,21 @@ commands:
       environment: *environment
     risk: *by_environment
     steps:
-      - *read_flag
-      - *add_rollout
-      - *change_rollout
+      - flag
+      - add
+      - change
       # Someone may have added or disabled a strategy while this call awaited its confirmation.
       - name: ready
         request: GET /projects/{project}/features/{flag}/environments/{environment}
         deadline: 10s
-        state: >-
-          if [.body.strategies[] | select(.disabled != true) | .parameters.rollout] == [.args.percent | tostring]
-          then "succeeded" else "failed" end
-        reason: >-
-          if [.body.strategies[] | select(.disabled != true) | .parameters.rollout] == [.args.percent | tostring] then null
-          else "Someone changed the flag's strategies in the meantime, so it was not switched on" end
+        values:
+          as_set: '[.body.strategies[] | select(.disabled != true) | .parameters.rollout] == [.args.percent | tostring]'
+        state: if $as_set then "succeeded" else "failed" end
+        reason: if $as_set then null else "Someone changed the flag's strategies in the meantime, so it was not switched on" end
       - name: switch
         request: POST /projects/{project}/features/{flag}/environments/{environment}/on
     output: >-
-      { flag: .args.flag, environment: .args.environment, enabled: true, percent: .args.percent,
-        was: { enabled: .steps.flag.here.enabled, percent: .steps.flag.percent } }
+      { flag: .args.flag, environment: .args.environment, enabled: true, percent: .args.percent, was: $was }
     examples:
       - args: { flag: checkout, percent: 10, project: shop, environment: production }
         replies:
@@ -281,13 +269,12 @@ commands:
       project: *project
       environment: *environment
     steps:
-      - *read_flag
+      - flag
       - name: switch
         require: [*known_environment]
         request: POST /projects/{project}/features/{flag}/environments/{environment}/off
     output: >-
-      { flag: .args.flag, environment: .args.environment, enabled: false,
-        was: { enabled: .steps.flag.here.enabled, percent: .steps.flag.percent } }
+      { flag: .args.flag, environment: .args.environment, enabled: false, was: $was }
     examples:
       - args: { flag: checkout, project: shop, environment: development }
         replies: { flag: *checkout, switch: { status: 200 } }
@@ -299,9 +286,7 @@ commands:
       flag: *flag
       project: *project
     steps:
-      - name: flag
-        request: GET /projects/{project}/features/{flag}
-        errors: [*no_flag]
+      - use: flag
         output: '[.body.environments[] | select(.enabled) | .name]'
       - name: archive
         require:

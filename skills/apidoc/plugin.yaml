@@ -16,6 +16,26 @@ errors:
   - when: (.body.errcode // 0) != 0
     message: *said
 
+steps:
+  project:
+    request: GET /api/project/get
+    query: '{ id: .args.project }'
+    errors:
+      - when: .body.errcode == 400
+        code: not_found
+        message: 'YApi has no project \(.args.project): \(.body.errmsg)'
+    output: '.body.data | { name, basepath: (.basepath // ""), env: [.env[]? | { name, domain }] }'
+  # YApi has no search that a token may call, but the menu holds every API in one reply.
+  menu:
+    request: GET /api/interface/list_menu
+    query: '{ project_id: .args.project }'
+    # With a token, YApi ignores project_id and answers for the token's project.
+    errors:
+      - when: .args.project as $wanted | any(.body.data[]?.project_id | values; tostring != $wanted)
+        code: app_mismatch
+        message: the system's token is for project \(.body.data[0].project_id), not \(.args.project)
+        hint: *one_project
+
 commands:
   search:
     summary: Find APIs by words in their title, path, category or tags, or by a request's path
@@ -29,25 +49,7 @@ commands:
         description: The YApi project's id; by default the app's binding `yapi`
         pattern: '^\d+$'
         from: .app.bindings.yapi
-    # YApi has no search that a token may call, but the menu holds every API in one reply.
-    steps: &menu
-      - name: project
-        request: GET /api/project/get
-        query: '{ id: .args.project }'
-        errors:
-          - when: .body.errcode == 400
-            code: not_found
-            message: 'YApi has no project \(.args.project): \(.body.errmsg)'
-        output: '.body.data | { name, basepath: (.basepath // ""), env: [.env[]? | { name, domain }] }'
-      - name: menu
-        request: GET /api/interface/list_menu
-        query: '{ project_id: .args.project }'
-        # With a token, YApi ignores project_id and answers for the token's project.
-        errors:
-          - when: .args.project as $wanted | any(.body.data[]?.project_id | values; tostring != $wanted)
-            code: app_mismatch
-            message: the system's token is for project \(.body.data[0].project_id), not \(.args.project)
-            hint: *one_project
+    steps: [project, menu]
     pages:
       items: &apis >-
         .steps.project.basepath as $base
@@ -92,7 +94,7 @@ commands:
     args:
       category: { type: string, description: "A category's exact name, from `apidoc project`" }
       project: *project
-    steps: *menu
+    steps: [project, menu]
     pages:
       items: *apis
       filter: .args.category == null or .item.category == .args.category
@@ -105,7 +107,7 @@ commands:
   project:
     summary: Show a project's base path, environments and categories
     args: { project: *project }
-    steps: *menu
+    steps: [project, menu]
     output: >-
       { id: .args.project, name: .steps.project.name, base_path: .steps.project.basepath, environments: .steps.project.env,
         categories: [.steps.menu.data[] | { name, apis: (.list | length) }] }

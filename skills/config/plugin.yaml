@@ -4,6 +4,39 @@ summary: Read, compare and change an app's live settings, never over someone els
 description: The settings are the items of the Nomad variable nomad/jobs/JOB in the job's namespace, which the job's tasks can read.
 system: nomad
 
+steps:
+  # Nomad has the same answer for a job without settings as for no job. A token may be for variables alone.
+  job:
+    request: GET /job/{job}
+    query: &in_namespace '{ namespace: .args.namespace }'
+    allow: [403, 404]
+    output: '{ missing: (.status == 404 and (.body | tostring | contains("job not found"))), unchecked: (.status == 403) }'
+  live:
+    require:
+      - that: .steps.job.missing | not
+        code: not_found
+        message: Nomad has no job \(.args.job) in namespace \(.args.namespace // "default")
+        hint: ask the user for its namespace, then run `enact app bind nomad_namespace NAME --confirm`; never guess one
+    request: GET /var/nomad/jobs/{job}
+    query: *in_namespace
+    allow: [404]
+    values:
+      # Any other 404 is a wrong address, which must not pass for an app without settings.
+      variable: >-
+        if .status != 404 then .body elif .body | tostring | contains("variable not found") then {}
+        else error("this is not Nomad's API; the address of the system `nomad` must end in /v1") end
+      items: $variable.Items // {}
+      # Not every command has these arguments, and `.args.pairs` would be refused where there is none.
+      given: .args
+      pairs: '[$given.pairs[]? | capture("^(?<key>[^=]+)=(?<value>[\\s\\S]*)$")] | from_entries'
+      wanted: >-
+        $given.settings // {} | if (.data | type) == "object" then .data else . end | (.settings | objects) // .
+        | map_values(if type == "string" then . else tojson end) + $pairs
+    output: >-
+      { revision: ($variable.ModifyIndex // 0), items: $items, wanted: $wanted,
+        changed_at: ($variable.ModifyTime | if . then . / 1000000000 | floor | todate else null end),
+        secrets: [($items, $wanted) | to_entries[] | select($given.reveal != true and is_secret) | .key] | unique }
+
 commands:
   get:
     summary: Show the live settings, and the revision that a change must name
@@ -20,36 +53,7 @@ commands:
         pattern: '^[A-Za-z0-9-]{1,128}$'
         from: .app.bindings.nomad_namespace
         required: false
-    steps:
-      # Nomad has the same answer for a job without settings as for no job. A token may be for variables alone.
-      - &find_job
-        name: job
-        request: GET /job/{job}
-        query: &in_namespace '{ namespace: .args.namespace }'
-        allow: [403, 404]
-        output: '{ missing: (.status == 404 and (.body | tostring | contains("job not found"))), unchecked: (.status == 403) }'
-      - &live
-        name: live
-        require:
-          - that: .steps.job.missing | not
-            code: not_found
-            message: Nomad has no job \(.args.job) in namespace \(.args.namespace // "default")
-            hint: ask the user for its namespace, then run `enact app bind nomad_namespace NAME --confirm`; never guess one
-        request: GET /var/nomad/jobs/{job}
-        query: *in_namespace
-        allow: [404]
-        # Any other 404 is a wrong address, which must not pass for an app without settings.
-        output: >-
-          .args as $given
-          | if .status == 404 and (.body | tostring | contains("variable not found") | not)
-            then error("this is not Nomad's API; the address of the system `nomad` must end in /v1") else . end
-          | (if .status == 404 then {} else .body end) as $variable | ($variable.Items // {}) as $items
-          | ([$given.pairs[]? | capture("^(?<key>[^=]+)=(?<value>[\\s\\S]*)$")] | from_entries) as $pairs
-          | ($given.settings // {} | if (.data | type) == "object" then .data else . end | (.settings | objects) // .
-             | map_values(if type == "string" then . else tojson end) + $pairs) as $wanted
-          | { revision: ($variable.ModifyIndex // 0), items: $items, wanted: $wanted,
-              changed_at: ($variable.ModifyTime | if . then . / 1000000000 | floor | todate else null end),
-              secrets: [($items, $wanted) | to_entries[] | select($given.reveal != true and is_secret) | .key] | unique }
+    steps: [job, live]
     conceal: '.args.keys as $keys | .steps.live | [.items[.secrets[] | select($keys == null or [.] - $keys == [])]]'
     output: >-
       .args.keys as $keys | .args.job as $job | .steps.live | .secrets as $secrets
@@ -87,7 +91,7 @@ commands:
         code: invalid_argument
         message: the other side is an answer of Enact's that holds no settings
         hint: run that `enact config get` alone, and see what it says
-    steps: [*find_job, *live]
+    steps: [job, live]
     output: >-
       .args.job as $job | (.args.settings | if .ok == true then .data else . end
         | if (.settings | type) == "object" then .hidden // [] else [] end) as $unknown
@@ -127,8 +131,8 @@ commands:
     # Nomad takes only the whole variable, so a change carries the secrets that it leaves as they are.
     conceal: &kept_secrets '.steps.live | [(.items, .wanted)[.secrets[]] | values]'
     steps:
-      - *find_job
-      - *live
+      - job
+      - live
       - name: write
         if: .steps.live | .items + .wanted != .items
         require:
@@ -170,16 +174,19 @@ commands:
       namespace: *namespace
     risk: *by_environment
     conceal: *kept_secrets
+    values:
+      remaining: (.steps.live.items | keys) - .args.keys
+      unknown: .args.keys - (.steps.live.items | keys)
     steps:
-      - *find_job
-      - *live
+      - job
+      - live
       - name: write
-        if: (.steps.live.items | keys) - .args.keys != []
+        if: $remaining != []
         require: &all_set
           - *as_read
-          - that: .args.keys - (.steps.live.items | keys) == []
+          - that: $unknown == []
             code: not_found
-            message: job \(.args.job) has no setting \(.args.keys - (.steps.live.items | keys) | join(", "))
+            message: job \(.args.job) has no setting \($unknown | join(", "))
             hint: "`enact config get` lists them"
         request: PUT /var/nomad/jobs/{job}
         query: *check_and_set
@@ -187,7 +194,7 @@ commands:
         errors: *overtaken
       # Nomad keeps no empty variable.
       - name: remove
-        if: (.steps.live.items | keys) - .args.keys == []
+        if: $remaining == []
         require: *all_set
         request: DELETE /var/nomad/jobs/{job}
         query: *check_and_set

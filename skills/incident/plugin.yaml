@@ -4,6 +4,14 @@ summary: Take an incident from an open case through evidence and a report to the
 description: A case is a Gitea issue of the app's repository. Its evidence is read from Prometheus.
 system: gitea
 
+steps:
+  # Never sent. Stages are recorded by environment, and a command has the environments of its systems. Without
+  # this, a lone Gitea beside a Prometheus for each environment would put `evidence` apart from the other stages.
+  same_environment:
+    if: "false"
+    system: prometheus
+    request: GET /api/v1/status/buildinfo
+
 commands:
   open:
     summary: Open a case (stage 1 of 4)
@@ -19,13 +27,7 @@ commands:
     # Gitea ignores case in a repository's name.
     stage: { key: '"\(.args.repo | ascii_downcase)#\(.steps.issue.number)"' }
     steps:
-      # Never sent. Stages are recorded by environment, and a command has the environments of its systems. Without
-      # this, a lone Gitea beside a Prometheus for each environment would put `evidence` apart from the other stages.
-      - &same_environment
-        name: same_environment
-        if: "false"
-        system: prometheus
-        request: GET /api/v1/status/buildinfo
+      - same_environment
       - name: issue
         request: POST /repos/{repo}/issues
         body: '{ title: "[Incident] \(.args.title)", body: (.args.body // "") }'
@@ -147,7 +149,7 @@ commands:
       repo: *repo
     stage: { key: *key, after: evidence }
     steps:
-      - *same_environment
+      - same_environment
       - name: comment
         request: *comment
         body: '.args | { body: "## Report\n\n### Cause\n\n\(.cause)\n\n### Impact\n\n\(.impact)\n\n### Fix\n\n\(.fix)" }'
@@ -176,7 +178,7 @@ commands:
       repo: *repo
     stage: { key: *key, after: report }
     steps:
-      - *same_environment
+      - same_environment
       - name: entry
         request: POST /repos/{repo}/issues
         body: '.args | { title: "[FAQ] \(.question)", body: "\(.answer)\n\nFrom incident #\(.number).", closed: true }'

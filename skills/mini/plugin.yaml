@@ -20,6 +20,34 @@ errors:
   - when: (.body.errcode // 0) as $code | all(0, 85058, 86001; . != $code)
     message: *said
 
+values:
+  in_review: .steps.latest.state | . == "in_review" or . == "delayed"
+
+steps:
+  # No request names the mini-program: the token does. So every command first asks whose token it is.
+  account:
+    request: GET /cgi-bin/account/getaccountbasicinfo
+    errors:
+      - when: (.body.errcode // 0) == 0 and .body.appid != .args.appid
+        code: app_mismatch
+        message: the system's token is for the mini-program \(.body.appid), not \(.args.appid)
+        hint: each mini-program needs an environment of the system `wechat` with its own token; ask the user which --env
+  versions:
+    request: POST /wxa/getversioninfo
+    effect: read
+    body: '{}'
+  latest:
+    request: GET /wxa/get_latest_auditstatus
+    output: >-
+      .body | select(.auditid)
+      | { id: .auditid, version: .user_version,
+          state: (["approved", "rejected", "in_review", "withdrawn", "delayed"][.status] // "unknown"),
+          reason: (.reason | select(. != "") // null) }
+  staged:
+    request: GET /wxa/getgrayreleaseplan
+    # 1 is running and 2 is paused.
+    output: .body.gray_release_plan | select(.status == 1 or .status == 2) | .gray_percentage
+
 commands:
   status:
     summary: Show the trial version, the latest review and the live version
@@ -28,34 +56,7 @@ commands:
         type: string
         description: The mini-program's AppID; by default the app's binding `wechat`
         from: .app.bindings.wechat
-    steps:
-      # No request names the mini-program: the token does. So every command first asks whose token it is.
-      - &account
-        name: account
-        request: GET /cgi-bin/account/getaccountbasicinfo
-        errors:
-          - when: (.body.errcode // 0) == 0 and .body.appid != .args.appid
-            code: app_mismatch
-            message: the system's token is for the mini-program \(.body.appid), not \(.args.appid)
-            hint: each mini-program needs an environment of the system `wechat` with its own token; ask the user which --env
-      - &versions
-        name: versions
-        request: POST /wxa/getversioninfo
-        effect: read
-        body: '{}'
-      - &latest
-        name: latest
-        request: GET /wxa/get_latest_auditstatus
-        output: >-
-          .body | select(.auditid)
-          | { id: .auditid, version: .user_version,
-              state: (["approved", "rejected", "in_review", "withdrawn", "delayed"][.status] // "unknown"),
-              reason: (.reason | select(. != "") // null) }
-      - &staged
-        name: staged
-        request: GET /wxa/getgrayreleaseplan
-        # 1 is running and 2 is paused.
-        output: .body.gray_release_plan | select(.status == 1 or .status == 2) | .gray_percentage
+    steps: [account, versions, latest, staged]
     output: >-
       { appid: .args.appid, trial: .steps.versions.exp_info.exp_version, review: .steps.latest,
         live: .steps.versions.release_info.release_version, staged_percent: .steps.staged }
@@ -90,7 +91,7 @@ commands:
         code: app_mismatch
         message: --ext is for the mini-program \(.args.ext.extAppid), not \(.args.appid)
     steps:
-      - *account
+      - account
       - name: commit
         request: POST /wxa/commit
         body: >-
@@ -121,15 +122,15 @@ commands:
       note: { type: string, description: What the reviewer should know about this version }
       appid: *appid
     steps:
-      - *account
-      - *versions
-      - *latest
+      - account
+      - versions
+      - latest
       - name: submit
         require:
           - that: .steps.versions.exp_info.exp_version == .args.version
             message: the trial version is \(.steps.versions.exp_info.exp_version // "missing"), not \(.args.version)
             hint: only the version last committed can be submitted
-          - that: .steps.latest.state != "in_review" and .steps.latest.state != "delayed"
+          - that: $in_review | not
             message: version \(.steps.latest.version) is still in review
             hint: wait for its verdict; withdraw it only if the user says so
         request: POST /wxa/submit_audit
@@ -143,9 +144,7 @@ commands:
       body: '{ auditid: .steps.submit.auditid }'
       every: 1m
       deadline: 336h
-      state: >-
-        { "0": "succeeded", "1": "rejected", "2": "awaiting_approval", "3": "failed", "4": "awaiting_approval" }[.body.status | tostring]
-        // "running"
+      state: { of: .body.status | tostring, succeeded: "0", rejected: "1", awaiting_approval: ["2", "4"], failed: "3" }
       reason: >-
         .body | (.reason | select(. != ""))
         // { "2": "WeChat is reviewing it", "3": "The review was withdrawn", "4": "WeChat has delayed the review" }[.status | tostring]
@@ -166,11 +165,11 @@ commands:
     description: It loses its place in the queue, and WeChat limits how often this may be done.
     args: { version: *version, appid: *appid }
     steps:
-      - *account
-      - *latest
+      - account
+      - latest
       - name: withdraw
         require:
-          - that: .steps.latest.version == .args.version and (.steps.latest.state | . == "in_review" or . == "delayed")
+          - that: .steps.latest.version == .args.version and $in_review
             message: version \(.args.version) is not in review
             hint: &see_status "`enact mini status` shows how it stands"
         request: GET /wxa/undocodeaudit
@@ -190,13 +189,15 @@ commands:
       percent: { type: integer, description: The share of users; by default all, minimum: 1, maximum: 100 }
       appid: *appid
     risk: high
+    values:
+      percent: .args.percent // 100
     steps:
-      - *account
-      - *latest
-      - *staged
+      - account
+      - latest
+      - staged
       # WeChat releases whatever it last approved, so the version is checked here.
       - name: everyone
-        if: (.args.percent // 100) == 100 and .steps.staged == null
+        if: $percent == 100 and .steps.staged == null
         require:
           - &is_approved
             that: .steps.latest.version == .args.version and .steps.latest.state == "approved"
@@ -208,16 +209,16 @@ commands:
         body: '{}'
         errors: *write_errors
       - name: share
-        if: (.args.percent // 100) < 100 or .steps.staged != null
+        if: $percent < 100 or .steps.staged != null
         require:
           - *is_approved
-          - that: (.args.percent // 100) > (.steps.staged // 0)
+          - that: $percent > (.steps.staged // 0)
             message: the staged release is already at \(.steps.staged)%, and can only widen
             hint: "`enact mini revert` cancels it"
         request: POST /wxa/grayrelease
-        body: '{ gray_percentage: (.args.percent // 100) }'
+        body: '{ gray_percentage: $percent }'
         errors: *write_errors
-    output: '{ appid: .args.appid, version: .args.version, percent: (.args.percent // 100) }'
+    output: '{ appid: .args.appid, version: .args.version, percent: $percent }'
     examples:
       - summary: To everyone
         args: { version: 1.5.0, appid: wx0123456789abcdef }
@@ -235,7 +236,7 @@ commands:
     summary: List the versions that a revert can return to, newest first
     args: { appid: *appid }
     steps:
-      - *account
+      - account
       # Without its action, this request is the revert itself.
       - name: history
         request: GET /wxa/revertcoderelease?action=get_history_version
@@ -263,8 +264,8 @@ commands:
       appid: *appid
     risk: high
     steps:
-      - *account
-      - *staged
+      - account
+      - staged
       - name: cancel
         if: .steps.staged != null
         require:

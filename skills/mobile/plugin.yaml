@@ -15,6 +15,51 @@ errors:
     code: rate_limited
     message: *said
 
+values:
+  codes: .args.version_code | map(tostring) | sort
+  highest_code: .args.version_code | max
+  fraction: .args.percent * 10000 | round / 1000000
+  # Of a reply that is a track: the releases with just these codes, and all its releases for a message.
+  matching: '[.body.releases[]? | select((.versionCodes // [] | sort) == $codes)]'
+  releases_in_words: >-
+    [.body.releases[]? | "\(.versionCodes // [] | join("+")) \(.status)"
+      + if .userFraction then " at \(.userFraction * 1000000 | round / 10000)%" else "" end] | join(", ")
+
+steps:
+  # A check that needs no edit. The commit makes it again, so a refusal for quota is passed over.
+  reviews:
+    request: GET /applications/{package}/tracks/{track}/releases
+    allow: [403, 429]
+    output: '[.body | objects | .releases[]? | select(.releaseLifecycleState == "RELEASE_LIFECYCLE_STATE_IN_REVIEW") | .releaseName]'
+  edit:
+    require:
+      - that: .args.cancel_review or .steps.reviews == []
+        message: release \(.steps.reviews | join(", ")) is in review, and a change would cancel that review
+        hint: wait for Google's verdict, or add --cancel-review if the user wants the review restarted
+    request: POST /applications/{package}/edits
+    body: '{}'
+    risk: medium
+    # An edit that is never committed leaves nothing behind.
+    prepares: true
+  # Each change reads the track inside its own edit, so the commit fails if anyone has changed it since.
+  track:
+    request: GET /applications/{package}/edits/{edit}/tracks/{track}
+    with: &in_edit { edit: .steps.edit.id }
+    allow: [400, 404]
+    deadline: 1m
+  # The release goes back whole, so that it keeps its name, its notes and whatever else it has.
+  change:
+    request: PUT /applications/{package}/edits/{edit}/tracks/{track}
+    with: *in_edit
+    body: '{ track: .args.track, releases: [.steps.track.release] }'
+    prepares: true
+  # Left to itself, a commit cancels whatever Google is reviewing.
+  commit:
+    request: POST /applications/{package}/edits/{edit}:commit
+    with: *in_edit
+    query: '{ changesInReviewBehavior: (if .args.cancel_review then "CANCEL_IN_REVIEW_AND_SUBMIT" else "ERROR_IF_IN_REVIEW" end) }'
+    risk: high
+
 commands:
   status:
     summary: List a track's releases, and how their review stands
@@ -61,7 +106,7 @@ commands:
         risk: medium
       - name: track
         request: GET /applications/{package}/edits/{edit}/tracks/{track}
-        with: &in_edit { edit: .steps.edit.id }
+        with: *in_edit
     output: >-
       { package: .args.package, track: .args.track,
         releases: [.steps.track.releases[]? | { name, version_codes: [.versionCodes[]? | tonumber], status,
@@ -97,78 +142,39 @@ commands:
       track: *track
       package: *package
     steps:
-      # A check that needs no edit. The commit makes it again, so a refusal for quota is passed over.
-      - &reviews
-        name: reviews
-        request: GET /applications/{package}/tracks/{track}/releases
-        allow: [403, 429]
-        output: '[.body | objects | .releases[]? | select(.releaseLifecycleState == "RELEASE_LIFECYCLE_STATE_IN_REVIEW") | .releaseName]'
-      - &edit_unless_in_review
-        name: edit
-        require:
-          - that: .args.cancel_review or .steps.reviews == []
-            message: release \(.steps.reviews | join(", ")) is in review, and a change would cancel that review
-            hint: wait for Google's verdict, or add --cancel-review if the user wants the review restarted
-        request: POST /applications/{package}/edits
-        body: '{}'
-        risk: medium
-        # An edit that is never committed leaves nothing behind.
-        prepares: true
-      # Each change reads the track inside its own edit, so the commit fails if anyone has changed it since.
-      - name: track
-        request: GET /applications/{package}/edits/{edit}/tracks/{track}
-        with: *in_edit
-        allow: [400, 404]
-        deadline: 1m
+      - reviews
+      - edit
+      - use: track
         state: >-
-          (.args.version_code | max) as $code
-          | if .status >= 400
-              or any(.body.releases[]?; .status == "inProgress" or (.status != "draft" and any(.versionCodes[]?; tonumber >= $code)))
-            then "rejected" else "succeeded" end
+          if .status >= 400
+            or any(.body.releases[]?; .status == "inProgress" or (.status != "draft" and any(.versionCodes[]?; tonumber >= $highest_code)))
+          then "rejected" else "succeeded" end
         reason: >-
           "nothing was changed: " + (.body.error.message
-          // "a rollout needs a version code above those released, and no other rollout in progress; the track has "
-             + ([.body.releases[]? | "\(.versionCodes // [] | join("+")) \(.status)"
-                 + if .userFraction then " at \(.userFraction * 1000000 | round / 10000)%" else "" end] | join(", ")))
+          // "a rollout needs a version code above those released, and no other rollout in progress; the track has " + $releases_in_words)
         output: >-
-          .args as $given | ($given.version_code | map(tostring) | sort) as $codes
-          | first(.body.releases[]? | select((.versionCodes // [] | sort) == $codes)) // { versionCodes: $codes }
-          | . + { status: "inProgress", userFraction: ($given.percent * 10000 | round / 1000000) }
+          .args as $given | ($matching[0] // { versionCodes: $codes }) + { status: "inProgress", userFraction: $fraction }
           | { release: (if $given.notes then .releaseNotes = [{ language: $given.language, text: $given.notes }] else . end) }
-      # The release goes back whole, so that it keeps its name, its notes and whatever else it has.
-      - &change
-        name: change
-        request: PUT /applications/{package}/edits/{edit}/tracks/{track}
-        with: *in_edit
-        body: '{ track: .args.track, releases: [.steps.track.release] }'
-        prepares: true
-      # Left to itself, a commit cancels whatever Google is reviewing.
-      - &commit
-        name: commit
-        request: POST /applications/{package}/edits/{edit}:commit
-        with: *in_edit
-        query: '{ changesInReviewBehavior: (if .args.cancel_review then "CANCEL_IN_REVIEW_AND_SUBMIT" else "ERROR_IF_IN_REVIEW" end) }'
-        risk: high
+      - change
+      - commit
     follow:
       name: review
       request: GET /applications/{package}/tracks/{track}/releases
       every: 10m
       deadline: 336h
+      values:
+        lifecycle: >-
+          first(.body.releases[]? | select(any(.activeArtifacts[]?; .versionCode == $highest_code)) | .releaseLifecycleState) // ""
+          | ltrimstr("RELEASE_LIFECYCLE_STATE_")
       state: >-
-        (.args.version_code | max) as $code
-        | (first(.body.releases[]? | select(any(.activeArtifacts[]?; .versionCode == $code)) | .releaseLifecycleState) // ""
-           | ltrimstr("RELEASE_LIFECYCLE_STATE_")) as $state
-        | { PUBLISHED: "succeeded", NOT_APPROVED: "rejected", IN_REVIEW: "awaiting_approval",
-            NOT_SENT_FOR_REVIEW: "awaiting_approval", APPROVED_NOT_PUBLISHED: "awaiting_approval" }[$state]
-          // if $state == "" and any(.body.releases[]?.activeArtifacts[]?; .versionCode > $code) then "failed" else "running" end
+        { PUBLISHED: "succeeded", NOT_APPROVED: "rejected", IN_REVIEW: "awaiting_approval",
+          NOT_SENT_FOR_REVIEW: "awaiting_approval", APPROVED_NOT_PUBLISHED: "awaiting_approval" }[$lifecycle]
+        // if $lifecycle == "" and any(.body.releases[]?.activeArtifacts[]?; .versionCode > $highest_code) then "failed" else "running" end
       reason: >-
-        (.args.version_code | max) as $code
-        | (first(.body.releases[]? | select(any(.activeArtifacts[]?; .versionCode == $code)) | .releaseLifecycleState) // ""
-           | ltrimstr("RELEASE_LIFECYCLE_STATE_")) as $state
-        | { IN_REVIEW: "Google is reviewing it", NOT_APPROVED: "Google did not approve it; the Play Console says why",
-            NOT_SENT_FOR_REVIEW: "It is not in review yet; if that lasts, someone must send it from the Play Console",
-            APPROVED_NOT_PUBLISHED: "It is approved, and someone must publish it in the Play Console",
-            "": "The track does not list it; a newer release may have taken its place" }[$state]
+        ({ IN_REVIEW: "Google is reviewing it", NOT_APPROVED: "Google did not approve it; the Play Console says why",
+           NOT_SENT_FOR_REVIEW: "It is not in review yet; if that lasts, someone must send it from the Play Console",
+           APPROVED_NOT_PUBLISHED: "It is approved, and someone must publish it in the Play Console",
+           "": "The track does not list it; a newer release may have taken its place" }[$lifecycle])
     output: &rolling '.args | { package, track, version_codes: .version_code, status: "inProgress", percent }'
     examples:
       - args: { version_code: [42], percent: 10, notes: Coupons at checkout., package: com.example.shop }
@@ -190,30 +196,20 @@ commands:
       track: *track
       package: *package
     steps:
-      - *reviews
-      - *edit_unless_in_review
-      - name: track
-        request: GET /applications/{package}/edits/{edit}/tracks/{track}
-        with: *in_edit
-        allow: [400, 404]
-        deadline: 1m
+      - reviews
+      - edit
+      - use: track
         state: >-
           .args as $given
-          | if any(.body.releases[]?; (.versionCodes // [] | sort) == ($given.version_code | map(tostring) | sort)
-              and (.status == "inProgress" or (.status == "halted" and $given.resume))
+          | if any($matching[]; (.status == "inProgress" or (.status == "halted" and $given.resume))
               and ((.userFraction // 1) * 1000000 | round) <= ($given.percent * 10000 | round))
             then "succeeded" else "rejected" end
         reason: >-
           "nothing was changed: " + (.body.error.message
-          // "the release must be in progress, or halted with --resume, and its share cannot fall; the track has "
-             + ([.body.releases[]? | "\(.versionCodes // [] | join("+")) \(.status)"
-                 + if .userFraction then " at \(.userFraction * 1000000 | round / 10000)%" else "" end] | join(", ")))
-        output: >-
-          .args as $given | ($given.version_code | map(tostring) | sort) as $codes
-          | first(.body.releases[]? | select((.versionCodes // [] | sort) == $codes))
-          | { release: (. + { status: "inProgress", userFraction: ($given.percent * 10000 | round / 1000000) }) }
-      - *change
-      - *commit
+          // "the release must be in progress, or halted with --resume, and its share cannot fall; the track has " + $releases_in_words)
+        output: '$matching[] | { release: (. + { status: "inProgress", userFraction: $fraction }) }'
+      - change
+      - commit
     output: *rolling
     examples:
       - args: { version_code: [42], percent: 50, package: com.example.shop }
@@ -229,29 +225,17 @@ commands:
     description: Those who have the release keep it. To undo its harm, start a rollout of a fixed build with a higher version code.
     args: { version_code: *codes, cancel_review: *cancel_review, track: *track, package: *package }
     steps:
-      - *reviews
-      - *edit_unless_in_review
-      - name: track
-        request: GET /applications/{package}/edits/{edit}/tracks/{track}
-        with: *in_edit
-        allow: [400, 404]
-        deadline: 1m
-        state: &if_in_progress >-
-          (.args.version_code | map(tostring) | sort) as $codes
-          | if any(.body.releases[]?; (.versionCodes // [] | sort) == $codes and .status == "inProgress")
-            then "succeeded" else "rejected" end
+      - reviews
+      - edit
+      - use: track
+        state: &if_in_progress if any($matching[]; .status == "inProgress") then "succeeded" else "rejected" end
         reason: &not_in_progress >-
           "nothing was changed: " + (.body.error.message
-          // "that release is not a rollout in progress; the track has "
-             + ([.body.releases[]? | "\(.versionCodes // [] | join("+")) \(.status)"
-                 + if .userFraction then " at \(.userFraction * 1000000 | round / 10000)%" else "" end] | join(", ")))
+          // "that release is not a rollout in progress; the track has " + $releases_in_words)
         # Only a release in progress may name countries.
-        output: >-
-          .args as $given | ($given.version_code | map(tostring) | sort) as $codes
-          | first(.body.releases[]? | select((.versionCodes // [] | sort) == $codes))
-          | { release: (del(.countryTargeting) + { status: "halted" }), countries: .countryTargeting }
-      - *change
-      - *commit
+        output: '$matching[] | { release: (del(.countryTargeting) + { status: "halted" }), countries: .countryTargeting }'
+      - change
+      - commit
     output: >-
       { package: .args.package, track: .args.track, version_codes: .args.version_code, status: "halted",
         percent: (.steps.track.release.userFraction * 1000000 | round / 10000) }
@@ -270,21 +254,14 @@ commands:
     description: It also lifts any limit to certain countries that the rollout had. A halted rollout must be resumed first.
     args: { version_code: *codes, cancel_review: *cancel_review, track: *track, package: *package }
     steps:
-      - *reviews
-      - *edit_unless_in_review
-      - name: track
-        request: GET /applications/{package}/edits/{edit}/tracks/{track}
-        with: *in_edit
-        allow: [400, 404]
-        deadline: 1m
+      - reviews
+      - edit
+      - use: track
         state: *if_in_progress
         reason: *not_in_progress
-        output: >-
-          .args as $given | ($given.version_code | map(tostring) | sort) as $codes
-          | first(.body.releases[]? | select((.versionCodes // [] | sort) == $codes))
-          | { release: (del(.countryTargeting, .userFraction) + { status: "completed" }) }
-      - *change
-      - *commit
+        output: '$matching[] | { release: (del(.countryTargeting, .userFraction) + { status: "completed" }) }'
+      - change
+      - commit
     output: '.args | { package, track, version_codes: .version_code, status: "completed", percent: 100 }'
     examples:
       - args: { version_code: [42], package: com.example.shop }

@@ -89,6 +89,8 @@ commands:
         # npm would read a tag such as v2 or x as a range of versions.
         pattern: &tag '^([A-UWYZa-uwyz][\w.-]*|[vVxX][A-Za-z][\w.-]*)$'
       package: *package
+    values:
+      version: .args.package_json.version
     require:
       - that: .args.package_json | (.name | type) == "string" and (.version | type == "string" and test("^\\d+\\.\\d+\\.\\d+(-[0-9A-Za-z.-]+)?$"))
         code: invalid_argument
@@ -98,9 +100,9 @@ commands:
         code: app_mismatch
         message: package.json is for \(.args.package_json.name), and this call is for \(.args.package)
         hint: run it in that package's folder; `enact context` shows this folder's app
-      - that: .args.tarball.name == "\(.args.package | ltrimstr("@") | sub("/"; "-"))-\(.args.package_json.version).tgz"
+      - that: .args.tarball.name == "\(.args.package | ltrimstr("@") | sub("/"; "-"))-\($version).tgz"
         code: invalid_argument
-        message: the tarball \(.args.tarball.name) is not named for \(.args.package)@\(.args.package_json.version)
+        message: the tarball \(.args.tarball.name) is not named for \(.args.package)@\($version)
         hint: pack again, keep the file's name, and take package.json from that tarball
       - that: .args.tarball.size > 0
         code: invalid_argument
@@ -120,32 +122,31 @@ commands:
         request: GET /{package}
         allow: [404]
         output: >-
-          .args.package_json.version as $version
-          | { tag: (.args.tag // .args.package_json.publishConfig.tag), latest: .body["dist-tags"].latest,
-              shasum: .body.versions[$version].dist.shasum, exists: (.body.versions[$version] != null) }
+          { tag: (.args.tag // .args.package_json.publishConfig.tag), latest: .body["dist-tags"].latest,
+            shasum: .body.versions[$version].dist.shasum, exists: (.body.versions[$version] != null) }
       - name: publish
         require:
           - that: .steps.current.exists | not
             message: >-
-              version \(.args.package_json.version) of \(.args.package) is already published,
+              version \($version) of \(.args.package) is already published,
               \(if .steps.current.shasum == .args.tarball.sha1 then "from this very tarball" else "with other contents" end)
             hint: a version cannot be replaced; a change needs a new version, which the user chooses
-          - that: .steps.current.tag != null or (.args.package_json.version | contains("-") | not)
+          - that: .steps.current.tag != null or ($version | contains("-") | not)
             code: invalid_argument
-            message: version \(.args.package_json.version) is a prerelease, and would become what everyone installs
+            message: version \($version) is a prerelease, and would become what everyone installs
             hint: pass --tag, such as --tag next
           - that: >-
               .steps.current.tag != null
-              or ([.steps.current.latest // "0.0.0", .args.package_json.version | [limit(3; scan("[0-9]+")) | tonumber]] | .[0] <= .[1])
+              or ([.steps.current.latest // "0.0.0", $version | [limit(3; scan("[0-9]+")) | tonumber]] | .[0] <= .[1])
             code: invalid_argument
-            message: version \(.args.package_json.version) is older than latest, \(.steps.current.latest), and would take its place
+            message: version \($version) is older than latest, \(.steps.current.latest), and would take its place
             hint: pass --tag, such as --tag legacy
         request: PUT /{package}
         risk: high
         # The registry makes the tarball's address itself, from the last part of `dist.tarball`. The host is a
         # placeholder, but must be there: Verdaccio accepts a relative address, then crashes on each read of the package.
         body: >-
-          .args.package as $name | .args.package_json.version as $version | .args.tarball as $file
+          .args.package as $name | .args.tarball as $file
           | ($name | split("/") | last) as $short
           | { _id: $name, name: $name, description: .args.package_json.description, access: .args.package_json.publishConfig.access,
               "dist-tags": { (.steps.current.tag // "latest"): $version },
@@ -156,14 +157,14 @@ commands:
               _attachments: { "\($short)-\($version).tgz": { content_type: "application/octet-stream", data: $file.base64, length: $file.size } } }
         errors:
           - when: .status == 409
-            message: version \(.args.package_json.version) of \(.args.package) was published by someone else in the meantime
+            message: version \($version) of \(.args.package) was published by someone else in the meantime
             hint: a version cannot be replaced; see it with `enact npm show`
           - when: .status == 413
             code: too_large
             message: the registry refuses a tarball of \(.args.tarball.size) bytes
             hint: pack fewer files, or ask the registry's owner to raise max_body_size
     output: >-
-      { package: .args.package, version: .args.package_json.version, tag: (.steps.current.tag // "latest"),
+      { package: .args.package, version: $version, tag: (.steps.current.tag // "latest"),
         size: .args.tarball.size, shasum: .args.tarball.sha1 }
     examples:
       - args:
@@ -230,10 +231,12 @@ commands:
         request: GET /{package}?write=true
         errors: [*no_package]
       - name: begin
+        values:
+          unknown: .args.versions - (.steps.current.versions | keys)
         require:
-          - that: .args.versions - (.steps.current.versions | keys) == []
+          - that: $unknown == []
             code: not_found
-            message: package \(.args.package) has no version \(.args.versions - (.steps.current.versions | keys) | join(", "))
+            message: package \(.args.package) has no version \($unknown | join(", "))
             hint: *see_versions
         request: POST /-/package/{package}/dist-tags
         body: "{}"
@@ -241,12 +244,10 @@ commands:
       - name: unchanged
         request: GET /{package}?write=true
         deadline: 10s
-        state: >-
-          if [.steps.current, .body | [.["dist-tags"], (.versions | map_values(.deprecated // ""))]] | .[0] == .[1]
-          then "succeeded" else "failed" end
-        reason: >-
-          if [.steps.current, .body | [.["dist-tags"], (.versions | map_values(.deprecated // ""))]] | .[0] == .[1] then null
-          else "The package changed in the meantime, so nothing was deprecated" end
+        values:
+          same: '[.steps.current, .body | [.["dist-tags"], (.versions | map_values(.deprecated // ""))]] | .[0] == .[1]'
+        state: if $same then "succeeded" else "failed" end
+        reason: if $same then null else "The package changed in the meantime, so nothing was deprecated" end
       - name: deprecate
         request: PUT /{package}/-rev/{revision}
         with: { revision: .steps.current._rev }

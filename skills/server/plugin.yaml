@@ -4,6 +4,97 @@ summary: Release a service on Nomad through a canary, and follow it to the end
 system: nomad
 app_type: [service, server]
 
+values:
+  in_namespace: '{ namespace: .args.namespace }'
+  in_progress: .steps.latest.Status as $status | all(null, "successful", "failed", "cancelled"; . != $status)
+  deployed: '.body | { job: .JobID, job_version: .JobVersion, deployment: .ID }'
+
+steps:
+  # Nomad answers for the deployment of a job that is not there as for a job that has none.
+  current:
+    request: GET /job/{job}
+    query: $in_namespace
+    allow: [404]
+    output: select(.status != 404) | .body
+  latest:
+    require: &job_exists
+      that: .steps.current != null
+      code: not_found
+      message: &no_job Nomad has no job \(.args.job) in namespace \(.args.namespace // "default")
+      hint: &bind_namespace ask the user for its namespace, then run `enact app bind nomad_namespace NAME --confirm`; never guess one
+    request: GET /job/{job}/deployment
+    query: $in_namespace
+  versions:
+    require: *job_exists
+    request: GET /job/{job}/versions
+    query: $in_namespace
+  evaluation:
+    request: GET /evaluation/{evaluation}
+    query: $in_namespace
+    with: { evaluation: .steps.submit.EvalID }
+    every: 500ms
+    deadline: 10m
+    state: >-
+      .body | if .Status == "failed" then "failed"
+      elif .Status == "canceled" then "succeeded"
+      elif .Status != "complete" then "running"
+      elif (.DeploymentID // "") == "" then "failed"
+      else "succeeded" end
+    reason: >-
+      .body | if .Status == "complete" and (.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
+      else .StatusDescription // "The evaluation is \(.Status)" end
+  # Of a job's waiting evaluations Nomad keeps one and cancels the rest. The verdict is then that of the first
+  # to end having seen this change.
+  successor:
+    if: .steps.evaluation.Status == "canceled"
+    request: GET /job/{job}/evaluations
+    query: $in_namespace
+    every: 500ms
+    deadline: 10m
+    values:
+      verdict: >-
+        .steps.submit.JobModifyIndex as $submitted
+        | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
+        | min_by(.ModifyIndex)
+    state: $verdict | if . == null then "running" elif .Status == "failed" or (.DeploymentID // "") == "" then "failed" else "succeeded" end
+    reason: >-
+      if $verdict == null then "Nomad left the change to another evaluation of the job, which has not ended"
+      elif $verdict.Status == "complete" and ($verdict.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
+      else $verdict.StatusDescription // "The evaluation is \($verdict.Status)" end
+    output: $verdict
+  deployment:
+    order: (.steps.successor // .steps.evaluation).DeploymentID
+    request: GET /deployment/{order}
+    query: $in_namespace
+    every: 1s
+    values:
+      for_another_change: .body.JobSpecModifyIndex != .steps.submit.JobModifyIndex
+      canaries: '[.body.TaskGroups[] | select(.DesiredCanaries > 0 and (.Promoted | not))]'
+      # Nomad asks for promotion before the canaries are healthy, and would refuse it then.
+      promotable: any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
+    state: >-
+      .body | if $for_another_change then "failed"
+      elif .Status == "successful" then "succeeded"
+      elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
+      elif .Status == "failed" or .Status == "cancelled" then "failed"
+      elif .Status == "running" and $promotable then "awaiting_approval"
+      else "running" end
+    reason: if $for_another_change then "This deployment is for another change of the job" else .body.StatusDescription end
+    approval_url: /ui/jobs/\(.body.JobID | @uri)\(if .args.namespace then "@" + .args.namespace else "" end)/deployments
+    result: $deployed
+    logs: &logs
+      if: .body.JobVersion and (.body.StatusDescription | startswith("Failed"))
+      command: server logs
+      args: '{ job_version: .body.JobVersion, job: .args.job, namespace: .args.namespace }'
+  log:
+    request: GET /client/fs/logs/{allocation}?type=stdout&origin=end&plain=true
+    with: { allocation: .steps.instance.allocation }
+    query: '{ task: .steps.instance.task, offset: .args.bytes, namespace: .args.namespace }'
+    reply: text
+    # A task that never started has no log, and its events say why.
+    allow: [404]
+    output: if .status == 200 then .body else null end
+
 commands:
   publish:
     summary: Release a version, canary first
@@ -23,28 +114,25 @@ commands:
         from: .app.bindings.nomad_namespace
         required: false
     steps:
-      - name: current
-        request: GET /job/{job}
-        query: &in_namespace '{ namespace: .args.namespace }'
-        allow: [404]
+      - use: current
+        values:
+          tasks: select(.status != 404) | [.body.TaskGroups[].Tasks[]]
+          # The names of the tasks to change, and the job once they are changed.
+          chosen: >-
+            .args.task as $named | $tasks | values
+            | if $named then map(select(.Name == $named)) elif length == 1 then . else map(select(.Env.VERSION)) end
+            | map(.Name) | unique
+          wanted: >-
+            select(.status != 404) | .args as $given | .body
+            | .TaskGroups[].Tasks[] |= if .Name as $name | any($chosen[]; . == $name)
+                then .Env = (.Env // {}) + { VERSION: $given.version } | if $given.image then .Config.image = $given.image else . end
+                else . end
         output: >-
-          select(.status != 404) | .args as $given | .body as $job
-          | [$job.TaskGroups[].Tasks[]] as $all
-          | (if $given.task then $all | map(select(.Name == $given.task))
-             elif ($all | length) == 1 then $all
-             else $all | map(select(.Env.VERSION)) end | map(.Name) | unique) as $chosen
-          | ($job | .TaskGroups[].Tasks[] |= if .Name as $name | any($chosen[]; . == $name)
-              then .Env = (.Env // {}) + { VERSION: $given.version }
-                | if $given.image then .Config.image = $given.image else . end
-              else . end) as $wanted
-          | { job: $job, wanted: $wanted, changed: ($wanted != $job), chosen: $chosen, tasks: ($all | map(.Name) | unique) }
-      - name: latest
+          select(.status != 404)
+          | { job: .body, wanted: $wanted, changed: ($wanted != .body), chosen: $chosen, tasks: ($tasks | map(.Name) | unique) }
+      - use: latest
         require:
-          - &job_exists
-            that: .steps.current != null
-            code: not_found
-            message: &no_job Nomad has no job \(.args.job) in namespace \(.args.namespace // "default")
-            hint: &bind_namespace ask the user for its namespace, then run `enact app bind nomad_namespace NAME --confirm`; never guess one
+          - *job_exists
           - that: .steps.current.chosen | length > 0
             code: invalid_argument
             message: which task of job \(.args.job) runs the version?
@@ -58,93 +146,27 @@ commands:
             hint: ask the app's owner to start it in Nomad
           # A deployment succeeds without the groups that it does not watch.
           - that: >-
-              .steps.current | .chosen as $chosen | .job
-              | .Type == "service" and all(.TaskGroups[] | select([.Tasks[].Name] | . - $chosen != .); (.Update.MaxParallel // 0) > 0)
+              .steps.current | .chosen as $names | .job
+              | .Type == "service" and all(.TaskGroups[] | select([.Tasks[].Name] | . - $names != .); (.Update.MaxParallel // 0) > 0)
             message: job \(.args.job) makes no deployments of \(.steps.current.chosen | join(", ")), so a release cannot be followed
             hint: it must be a service, with an `update` block whose max_parallel is above 0 for each group that changes
-        request: GET /job/{job}/deployment
-        query: *in_namespace
       - name: submit
         # A version that Nomad reverts to by itself is marked stable before its deployment has ended.
         if: >-
           .steps.current.changed or (.steps.current.job.Stable | not)
           or (.steps.latest.JobVersion == .steps.current.job.Version and .steps.latest.Status != "successful")
         require: &none_in_progress
-          - that: .steps.latest.Status as $status | any(null, "successful", "failed", "cancelled"; . == $status)
+          - that: $in_progress | not
             message: deployment \(.steps.latest.ID) of job \(.args.job) is still in progress, and this would cancel it
             hint: wait for it to end; `enact server status` shows how it stands
         request: POST /job/{job}
-        query: *in_namespace
+        query: $in_namespace
         # Nomad answers an unchanged job with the previous deployment, so a second attempt is marked to get its own.
         body: >-
           .steps.current
           | { Job: (if .changed then .wanted else .wanted | .Meta = (.Meta // {}) + { retry_of_version: (.Version | tostring) } end),
               EnforceIndex: true, JobModifyIndex: .job.JobModifyIndex }
-    follow: &release
-      - name: evaluation
-        request: GET /evaluation/{evaluation}
-        query: *in_namespace
-        with: { evaluation: .steps.submit.EvalID }
-        every: 500ms
-        deadline: 10m
-        state: >-
-          .body | if .Status == "failed" then "failed"
-          elif .Status == "canceled" then "succeeded"
-          elif .Status != "complete" then "running"
-          elif (.DeploymentID // "") == "" then "failed"
-          else "succeeded" end
-        reason: >-
-          .body | if .Status == "complete" and (.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
-          else .StatusDescription // "The evaluation is \(.Status)" end
-      # Of a job's waiting evaluations Nomad keeps one and cancels the rest. The verdict is then that of the first
-      # to end having seen this change.
-      - name: successor
-        if: .steps.evaluation.Status == "canceled"
-        request: GET /job/{job}/evaluations
-        query: *in_namespace
-        every: 500ms
-        deadline: 10m
-        state: >-
-          .steps.submit.JobModifyIndex as $submitted
-          | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
-          | min_by(.ModifyIndex)
-          | if . == null then "running" elif .Status == "failed" or (.DeploymentID // "") == "" then "failed" else "succeeded" end
-        reason: >-
-          .steps.submit.JobModifyIndex as $submitted
-          | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
-          | min_by(.ModifyIndex)
-          | if . == null then "Nomad left the change to another evaluation of the job, which has not ended"
-            elif .Status == "complete" and (.DeploymentID // "") == "" then "Nomad took the job, but started no deployment"
-            else .StatusDescription // "The evaluation is \(.Status)" end
-        output: >-
-          .steps.submit.JobModifyIndex as $submitted
-          | [.body[] | select((.Status == "complete" or .Status == "failed") and ([.CreateIndex, .SnapshotIndex] | max) >= $submitted)]
-          | min_by(.ModifyIndex)
-      - name: deployment
-        order: (.steps.successor // .steps.evaluation).DeploymentID
-        request: GET /deployment/{order}
-        query: *in_namespace
-        every: 1s
-        # Nomad asks for promotion before the canaries are healthy, and would refuse it then.
-        state: >-
-          .steps.submit.JobModifyIndex as $submitted | .body
-          | [.TaskGroups[] | select(.DesiredCanaries > 0 and (.Promoted | not))] as $canaries
-          | if .JobSpecModifyIndex != $submitted then "failed"
-            elif .Status == "successful" then "succeeded"
-            elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
-            elif .Status == "failed" or .Status == "cancelled" then "failed"
-            elif .Status == "running" and any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
-            then "awaiting_approval"
-            else "running" end
-        reason: >-
-          if .body.JobSpecModifyIndex != .steps.submit.JobModifyIndex
-          then "This deployment is for another change of the job" else .body.StatusDescription end
-        approval_url: /ui/jobs/\(.body.JobID | @uri)\(if .args.namespace then "@" + .args.namespace else "" end)/deployments
-        result: &deployed '.body | { job: .JobID, job_version: .JobVersion, deployment: .ID }'
-        logs: &logs
-          if: .body.JobVersion and (.body.StatusDescription | startswith("Failed"))
-          command: server logs
-          args: '{ job_version: .body.JobVersion, job: .args.job, namespace: .args.namespace }'
+    follow: [evaluation, successor, deployment]
     output: >-
       { job: .args.job, version: .args.version, changed: (.steps.submit != null),
         job_version: (.steps.deployment.JobVersion // .steps.current.job.Version), deployment: .steps.deployment.ID }
@@ -203,17 +225,8 @@ commands:
     args: { job: *job, namespace: *namespace }
     risk: high
     steps:
-      # Nomad answers for the deployment of a job that is not there as for a job that has none.
-      - &current
-        name: current
-        request: GET /job/{job}
-        query: *in_namespace
-        allow: [404]
-        output: select(.status != 404) | .body
-      - name: latest
-        require: *job_exists
-        request: GET /job/{job}/deployment
-        query: *in_namespace
+      - current
+      - latest
       - name: promote
         require:
           - that: .steps.latest | .Status == "running" and any(.TaskGroups[]; .DesiredCanaries > 0 and (.Promoted | not))
@@ -223,18 +236,18 @@ commands:
             message: the canaries of job \(.args.job) are not healthy yet
             hint: wait until the release's run is awaiting_approval
         request: POST /deployment/promote/{deployment}
-        query: *in_namespace
+        query: $in_namespace
         with: { deployment: .steps.latest.ID }
         body: '{ DeploymentID: .steps.latest.ID, All: true }'
         order: .steps.latest.ID
     follow:
       name: deployment
       request: GET /deployment/{order}
-      query: *in_namespace
+      query: $in_namespace
       every: 1s
-      state: '{ successful: "succeeded", failed: "failed", cancelled: "failed" }[.body.Status] // "running"'
+      state: { of: .body.Status, succeeded: successful, failed: [failed, cancelled] }
       reason: .body.StatusDescription
-      result: *deployed
+      result: $deployed
       logs: *logs
     examples:
       - args: { job: api, namespace: default }
@@ -248,18 +261,15 @@ commands:
     args: { job: *job, namespace: *namespace }
     risk: high
     steps:
-      - *current
-      - name: latest
-        require: *job_exists
-        request: GET /job/{job}/deployment
-        query: *in_namespace
+      - current
+      - latest
       - name: reject
         require:
-          - that: .steps.latest.Status as $status | all(null, "successful", "failed", "cancelled"; . != $status)
+          - that: $in_progress
             message: job \(.args.job) has no release in progress
             hint: to undo one that has ended, use `enact server rollback`
         request: POST /deployment/fail/{deployment}
-        query: *in_namespace
+        query: $in_namespace
         with: { deployment: .steps.latest.ID }
         body: '{ DeploymentID: .steps.latest.ID }'
         order: .steps.latest.ID
@@ -284,17 +294,14 @@ commands:
       job: *job
       namespace: *namespace
     steps:
-      - *current
-      - name: versions
-        require: *job_exists
-        request: GET /job/{job}/versions
-        query: *in_namespace
+      - current
+      - use: versions
         # Stopping a job makes a version too, which stays marked stable. Returning to it would stop the job.
         output: >-
           .args.to as $to | (.body.Versions | sort_by(.Version) | reverse) as $all
           | { current: $all[0].Version,
               target: ($all[1:] | map(select(if $to == null then .Stable and (.Stop | not) else .Version == $to end)) | .[0]) }
-      - name: latest
+      - use: latest
         require:
           - that: .steps.versions.target != null
             message: >-
@@ -303,14 +310,12 @@ commands:
           - that: .steps.versions.target.Stop | not
             message: job_version \(.args.to) of job \(.args.job) is a stop, so returning to it would stop the job
             hint: *choose
-        request: GET /job/{job}/deployment
-        query: *in_namespace
       - name: submit
         require: *none_in_progress
         request: POST /job/{job}/revert
-        query: *in_namespace
+        query: $in_namespace
         body: '{ JobID: .args.job, JobVersion: .steps.versions.target.Version, EnforcePriorVersion: .steps.versions.current }'
-    follow: *release
+    follow: [evaluation, successor, deployment]
     output: >-
       { job: .args.job, version: ([.steps.versions.target.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
         job_version: .steps.deployment.JobVersion, deployment: .steps.deployment.ID }
@@ -344,24 +349,24 @@ commands:
     description: "`version` is the one last submitted. It serves everywhere only if `release` is `succeeded`."
     args: { job: *job, namespace: *namespace }
     steps:
-      - *current
-      - name: latest
-        require: *job_exists
-        request: GET /job/{job}/deployment
-        query: *in_namespace
+      - current
+      - use: latest
         # Nomad clears ended deployments away, so the latest that it has may be an older version's.
         output: .steps.current.Version as $version | .body | select(.JobVersion == $version)
+    values:
+      job: .steps.current
+      canaries: '[.steps.latest | .TaskGroups[]? | select(.DesiredCanaries > 0 and (.Promoted | not))]'
+      promotable: any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
+      release: >-
+        .steps.latest | if $job.Stop then "stopped"
+        elif .Status == "successful" then "succeeded"
+        elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
+        elif .Status == "running" and $promotable then "awaiting_approval"
+        else .Status // (if $job.Stable then "succeeded" else "unknown" end) end
     output: >-
-      .steps.current as $job | .steps.latest
-      | [.TaskGroups[]? | select(.DesiredCanaries > 0 and (.Promoted | not))] as $canaries
+      .steps.latest
       | { job: $job.ID, status: $job.Status, job_version: $job.Version,
-          version: ([$job.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
-          release: (if $job.Stop then "stopped"
-            elif .Status == "successful" then "succeeded"
-            elif .Status == "failed" and (.StatusDescription | startswith("Deployment marked as failed")) then "rejected"
-            elif .Status == "running" and any($canaries[]; .AutoPromote | not) and all($canaries[]; .HealthyAllocs >= .DesiredCanaries)
-            then "awaiting_approval"
-            else .Status // (if $job.Stable then "succeeded" else "unknown" end) end),
+          version: ([$job.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")), release: $release,
           reason: (if $job.Stop then "The job is stopped" else .StatusDescription end), deployment: .ID,
           groups: (.TaskGroups // {} | map_values({ wanted: .DesiredTotal, canaries: .DesiredCanaries, healthy: .HealthyAllocs, unhealthy: .UnhealthyAllocs })) }
     next:
@@ -379,12 +384,7 @@ commands:
     summary: List the job's versions, newest first
     description: A stable version is one that was deployed in full. Nomad keeps only the last few.
     args: { job: *job, namespace: *namespace }
-    steps:
-      - *current
-      - name: versions
-        require: *job_exists
-        request: GET /job/{job}/versions
-        query: *in_namespace
+    steps: [current, versions]
     pages: { items: .body.Versions }
     output: >-
       .item | { job_version: .Version, version: ([.TaskGroups[].Tasks[].Env.VERSION | values] | unique | join(", ")),
@@ -406,7 +406,7 @@ commands:
     steps:
       - name: instance
         request: GET /job/{job}/allocations
-        query: *in_namespace
+        query: $in_namespace
         output: >-
           .args as $given
           | [.body[] | select($given.job_version == null or .JobVersion == $given.job_version)
@@ -416,13 +416,11 @@ commands:
           | ($given.task // ($tasks | map(select(.value.Failed)) + $tasks | .[0].key)) as $task
           | { allocation: .ID, job_version: .JobVersion, status: .ClientStatus, task: $task,
               events: [$tasks[] | select(.key == $task) | .value.Events[]?.DisplayMessage] }
-      - name: current
+      - use: current
         if: .steps.instance == null
-        request: GET /job/{job}
-        query: *in_namespace
-        allow: [404]
         output: '{ missing: (.status == 404) }'
-      - name: stdout
+      - use: log
+        name: stdout
         require:
           - that: .steps.current.missing | not
             code: not_found
@@ -432,20 +430,9 @@ commands:
             code: not_found
             message: job \(.args.job) has no such instance; Nomad never started one, or has cleared it away
             hint: *see_status
-        request: GET /client/fs/logs/{allocation}?type=stdout&origin=end&plain=true
-        with: &allocation { allocation: .steps.instance.allocation }
-        query: &tail '{ task: .steps.instance.task, offset: .args.bytes, namespace: .args.namespace }'
-        reply: text
-        # A task that never started has no log, and its events say why.
-        allow: [404]
-        output: &printed if .status == 200 then .body else null end
-      - name: stderr
+      - use: log
+        name: stderr
         request: GET /client/fs/logs/{allocation}?type=stderr&origin=end&plain=true
-        with: *allocation
-        query: *tail
-        reply: text
-        allow: [404]
-        output: *printed
     output: '.steps.instance + { stdout: .steps.stdout, stderr: .steps.stderr }'
     warning: >-
       if .steps.stdout == null and .steps.stderr == null then "Nomad has no output of this task. It never started, or its

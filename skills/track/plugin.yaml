@@ -9,6 +9,16 @@ errors:
 
 # A value stays a value: `@uri "…"` percent-encodes every \(…), which leaves no quote or backslash, and
 # decodeURLComponent restores it inside ClickHouse. The one write sends its row as JSON, apart from its SQL.
+steps:
+  definition:
+    request: GET /
+    operation: tracking_definition
+    query: >-
+      { query: @uri "SELECT revision, description, properties, registered_by FROM tracking.definitions
+          WHERE source = decodeURLComponent('\(.args.source)') AND name = decodeURLComponent('\(.args.event)')
+          ORDER BY revision DESC LIMIT 1 FORMAT JSON" }
+    output: '.body.data[0] + { read_at: .headers.date }'
+
 commands:
   list:
     summary: List the app's events, with how many of each arrived
@@ -46,18 +56,12 @@ commands:
       property: { type: array, items: { type: string, minLength: 1 }, description: A property that every such event must have }
       replace: { type: boolean, description: Replace the whole of a definition that differs }
       source: *source
+    values:
+      properties: .args.property // [] | unique
     steps:
-      - &definition
-        name: definition
-        request: GET /
-        operation: tracking_definition
-        query: >-
-          { query: @uri "SELECT revision, description, properties, registered_by FROM tracking.definitions
-              WHERE source = decodeURLComponent('\(.args.source)') AND name = decodeURLComponent('\(.args.event)')
-              ORDER BY revision DESC LIMIT 1 FORMAT JSON" }
-        output: '.body.data[0] + { read_at: .headers.date }'
+      - definition
       - name: insert
-        if: (.steps.definition | [.description, .properties]) != [.args.description, (.args.property // [] | unique)]
+        if: (.steps.definition | [.description, .properties]) != [.args.description, $properties]
         require:
           - that: .steps.definition.revision == null or .args.replace
             message: >-
@@ -69,10 +73,10 @@ commands:
         query: '{ query: "INSERT INTO tracking.definitions (source, name, revision, description, properties, registered_by) FORMAT JSONEachRow" }'
         body: >-
           { source: .args.source, name: .args.event, revision: ((.steps.definition.revision // 0) + 1),
-            description: .args.description, properties: (.args.property // [] | unique), registered_by: .user }
+            description: .args.description, properties: $properties, registered_by: .user }
         output: "true"
     output: >-
-      { event: .args.event, properties: (.args.property // [] | unique), changed: (.steps.insert == true),
+      { event: .args.event, properties: $properties, changed: (.steps.insert == true),
         revision: ((.steps.definition.revision // 0) + if .steps.insert then 1 else 0 end) }
     next:
       - command: track check
@@ -95,7 +99,7 @@ commands:
       poll_seconds: { type: integer, description: "While there is none, keep looking for this long", minimum: 0, maximum: 90, default: 0 }
       source: *source
     steps:
-      - *definition
+      - definition
       - name: latest
         request: GET /
         operation: tracking_arrivals

@@ -4,6 +4,164 @@ summary: Release a web or H5 app by a reviewed pull request, and follow it until
 system: gitea
 app_type: [web, h5]
 
+values:
+  required: .steps.target.required_approvals
+  # Of a reply that is a pull request: whether it has left what was confirmed.
+  other_commit: .body.head.sha != .steps.commit.sha
+  other_branch: .body.base.ref != .steps.target.name
+  # Of a reply that is a page of a commit's statuses.
+  failing: '"failure|error|warning"'
+  deploys: '[.body.statuses[]? | select(.context | startswith("deploy"))]'
+  deploy_failed: any($deploys[]; .status | test($failing))
+  deploy_pending: any($deploys[]; .status == "pending")
+  more_statuses: (.headers["x-total-count"] // 0 | tonumber) - (.body.statuses | length)
+  # Of a reply that is a tree.
+  tree: '[.body.tree[]? | [.path, .mode, .sha]]'
+
+steps:
+  target:
+    request: GET /repos/{repo}/branches/{branch}
+    errors:
+      - when: .status == 404
+        code: not_found
+        message: Gitea shows no branch \(.args.branch) in \(.args.repo)
+        hint: the app's binding `branch` names the branch of environment \(.env); see `enact app bind --help`
+  open:
+    request: GET /repos/{repo}/pulls?state=open&limit=50
+    query: '{ base_branch: .args.branch }'
+    output: '[.body[] | { number, head: .head.label }]'
+  # A pull request does not show its verdicts, and its reviews do not show that it was closed. The
+  # feed shows both. When the pull request's opening has left the feed's first page, `approvals` takes over.
+  review:
+    if: $required > 0
+    require:
+      - that: .steps.pull.mergeable
+        message: pull request \(.order) conflicts with branch \(.args.branch), and stays open
+    request: GET /repos/{repo}/activities/feeds?limit=30
+    deadline: 168h
+    values:
+      prefix: '"\(.order)|"'
+      events: '[.body[] | select(.content | startswith($prefix))] | sort_by(.id)'
+      kinds: '[$events[].op_type]'
+      was_merged: any($kinds[]; endswith("merge_pull_request"))
+      is_closed: ($kinds | map(select(test("^(close|reopen)_pull"))) | last) == "close_pull_request"
+      # Each reviewer's latest.
+      verdicts: $events | map(select(.op_type | test("^(approve|reject)_pull"))) | group_by(.act_user.login) | map(max_by(.id).op_type)
+    state: >-
+      if $was_merged then "succeeded"
+      elif $is_closed or any($verdicts[]; . == "reject_pull_request") then "rejected"
+      elif ($verdicts | length) >= $required or all($kinds[]; . != "create_pull_request") then "succeeded"
+      else "awaiting_approval" end
+    reason: >-
+      ($events | map(select(.op_type | test("^(close|reopen|reject|approve)_pull"))) | last)
+      | if .op_type == "close_pull_request" then "\(.act_user.login) closed the pull request"
+        elif .op_type == "reject_pull_request" then "\(.act_user.login) requested changes: \(.content | ltrimstr($prefix))"
+        else "The pull request needs \($required) approval\(if $required > 1 then "s" else "" end)" end
+    approval_url: .steps.pull.url
+    output: '{ merged: $was_merged }'
+  # Only here does Gitea say whose approval counts.
+  approvals:
+    if: $required > 0 and (.steps.review.merged | not)
+    request: GET /repos/{repo}/pulls/{order}/reviews?limit=50
+    deadline: 168h
+    values:
+      reviews: '[.body[] | select(.dismissed | not)]'
+      objection: $reviews[] | select(.state == "REQUEST_CHANGES")
+      counted: $reviews | map(select(.official and .state == "APPROVED")) | length
+    state: if $objection then "rejected" elif $counted >= $required then "succeeded" else "awaiting_approval" end
+    reason: >-
+      if $objection then "\($objection.user.login) requested changes: \($objection.body)"
+      else "The pull request has \($counted) of \($required) approvals that count" end
+    approval_url: .steps.pull.url
+    output: 'null'
+  checks:
+    if: .steps.target.enable_status_check and (.steps.review.merged | not)
+    request: GET /repos/{repo}/commits/{sha}/status?limit=50
+    with: { sha: .steps.commit.sha }
+    deadline: 2h
+    values:
+      # The checks that the branch requires, as regular expressions.
+      patterns: >-
+        .steps.target.status_check_contexts // [] | if length > 0 then . else ["*"] end
+        | map("^" + gsub("(?<c>[.+?^$(){}|\\[\\]\\\\])"; "\\" + .c) + "$" | gsub("\\*"; ".*"))
+      # One that has not reported is pending.
+      results: >-
+        [$patterns[] as $pattern | [(.body.statuses // [])[] | select(.context | test($pattern)) | .status]
+         | if length > 0 then .[] else "pending" end]
+    state: if any($results[]; test($failing)) then "failed" elif any($results[]; . == "pending") then "running" else "succeeded" end
+    reason: >-
+      (.body.statuses[]? | select(.status | test($failing)) | "The check \(.context) failed: \(.description)")
+      // "Waiting for the checks that the branch requires"
+    logs: &logs { if: .body.statuses, command: web logs, args: '{ commit: .body.sha }' }
+    output: 'null'
+  # Gitea looks for conflicts again when a pull request is read, and says "not mergeable" until it has.
+  recheck:
+    request: GET /repos/{repo}/pulls/{order}
+    output: '{ at: .now }'
+  ready:
+    request: GET /repos/{repo}/pulls/{order}
+    every: 1s
+    deadline: 2m
+    state: >-
+      if .body.merged then "succeeded"
+      elif .body.state == "closed" then "rejected"
+      elif $other_commit or $other_branch then "failed"
+      elif .body.mergeable then "succeeded"
+      elif .now - .steps.recheck.at > 30 then "failed"
+      else "running" end
+    reason: >-
+      if .body.merged then null
+      elif .body.state == "closed" then "The pull request was closed"
+      elif $other_commit then "The pull request no longer holds the commit that was confirmed"
+      elif $other_branch then "The pull request is now for branch \(.body.base.ref), not \(.args.branch)"
+      elif .body.mergeable then null
+      else "The pull request cannot be merged into \(.args.branch); it may conflict" end
+    output: 'null'
+  merge:
+    request: POST /repos/{repo}/pulls/{number}/merge
+    with: { number: .steps.pull.number }
+    body: '{ Do: "merge", head_commit_id: .steps.commit.sha, delete_branch_after_merge: true }'
+    # 405 is also the answer when a person has merged it already. `merged` tells the two apart.
+    allow: [405]
+  merged:
+    request: GET /repos/{repo}/pulls/{order}
+    state: if (.body.merged | not) or $other_commit or $other_branch then "failed" else "succeeded" end
+    reason: >-
+      if .body.merged | not then "Gitea refused the merge: \(.steps.merge.message)"
+      elif $other_commit then "Someone merged the pull request with another commit than the one that was confirmed"
+      elif $other_branch then "The pull request was merged into branch \(.body.base.ref), not \(.args.branch)"
+      else null end
+    output: '{ sha: .body.merge_commit_sha }'
+  deploy:
+    request: GET /repos/{repo}/commits/{sha}/status?limit=50
+    with: { sha: .steps.merged.sha }
+    deadline: 2h
+    state: >-
+      if $deploy_failed then "failed"
+      elif $deploys == [] or $deploy_pending then "running"
+      elif any($deploys[]; .status == "success") then "succeeded"
+      else "failed" end
+    reason: >-
+      ($deploys | map(select(.status | test($failing))) + map(select(.status == "pending")) + map(select(.status == "success")) + . | .[0])
+      | if . == null then "Merged; no deploy has reported yet"
+        elif .status == "skipped" then "Merged, but not deployed: every deploy was skipped (\([.context, .description | select(. != "")] | join(": ")))"
+        elif .description == "" then "\(.context): \(.status)" else .description end
+    logs: *logs
+    output: '{ more: $more_statuses }'
+  # Gitea gives the newest statuses first, a page at a time, and even its combined state covers only that page.
+  earlier_deploys:
+    if: .steps.deploy.more > 0
+    request: GET /repos/{repo}/commits/{sha}/status?limit=50&page=2
+    with: { sha: .steps.merged.sha }
+    deadline: 2h
+    values:
+      too_many: .steps.deploy.more > (.body.statuses | length)
+    state: if $too_many or $deploy_failed then "failed" elif $deploy_pending then "running" else "succeeded" end
+    reason: >-
+      if $too_many then "Merged, but the commit has too many statuses to tell whether every deploy succeeded"
+      else $deploys[] | select(.status | test("success|skipped") | not) | "\(.context): \(.status)" end
+    logs: *logs
+
 commands:
   publish:
     summary: Release this branch's commit to an environment
@@ -43,14 +201,7 @@ commands:
         message: commit \(.args.commit[:10]) is not pushed
         hint: push it, then publish again
     steps:
-      - &target
-        name: target
-        request: GET /repos/{repo}/branches/{branch}
-        errors:
-          - when: .status == 404
-            code: not_found
-            message: Gitea shows no branch \(.args.branch) in \(.args.repo)
-            hint: the app's binding `branch` names the branch of environment \(.env); see `enact app bind --help`
+      - target
       - name: commit
         request: GET /repos/{repo}/git/commits/{commit}?stat=false&files=false&verification=false
         errors:
@@ -73,11 +224,7 @@ commands:
         request: *commits
         query: '{ sha: .steps.target.commit.id, "not": .steps.commit.sha }'
         output: .body | length > 0
-      - &open
-        name: open
-        request: GET /repos/{repo}/pulls?state=open&limit=50
-        query: '{ base_branch: .args.branch }'
-        output: '[.body[] | { number, head: .head.label }]'
+      - open
       - name: leftover
         require:
           - that: .steps.unreleased
@@ -109,153 +256,18 @@ commands:
             body: "Once this is approved, Enact merges commit \(.steps.commit.sha) and follows its deploy." }
         order: .body.number
         output: &opened '.body | { number, url: .html_url, mergeable }'
-      # A pull request does not show its verdicts, and its reviews do not show that it was closed. The
-      # feed shows both. When the pull request's opening has left the feed's first page, `approvals` takes over.
-      - &review
-        name: review
-        if: .steps.target.required_approvals > 0
-        require:
-          - that: .steps.pull.mergeable
-            message: pull request \(.order) conflicts with branch \(.args.branch), and stays open
-        request: GET /repos/{repo}/activities/feeds?limit=30
-        deadline: 168h
-        state: >-
-          "\(.order)|" as $about | .steps.target.required_approvals as $required
-          | ([.body[] | select(.content | startswith($about))] | sort_by(.id)) as $events
-          | [$events[].op_type] as $kinds
-          | ($events | map(select(.op_type | test("^(approve|reject)_pull"))) | group_by(.act_user.login) | map(max_by(.id).op_type)) as $verdicts
-          | if any($kinds[]; endswith("merge_pull_request")) then "succeeded"
-            elif ($kinds | map(select(test("^(close|reopen)_pull"))) | last) == "close_pull_request" then "rejected"
-            elif any($verdicts[]; . == "reject_pull_request") then "rejected"
-            elif ($verdicts | length) >= $required or all($kinds[]; . != "create_pull_request") then "succeeded"
-            else "awaiting_approval" end
-        reason: >-
-          "\(.order)|" as $about | .steps.target.required_approvals as $required
-          | [.body[] | select((.content | startswith($about)) and (.op_type | test("^(close|reopen|reject|approve)_pull")))]
-          | sort_by(.id) | last
-          | if .op_type == "close_pull_request" then "\(.act_user.login) closed the pull request"
-            elif .op_type == "reject_pull_request" then "\(.act_user.login) requested changes: \(.content | ltrimstr($about))"
-            else "The pull request needs \($required) approval\(if $required > 1 then "s" else "" end)" end
-        approval_url: .steps.pull.url
-        output: '"\(.order)|" as $about | { merged: any(.body[]; (.content | startswith($about)) and (.op_type | endswith("merge_pull_request"))) }'
-      # Only here does Gitea say whose approval counts.
-      - &approvals
-        name: approvals
-        if: .steps.target.required_approvals > 0 and (.steps.review.merged | not)
-        request: GET /repos/{repo}/pulls/{order}/reviews?limit=50
-        deadline: 168h
-        state: >-
-          [.body[] | select(.dismissed | not)] as $reviews
-          | if any($reviews[]; .state == "REQUEST_CHANGES") then "rejected"
-            elif ($reviews | map(select(.official and .state == "APPROVED")) | length) >= .steps.target.required_approvals then "succeeded"
-            else "awaiting_approval" end
-        reason: >-
-          (.body[] | select(.state == "REQUEST_CHANGES" and (.dismissed | not)) | "\(.user.login) requested changes: \(.body)")
-          // "The pull request has \([.body[] | select(.official and .state == "APPROVED" and (.dismissed | not))] | length) of \(.steps.target.required_approvals) approvals that count"
-        approval_url: .steps.pull.url
-        output: 'null'
-      - &checks
-        name: checks
-        if: .steps.target.enable_status_check and (.steps.review.merged | not)
-        request: GET /repos/{repo}/commits/{sha}/status?limit=50
-        with: { sha: .steps.commit.sha }
-        deadline: 2h
-        state: >-
-          (.body.statuses // []) as $statuses
-          | [(.steps.target.status_check_contexts // [] | if length > 0 then .[] else "*" end)
-             | ("^" + gsub("(?<c>[.+?^$(){}|\\[\\]\\\\])"; "\\" + .c) + "$" | gsub("\\*"; ".*")) as $pattern
-             | [$statuses[] | select(.context | test($pattern)) | .status] | if length > 0 then .[] else "pending" end]
-          | if any(.[]; test("failure|error|warning")) then "failed" elif any(.[]; . == "pending") then "running" else "succeeded" end
-        reason: >-
-          (.body.statuses[]? | select(.status | test("failure|error|warning")) | "The check \(.context) failed: \(.description)")
-          // "Waiting for the checks that the branch requires"
-        logs: &logs { if: .body.statuses, command: web logs, args: '{ commit: .body.sha }' }
-        output: 'null'
-      # Gitea looks for conflicts again when a pull request is read, and says "not mergeable" until it has.
-      - &recheck
-        name: recheck
-        request: GET /repos/{repo}/pulls/{order}
-        output: '{ at: .now }'
-      - &ready
-        name: ready
-        request: GET /repos/{repo}/pulls/{order}
-        every: 1s
-        deadline: 2m
-        state: >-
-          if .body.merged then "succeeded"
-          elif .body.state == "closed" then "rejected"
-          elif .body.head.sha != .steps.commit.sha or .body.base.ref != .steps.target.name then "failed"
-          elif .body.mergeable then "succeeded"
-          elif .now - .steps.recheck.at > 30 then "failed"
-          else "running" end
-        reason: >-
-          if .body.merged then null
-          elif .body.state == "closed" then "The pull request was closed"
-          elif .body.head.sha != .steps.commit.sha then "The pull request no longer holds the commit that was confirmed"
-          elif .body.base.ref != .steps.target.name then "The pull request is now for branch \(.body.base.ref), not \(.args.branch)"
-          elif .body.mergeable then null
-          else "The pull request cannot be merged into \(.args.branch); it may conflict" end
-        output: 'null'
-      - &merge
-        name: merge
-        request: POST /repos/{repo}/pulls/{number}/merge
-        with: { number: .steps.pull.number }
-        body: '{ Do: "merge", head_commit_id: .steps.commit.sha, delete_branch_after_merge: true }'
-        # 405 is also the answer when a person has merged it already. `merged` tells the two apart.
-        allow: [405]
+      - review
+      - approvals
+      - checks
+      - recheck
+      - ready
+      - merge
     follow:
-      - &was_merged
-        name: merged
-        request: GET /repos/{repo}/pulls/{order}
-        state: if .body.merged and .body.head.sha == .steps.commit.sha and .body.base.ref == .steps.target.name then "succeeded" else "failed" end
-        reason: >-
-          if .body.merged | not then "Gitea refused the merge: \(.steps.merge.message)"
-          elif .body.head.sha != .steps.commit.sha then "Someone merged the pull request with another commit than the one that was confirmed"
-          elif .body.base.ref != .steps.target.name then "The pull request was merged into branch \(.body.base.ref), not \(.args.branch)"
-          else null end
-        output: '{ sha: .body.merge_commit_sha }'
-      - &deploy
-        name: deploy
-        request: GET /repos/{repo}/commits/{sha}/status?limit=50
-        with: { sha: .steps.merged.sha }
-        deadline: 2h
-        state: >-
-          [.body.statuses[]? | select(.context | startswith("deploy")) | .status]
-          | if any(.[]; test("failure|error|warning")) then "failed"
-            elif length == 0 or any(.[]; . == "pending") then "running"
-            elif any(.[]; . == "success") then "succeeded"
-            else "failed" end
-        reason: >-
-          [.body.statuses[]? | select(.context | startswith("deploy"))]
-          | map(select(.status | test("failure|error|warning"))) + map(select(.status == "pending")) + map(select(.status == "success")) + . | .[0]
-          | if . == null then "Merged; no deploy has reported yet"
-            elif .status == "skipped" then "Merged, but not deployed: every deploy was skipped (\([.context, .description | select(. != "")] | join(": ")))"
-            elif .description == "" then "\(.context): \(.status)" else .description end
-        logs: *logs
-        output: '{ more: ((.headers["x-total-count"] // 0 | tonumber) - (.body.statuses | length)) }'
-      # Gitea gives the newest statuses first, a page at a time, and even its combined state covers only that page.
-      - &earlier_deploys
-        name: earlier_deploys
-        if: .steps.deploy.more > 0
-        request: GET /repos/{repo}/commits/{sha}/status?limit=50&page=2
-        with: { sha: .steps.merged.sha }
-        deadline: 2h
-        state: >-
-          (.steps.deploy.more > (.body.statuses | length)) as $unread
-          | [.body.statuses[]? | select(.context | startswith("deploy")) | .status]
-          | if $unread or any(.[]; test("failure|error|warning")) then "failed"
-            elif any(.[]; . == "pending") then "running"
-            else "succeeded" end
-        reason: >-
-          if .steps.deploy.more > (.body.statuses | length) then "Merged, but the commit has too many statuses to tell whether every deploy succeeded"
-          else .body.statuses[]? | select((.context | startswith("deploy")) and (.status | test("success|skipped") | not))
-            | "\(.context): \(.status)" end
-        logs: *logs
+      - merged
+      - deploy
+      - earlier_deploys
       # A status that changes leaves the second page for the first.
-      - &latest_deploys
-        <<: *deploy
-        name: latest_deploys
-        if: .steps.deploy.more > 0
+      - { use: deploy, name: latest_deploys, if: .steps.deploy.more > 0 }
     output: >-
       { env: .env, commit: .steps.commit.sha, merge_commit: .steps.merged.sha, pull_request: .steps.pull.url }
     examples:
@@ -329,7 +341,7 @@ commands:
       branch: *branch
     require: [*own_repo, *own_branch]
     steps:
-      - *target
+      - target
       - name: release
         request: GET /repos/{repo}/pulls?state=closed&sort=recentupdate&limit=50
         query: '{ base_branch: .args.branch }'
@@ -345,9 +357,7 @@ commands:
             hint: &choose choose a merged release from `enact web history`, and pass its order as --to
         request: GET /repos/{repo}/commits/{sha}/status?limit=50
         with: { sha: .steps.release.sha }
-        output: >-
-          [.body.statuses[]? | select(.context | startswith("deploy")) | .status]
-          | { failed: any(.[]; test("failure|error|warning")), skipped: (unique == ["skipped"]) }
+        output: '{ failed: $deploy_failed, skipped: ($deploys | map(.status) | unique == ["skipped"]) }'
       - name: wanted
         require:
           - that: .args.to != null or (.steps.outcome | .failed or .skipped | not)
@@ -355,7 +365,7 @@ commands:
             hint: *choose
         request: GET /repos/{repo}/git/trees/{sha}
         with: { sha: .steps.release.sha }
-        output: '[.body.tree[]? | [.path, .mode, .sha]]'
+        output: $tree
       # Gitea's API has no revert, so the files touched since that release are read as they were and written back.
       - name: touched
         request: GET /repos/{repo}/compare/{earlier}...{latest}
@@ -382,7 +392,7 @@ commands:
                elif $present[.] == null then { operation: "create", path: ., content: $before[.].content }
                else { operation: "update", path: ., sha: $present[.], content: $before[.].content } end]
           | sort_by(.operation != "delete")
-      - *open
+      - open
       - name: leftover
         require:
           - that: .steps.changes | length > 0
@@ -415,9 +425,9 @@ commands:
       - name: proof
         request: GET /repos/{repo}/git/trees/{sha}
         with: { sha: .steps.commit.sha }
-        state: if [.body.tree[]? | [.path, .mode, .sha]] == .steps.wanted then "succeeded" else "failed" end
+        state: if $tree == .steps.wanted then "succeeded" else "failed" end
         reason: >-
-          if [.body.tree[]? | [.path, .mode, .sha]] == .steps.wanted then null
+          if $tree == .steps.wanted then null
           else "Branch \(.steps.release.head) differs from release \(.steps.release.number), so no pull request was opened. Gitea's API cannot restore a file's mode; revert with git and publish that" end
         output: 'null'
       - name: pull
@@ -428,33 +438,34 @@ commands:
             body: "Restores the content of \(.steps.release.sha) (\(.steps.release.title)). Once this is approved, Enact merges it and follows its deploy." }
         order: .body.number
         output: *opened
-      - *review
-      - *approvals
-      - *checks
-      - *recheck
-      - *ready
+      - review
+      - approvals
+      - checks
+      - recheck
+      - ready
       # A merge keeps what reached the branch during the review, so it would not give the earlier release.
       - name: unmoved
         request: GET /repos/{repo}/pulls/{order}
-        state: if .body.merged or .body.base.sha == .steps.target.commit.id then "succeeded" else "failed" end
+        values:
+          unmoved: .body.merged or .body.base.sha == .steps.target.commit.id
+        state: if $unmoved then "succeeded" else "failed" end
         reason: >-
-          if .body.merged or .body.base.sha == .steps.target.commit.id then null
-          else "Branch \(.args.branch) has changed since the rollback was made, so the pull request was not merged" end
+          if $unmoved then null else "Branch \(.args.branch) has changed since the rollback was made, so the pull request was not merged" end
         output: 'null'
-      - *merge
+      - merge
     follow:
-      - *was_merged
+      - merged
       - name: restored
         request: GET /repos/{repo}/git/trees/{sha}
         with: { sha: .steps.merged.sha }
-        state: if [.body.tree[]? | [.path, .mode, .sha]] == .steps.wanted then "succeeded" else "failed" end
+        state: if $tree == .steps.wanted then "succeeded" else "failed" end
         reason: >-
-          if [.body.tree[]? | [.path, .mode, .sha]] == .steps.wanted then null
+          if $tree == .steps.wanted then null
           else "The rollback was merged together with later changes, so branch \(.args.branch) differs from release \(.steps.release.number)" end
         output: 'null'
-      - *deploy
-      - *earlier_deploys
-      - *latest_deploys
+      - deploy
+      - earlier_deploys
+      - { use: deploy, name: latest_deploys, if: .steps.deploy.more > 0 }
     output: >-
       { env: .env, restored: .steps.release.number, merge_commit: .steps.merged.sha, pull_request: .steps.pull.url }
     examples:
@@ -506,11 +517,11 @@ commands:
     summary: Show an environment's latest commit, its deploy, and the releases that wait
     args: { repo: *repo, branch: *branch }
     steps:
-      - *target
+      - target
       - name: statuses
         request: GET /repos/{repo}/commits/{sha}/status?limit=50
         with: { sha: .steps.target.commit.id }
-        output: '{ list: (.body.statuses // []), more: ((.headers["x-total-count"] // 0 | tonumber) - (.body.statuses | length)) }'
+        output: '{ list: (.body.statuses // []), more: $more_statuses }'
       - name: earlier
         if: .steps.statuses.more > 0
         request: GET /repos/{repo}/commits/{sha}/status?limit=50&page=2
@@ -519,17 +530,20 @@ commands:
       - name: open
         request: GET /repos/{repo}/pulls?state=open&limit=50
         query: '{ base_branch: .args.branch }'
+    values:
+      all_deploys: '[(.steps.statuses.list, .steps.earlier)[]? | select(.context | startswith("deploy"))]'
+      failures: $all_deploys | map(select(.status | test($failing)))
+      # The one that speaks for them all.
+      deploy: $all_deploys | $failures + map(select(.status == "pending")) + map(select(.status == "success")) + . | .[0]
     output: >-
-      ([(.steps.statuses.list, .steps.earlier)[]? | select(.context | startswith("deploy"))]
-       | map(select(.status | test("failure|error|warning"))) + map(select(.status == "pending")) + map(select(.status == "success")) + . | .[0]) as $deploy
-      | { env: .env, branch: .args.branch, commit: .steps.target.commit.id, subject: (.steps.target.commit.message | split("\n")[0]),
-          deploy: (if $deploy == null then "none" else { success: "succeeded", pending: "running", skipped: "skipped" }[$deploy.status] // "failed" end),
-          reason: $deploy.description, required_approvals: .steps.target.required_approvals,
-          waiting: [.steps.open[] | { order: .number, title, author: .user.login, url: .html_url }] }
+      { env: .env, branch: .args.branch, commit: .steps.target.commit.id, subject: (.steps.target.commit.message | split("\n")[0]),
+        deploy: (if $deploy == null then "none" else { success: "succeeded", pending: "running", skipped: "skipped" }[$deploy.status] // "failed" end),
+        reason: $deploy.description, required_approvals: .steps.target.required_approvals,
+        waiting: [.steps.open[] | { order: .number, title, author: .user.login, url: .html_url }] }
     warning: >-
       if .steps.statuses.more > (.steps.earlier | length) then "The commit has too many statuses to read, so an earlier deploy may have failed" else null end
     next:
-      - if: any((.steps.statuses.list, .steps.earlier)[]?; (.context | startswith("deploy")) and (.status | test("failure|error|warning")))
+      - if: $failures != []
         command: web logs
         args: '{ commit: .steps.target.commit.id }'
         why: See what the deploy reported.
@@ -544,7 +558,7 @@ commands:
     description: Each pull request into the environment's branch is one. Merged is not yet deployed; `web logs` shows the deploy.
     args: { repo: *repo, branch: *branch }
     steps:
-      - *target
+      - target
       - name: releases
         request: GET /repos/{repo}/pulls?state=all
         query: '{ base_branch: .args.branch }'
