@@ -28,7 +28,7 @@ pub async fn upload(session: &Session, usage: &Usage, call: &mut Call) -> Result
             Some(team) => team.upload(&call.trace, name, chunks.await).await?,
             None => {
                 let standalone = session.host.standalone().await?;
-                standalone.gateway.upload(&standalone.caller, &call.trace, name, chunks.await).await?
+                standalone.gateway.spool.upload(&standalone.caller, &call.trace, name, chunks.await).await?
             }
         };
         call.uploads.push((arg.name.clone(), ticket));

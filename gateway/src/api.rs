@@ -13,9 +13,6 @@ use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::Gateway;
-use crate::policy::Caller;
-
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
@@ -171,44 +168,5 @@ pub async fn add_advice<F: Future<Output = Result<Response>>>(
     let asked = ask(Request::Advice { command: trace.command.clone(), error: error.code });
     if let Ok(Ok(Response::Advice(advice))) = tokio::time::timeout(Duration::from_secs(2), asked).await {
         answer.meta.notes = advice;
-    }
-}
-
-impl Gateway {
-    /// A call whose reply may be a file. Closing the sink says that the caller has left.
-    pub async fn call_attended(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Sink) -> Answer {
-        self.call(caller, call, Some(&sink)).await
-    }
-
-    /// Whether a remembered usage that the call was parsed by no longer holds.
-    pub(crate) async fn is_stale(&self, caller: &Caller, call: &Call) -> Result<bool> {
-        let Some(package) = &call.parsed_for else { return Ok(false) };
-        let found = self.command_for(caller, &call.command.split(' ').collect::<Vec<_>>(), call.env.as_deref()).await?;
-        Ok(found.is_none_or(|found| found.usage.package != *package))
-    }
-
-    pub async fn handle(self: &Arc<Self>, caller: &Caller, request: Request) -> Response {
-        let response: Result<Response> = match request {
-            Request::Lookup { words, env } => self.lookup(caller, &words, env.as_deref()).await,
-            Request::Usages { words } => self.usages(caller, &words).await.map(Response::Usages),
-            Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call, None).await))),
-            Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
-            Request::Report(records) => self.take_report(caller, records).await.map(|()| Response::Done),
-            Request::Advice { command, error } => self.advice(caller, &command, error).await.map(Response::Advice),
-            Request::Script { run, answer } => self
-                .hear_of_script(caller, &run, answer.map(|answer| *answer))
-                .await
-                .map(|answer| Response::Answer(Box::new(answer))),
-            Request::Skills => self.skills(caller).await.map(Response::Skills),
-            Request::Package { name } => {
-                self.package(caller, &name).await.map(|(digest, package)| Response::Package { digest, package })
-            }
-            Request::Covering { method, url } => self.covering(caller, &method, &url).await.map(Response::Covering),
-            Request::Changes { after, wait_ms, catalog } => self
-                .changes(caller, after, catalog.as_deref(), Duration::from_millis(wait_ms))
-                .await
-                .map(Response::Changes),
-        };
-        response.unwrap_or_else(Response::Refused)
     }
 }

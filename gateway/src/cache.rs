@@ -1,44 +1,25 @@
 //! What calls need of the records: loaded when first asked for, and kept until any process changes them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
 use enact_contract::Result;
-use enact_contract::apps::App;
-use enact_contract::manifest::Command;
-use enact_contract::request::ApiIndex;
-use enact_contract::risk::Risk;
 
-use crate::api::Group;
-use crate::catalog::{Calibrations, Searchable, StoredRisk};
 use crate::change_file::{ChangeFile, Version};
-use crate::policy::Caller;
-use crate::systems::Secret;
+use crate::store::Store;
 
+/// Says when the parts must forget what they have loaded.
 pub struct Cache {
     change_file: ChangeFile,
-    current: Mutex<(Version, Arc<Known>)>,
+    /// The file's version as last seen, and how often all has been forgotten.
+    current: Mutex<(Version, u64)>,
 }
 
-/// What has been loaded since the last change.
-#[derive(Default)]
-pub struct Known {
-    /// Of the versions in use, and of those on trial.
-    pub commands: [Memo<String, Arc<Command>>; 2],
-    pub stamp: Memo<(), Arc<str>>,
-    pub on_trial: Memo<(), Arc<HashSet<String>>>,
-    pub calibrations: Memo<(), Arc<Calibrations>>,
-    pub systems: Memo<(), Arc<HashMap<String, BTreeSet<String>>>>,
-    /// By a token's hash, with when it was read.
-    pub callers: Memo<String, (tokio::time::Instant, Arc<Caller>)>,
-    /// Users' own credentials, by user and account.
-    pub connections: Memo<(String, String), Option<(i64, Secret)>>,
-    pub groups: Memo<String, Arc<Group>>,
-    pub searchable: Memo<(), Arc<Searchable>>,
-    pub riskier: Memo<(String, String, Risk), Arc<ApiIndex<StoredRisk>>>,
-    /// By what was asked: a name, a repository or a binding.
-    pub apps: Memo<(&'static str, String), Arc<[Arc<App>]>>,
+/// What one part has loaded since the last change.
+pub struct Cached<T> {
+    cache: Arc<Cache>,
+    current: Mutex<(u64, Arc<T>)>,
 }
 
 pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
@@ -72,26 +53,46 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 }
 
-impl Cache {
-    pub fn new(change_file: ChangeFile) -> Self {
-        Cache { current: Mutex::new((change_file.version(), Arc::default())), change_file }
+impl<T: Default> Cached<T> {
+    pub fn new(cache: &Arc<Cache>) -> Self {
+        Cached { cache: cache.clone(), current: Mutex::default() }
     }
 
     /// A change by any process holds for the very next command.
-    pub fn known(&self) -> Arc<Known> {
-        let version = self.change_file.version();
+    pub fn known(&self) -> Arc<T> {
+        let generation = self.cache.generation();
         let mut current = self.current.lock().expect("no holder panics");
-        if current.0 != version {
-            *current = (version, Arc::default());
+        if current.0 < generation {
+            *current = (generation, Arc::default());
         }
         current.1.clone()
     }
+}
 
-    pub fn forget(&self) {
-        self.current.lock().expect("no holder panics").1 = Arc::default();
+impl Cache {
+    pub fn new(change_file: ChangeFile) -> Self {
+        Cache { current: Mutex::new((change_file.version(), 0)), change_file }
     }
 
-    pub fn changed(&self) {
-        *self.current.lock().expect("no holder panics") = (self.change_file.mark_changed(), Arc::default());
+    fn generation(&self) -> u64 {
+        let version = self.change_file.version();
+        let mut current = self.current.lock().expect("no holder panics");
+        if current.0 != version {
+            *current = (version, current.1 + 1);
+        }
+        current.1
+    }
+
+    pub fn forget(&self) {
+        self.current.lock().expect("no holder panics").1 += 1;
+    }
+
+    /// After a change to the catalog, apps, users or tokens: every process and replica forgets what it knew.
+    pub async fn changed(&self, store: &Store) {
+        self.change_file.mark_changed();
+        self.forget();
+        if let Some(postgres) = store.postgres() {
+            postgres.signal("catalog".to_owned()).await;
+        }
     }
 }

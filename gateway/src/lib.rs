@@ -1,9 +1,10 @@
 //! The gateway decides, executes and records. `enactd` embeds it, and `enact-gateway` serves it over HTTP.
 
-mod access;
+mod amended;
 pub mod api;
 mod apps;
 mod audit;
+mod base;
 mod builtins;
 mod cache;
 mod calls;
@@ -12,6 +13,7 @@ mod change_file;
 mod clock;
 pub mod config;
 mod disk;
+mod invocation;
 mod learning;
 mod listing;
 pub mod mcp;
@@ -23,6 +25,7 @@ pub mod policy;
 mod process;
 mod quota;
 mod replicas;
+mod requests;
 mod retention;
 mod runs;
 pub mod server;
@@ -30,22 +33,24 @@ mod spool;
 pub mod standalone;
 mod store;
 pub mod systems;
-mod uploads;
 mod vault;
 
 use std::path::PathBuf;
-use std::sync::{Arc, RwLock};
+use std::sync::Arc;
 
 use enact_contract::{Code, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::CancellationToken;
 
+use crate::base::{Base, PublicUrl};
+use crate::cache::Cache;
 pub use crate::catalog::package_digest;
+use crate::change_file::ChangeFile;
 pub use crate::clock::Clock;
 use crate::disk::make_private_folder;
 pub use crate::process::{log_to_stderr, raise_descriptor_limit};
 use crate::store::{Mark, Store};
-use crate::systems::Secrets;
+use crate::systems::{ConfigFile, Secrets};
 use crate::vault::Vault;
 pub use crate::vault::{random, sha256};
 
@@ -65,19 +70,24 @@ pub struct Options {
     pub is_team: bool,
 }
 
+/// Builds the parts, and holds them for the flows.
 pub struct Gateway {
-    store: Store,
-    vault: Vault,
-    config: config::ConfigFile,
-    cache: cache::Cache,
+    pub spool: Arc<spool::Spool>,
+    audit: Arc<audit::Audit>,
+    pub people: Arc<people::People>,
+    apps: Arc<apps::Apps>,
+    catalog: Arc<catalog::Catalog>,
+    learning: Arc<learning::Learning>,
+    pub systems: Arc<systems::Systems>,
     runs: runs::Runs,
-    stopwatches: learning::Stopwatches,
-    data: PathBuf,
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    config: Arc<ConfigFile>,
+    cache: Arc<Cache>,
+    public_url: Arc<PublicUrl>,
+    clock: Clock,
     is_team: bool,
     stopping: CancellationToken,
-    clock: Clock,
-    /// Where the pages are served, unless the settings give a `public_url`.
-    listening_at: RwLock<String>,
 }
 
 impl Gateway {
@@ -96,37 +106,56 @@ impl Gateway {
         enact_contract::heavy::step_aside_with(process::step_aside);
         let (change_files, key) = (options.data.join("bells"), options.data.join(KEY_FILE));
         make_private_folder(&change_files)?;
-        let gateway = Arc::new(Gateway {
-            vault: if options.is_team { Vault::open_for(&store, &key).await? } else { Vault::open(&key)? },
-            store,
-            stopwatches: Default::default(),
-            cache: cache::Cache::new(change_file::ChangeFile::open(&change_files, "catalog")?),
-            runs: runs::Runs::new(change_file::ChangeFile::open(&change_files, "runs")?, options.sole_role),
+        let vault = if options.is_team { Vault::open_for(&store, &key).await? } else { Vault::open(&key)? };
+        let config = Arc::new(ConfigFile::new(options.config, options.secrets, options.is_team));
+        let base = Base {
+            store: Arc::new(store),
+            vault: Arc::new(vault),
+            cache: Arc::new(Cache::new(ChangeFile::open(&change_files, "catalog")?)),
+            public_url: Arc::new(PublicUrl::new(config.clone())),
+            config,
+            clock: options.clock,
             data: options.data,
             is_team: options.is_team,
             stopping: CancellationToken::new(),
-            clock: options.clock,
-            listening_at: RwLock::default(),
-            config: config::ConfigFile::new(options.config, options.secrets, options.is_team),
+        };
+        let spool = spool::Spool::new(&base);
+        let audit = audit::Audit::new(&base);
+        let people = people::People::new(&base, &audit);
+        let apps = apps::Apps::new(&base, &people);
+        let catalog = catalog::Catalog::new(&base);
+        let learning = learning::Learning::new(&base, &people, &catalog);
+        let runs = runs::Runs::new(ChangeFile::open(&change_files, "runs")?, options.sole_role);
+        let Base { store, vault, config, cache, public_url, clock, is_team, stopping, .. } = base;
+        let systems = systems::Systems::new(&store, &vault, &config, &cache, &clock, is_team);
+        let gateway = Arc::new(Gateway {
+            spool,
+            audit,
+            people,
+            apps,
+            catalog,
+            learning,
+            runs,
+            systems,
+            store,
+            vault,
+            config,
+            cache,
+            public_url,
+            clock,
+            is_team,
+            stopping,
         });
         tokio::spawn(gateway.clone().keep_runs());
         Ok(gateway)
     }
 
-    fn public_url(&self) -> String {
-        let configured = self.config.current().ok().and_then(|settings| settings.config.public_url.clone());
-        configured.map_or_else(
-            || self.listening_at.read().expect("no writer panics").clone(),
-            |url| url.get_ref().0.as_str().trim_end_matches('/').to_owned(),
-        )
-    }
-
     fn run_url(&self, run: &str) -> String {
-        format!("{}/confirm/{run}", self.public_url())
+        format!("{}/confirm/{run}", self.public_url.get())
     }
 
     /// Sets the address that links to the pages start with.
     pub fn listen_at(&self, origin: String) {
-        *self.listening_at.write().expect("no writer panics") = origin;
+        self.public_url.listen_at(origin);
     }
 }

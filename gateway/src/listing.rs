@@ -7,8 +7,6 @@ use enact_contract::usage::Usage;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Gateway;
-use crate::builtins::Invocation;
 use crate::vault::Vault;
 
 pub struct Listing<'a> {
@@ -17,17 +15,6 @@ pub struct Listing<'a> {
     usage: &'a Usage,
     /// What the list is of. A cursor is good for the same list alone.
     context: String,
-}
-
-impl Gateway {
-    pub(crate) fn listing<'a>(&'a self, invocation: &'a Invocation<'a>) -> Listing<'a> {
-        Listing::new(
-            &self.vault,
-            invocation.call,
-            &invocation.usage,
-            format!("{} {}", invocation.caller.user, invocation.args),
-        )
-    }
 }
 
 impl<'a> Listing<'a> {

@@ -8,18 +8,9 @@ use crate::Gateway;
 use crate::store::sql;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-const CATALOG: &str = "catalog";
 const RUNS_OF: &str = "runs of ";
 
 impl Gateway {
-    /// After a change to what replicas keep in memory: the catalog, apps, users or tokens.
-    pub(crate) async fn records_changed(&self) {
-        self.cache.changed();
-        if let Some(postgres) = self.store.postgres() {
-            postgres.signal(CATALOG.to_owned()).await;
-        }
-    }
-
     pub(crate) fn signal_runs(&self, user: &str) {
         self.store.postgres().map(|postgres| tokio::spawn(postgres.signal(format!("{RUNS_OF}{user}"))));
     }

@@ -6,9 +6,8 @@ use enact_contract::Result;
 
 use crate::Gateway;
 use crate::clock::millis;
+use crate::learning::KEEP_TRACES_FOR;
 use crate::store::{Batch, Sql, sql};
-
-pub const KEEP_TRACES_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
 
 impl Gateway {
     pub(crate) async fn tidy(&self) -> Result<()> {
@@ -33,13 +32,13 @@ impl Gateway {
             self.store
                 .commit(sql!("DELETE FROM run_keys WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)").into())
                 .await?;
-            self.prune_audit(old).await?;
+            self.audit.prune_audit(old).await?;
         }
         let old =
             now - millis(settings.config.keep_records_for().map_or(KEEP_TRACES_FOR, |span| span.min(KEEP_TRACES_FOR)));
         self.in_parts(sql!("SELECT id FROM traces WHERE at < $1 LIMIT 200000", old), "DELETE FROM traces WHERE id IN")
             .await?;
-        self.sweep_spool().await?;
+        self.spool.sweep_spool().await?;
         let expired = [
             sql!("DELETE FROM credentials WHERE expires_at < $1", now),
             sql!("DELETE FROM tallies WHERE start < $1", now - millis(KEEP_TRACES_FOR)),

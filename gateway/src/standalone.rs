@@ -107,7 +107,7 @@ impl Standalone {
     pub async fn sign_in_link(&self, run: Option<&str>) -> Result<SecretString> {
         let address = self.serve_pages().await?;
         self.enrol().await?;
-        let link = self.gateway.sign_in_link(&self.caller.user).await?;
+        let link = self.gateway.people.sign_in_link(&self.caller.user).await?;
         let run = run.map(|run| format!("?next=/confirm/{}", enact_contract::request::encode(run))).unwrap_or_default();
         Ok(format!("http://{address}/sign-in/{}{run}", link.expose_secret()).into())
     }
@@ -120,17 +120,18 @@ impl Standalone {
     /// Puts on record a change that the daemon has made to the settings.
     pub async fn record(&self, trace: &str, command: &str, detail: String) -> Result<()> {
         self.gateway
+            .audit
             .record(&Entry { trace: trace.to_owned(), ..Entry::of_change(&self.caller.user, command, detail) })
             .await
     }
 
     pub async fn has_password(&self) -> Result<bool> {
-        Ok(self.gateway.password_hash(&self.caller.user).await?.is_some())
+        Ok(self.gateway.people.password_hash(&self.caller.user).await?.is_some())
     }
 
     pub async fn set_password(&self, password: SecretString) -> Result<()> {
         self.enrol().await?;
-        self.gateway.set_password(&self.caller.user, password, &self.caller.user).await
+        self.gateway.people.set_password(&self.caller.user, password, &self.caller.user).await
     }
 
     /// The one user needs a row only once a browser signs in.

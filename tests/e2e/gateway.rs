@@ -58,7 +58,7 @@ impl Replica {
             gateway.listen_at(format!("http://{address}"));
             tokio::spawn(axum::serve(listener, Server::new(gateway.clone()).router()).into_future());
             for user in ["alice", "bob"] {
-                gateway.put_person(&person(user), "test").await.unwrap();
+                gateway.people.put_person(&person(user), "test").await.unwrap();
             }
             (gateway, address)
         });
@@ -67,7 +67,7 @@ impl Replica {
 
     fn token(&self, user: &str) -> String {
         self.runtime
-            .block_on(self.gateway.create_token(user, self.clock.after(TOKEN_LIFE), Default::default(), "test"))
+            .block_on(self.gateway.people.create_token(user, self.clock.after(TOKEN_LIFE), Default::default(), "test"))
             .unwrap()
             .expose_secret()
             .to_owned()
@@ -119,7 +119,7 @@ impl Replica {
     }
 
     fn sign_in(&self, user: &str) -> Browser {
-        self.runtime.block_on(self.gateway.set_password(user, "test-pass-1".into(), "test")).unwrap();
+        self.runtime.block_on(self.gateway.people.set_password(user, "test-pass-1".into(), "test")).unwrap();
         self.browser.submit_sign_in("/sign-in", &format!("username={user}&password=test-pass-1"))
     }
 }

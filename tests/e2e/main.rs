@@ -14,6 +14,7 @@ mod daemon;
 mod docs;
 mod downloads;
 mod evals;
+mod floors;
 mod following;
 mod gateway;
 mod held_secrets;

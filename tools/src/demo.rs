@@ -4,14 +4,14 @@ use std::io::Write;
 
 use enact_contract::envelope::{Answer, EXIT_OPEN, command_line};
 use enact_contract::{Error, Result};
+use enact_daemon::commands::files;
+use enact_daemon::session::{Ending, Outcome, Session};
+use enact_daemon::views::{Emphasis, Style};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::mock;
 use crate::scratch::Scratch;
-use enact_daemon::commands::files;
-use enact_daemon::session::{Ending, Outcome, Session};
-use enact_daemon::views::{Emphasis, Style};
 
 const APPS: &str = r#"[{"name":"shop","owner":"frontend","type":"service","repos":["git@git.example.com:alice/shop.git"],"bindings":{"nomad":"api"}}]"#;
 const REFUSED: u8 = 4;

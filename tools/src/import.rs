@@ -9,7 +9,6 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::text::{count, decode, visible};
 use enact_contract::{Code, Error, Layer, Result};
-
 use enact_daemon::session::{Outcome, Session};
 use enact_daemon::views::{Emphasis, Style};
 

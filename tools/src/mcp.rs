@@ -6,17 +6,16 @@ use enact_contract::call::{Call, Folder};
 use enact_contract::trace::{Record, Trace};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
+use enact_daemon::context::Place;
+use enact_daemon::host::{Host, Mode};
+use enact_daemon::session::{Ending, Session};
+use enact_daemon::{reports, scripts};
 use enact_gateway::api::{Request, Response};
 use enact_gateway::mcp::{GatewayClient, Mcp};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
-
-use enact_daemon::context::Place;
-use enact_daemon::host::{Host, Mode};
-use enact_daemon::session::{Ending, Session};
-use enact_daemon::{reports, scripts};
 
 struct OverStdio {
     /// With the task that sends its traces.

@@ -9,10 +9,9 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Manifest};
 use enact_contract::{Code, Error, Layer, Result};
+use enact_daemon::session::{Ending, Outcome, Session};
 use indexmap::IndexSet;
 use serde_json::json;
-
-use enact_daemon::session::{Ending, Outcome, Session};
 
 pub fn commands_of(manifest: Manifest) -> Vec<Command> {
     manifest.commands.into_iter().map(|(command, _)| command).collect()

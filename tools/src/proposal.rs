@@ -7,11 +7,10 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::SKILL_FILE;
 use enact_contract::{Code, Error, Result};
-use serde_json::json;
-
 use enact_daemon::commands::files::own_package;
 use enact_daemon::disk::replace;
 use enact_daemon::session::Session;
+use serde_json::json;
 
 pub async fn pull(session: &Session, call: &Call) -> Result<Answer> {
     let id = call.args.get("id").text();

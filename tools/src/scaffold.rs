@@ -7,10 +7,9 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::is_name;
 use enact_contract::{Code, Error, Layer, Result, builtins};
-use serde_json::json;
-
 use enact_daemon::disk::replace;
 use enact_daemon::session::{Outcome, Session};
+use serde_json::json;
 
 fn taken(path: &str) -> Error {
     Code::FileExists.error(format!("{path} already exists")).in_layer(Layer::Cli).hint("nothing is ever overwritten")

@@ -16,7 +16,7 @@ impl Served {
     }
 }
 
-/// Handled in `gateway/src/builtins.rs`.
+/// Handled in `gateway/src/builtins/mod.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InGateway {
     Search,

@@ -95,6 +95,7 @@ impl Manifest {
         if commands.is_empty() && head.system.is_some() {
             return Err(listed.mistake("a plugin for a system needs at least one command"));
         }
+        shared_steps.check_all_are_used()?;
         check_stages(&commands, &listed)?;
         let names: std::collections::HashSet<&str> =
             commands.iter().map(|(command, _)| command.name.as_str()).collect();

@@ -143,7 +143,8 @@ impl<'a> Node<'a> {
 
     pub fn message(&self) -> Read<Expr> {
         let source = self.source()?;
-        let Some(quoted) = Expr::quoted_words(&source) else {
+        let starts_with_a_value = self.values.is_first_in(&source);
+        let Some(quoted) = Expr::quoted_words(&source).filter(|_| !starts_with_a_value) else {
             return self.compile(&source).map_err(|Mistake { cause, .. }| {
                 self.mistake(format!("{cause}; it starts as jq does, so put words in \"…\""))
             });

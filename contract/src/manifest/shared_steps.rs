@@ -1,5 +1,7 @@
 //! The plugin's own `steps`: written once, and named by the commands that take them.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::node::{Mistake, Node, Read};
@@ -10,6 +12,7 @@ const MOST_BYTES: usize = 16 << 20;
 
 pub struct SharedSteps<'a> {
     steps: Vec<(&'a str, Node<'a>)>,
+    used: HashSet<String>,
     bytes: usize,
 }
 
@@ -24,9 +27,12 @@ impl<'a> SharedSteps<'a> {
     pub fn of(root: &Node<'a>) -> Read<Self> {
         let steps = root.maybe("steps", Node::entries)?.unwrap_or_default();
         for (_, step) in &steps {
+            if let Some(other) = step.get("use") {
+                return Err(other.mistake("a shared step cannot take another; put `use` in the command"));
+            }
             step.need("request")?;
         }
-        Ok(SharedSteps { steps, bytes: 0 })
+        Ok(SharedSteps { steps, used: HashSet::new(), bytes: 0 })
     }
 
     pub fn expand(&mut self, command: &Node) -> Read<Expanded> {
@@ -49,6 +55,14 @@ impl<'a> SharedSteps<'a> {
         Ok(expanded)
     }
 
+    /// A step is checked only as part of a command, so one that none takes could hide any mistake.
+    pub fn check_all_are_used(&self) -> Read<()> {
+        match self.steps.iter().find(|(name, _)| !self.used.contains(*name)) {
+            Some((_, step)) => Err(step.mistake("no command takes this step")),
+            None => Ok(()),
+        }
+    }
+
     /// The keys beside `use` replace the shared step's.
     fn written_out(&mut self, name: &Node, item: &Node) -> Read<Value> {
         let wanted = name.text()?;
@@ -57,6 +71,7 @@ impl<'a> SharedSteps<'a> {
             let guess = near.map_or_default(|near| format!("; did you mean `{near}`?"));
             return Err(name.mistake(format!("the plugin's `steps` have no `{wanted}`{guess}")));
         };
+        self.used.insert(wanted.to_owned());
         self.bytes += shared.value.to_string().len();
         if self.bytes > MOST_BYTES {
             return Err(
@@ -80,6 +95,7 @@ impl Expanded {
         for (place, name, own_keys) in &self.taken {
             if let Some(inside @ [key, ..]) = mistake.path.strip_prefix(&place[..])
                 && !own_keys.contains(key)
+                && key != "name"
             {
                 let path = [&["steps".to_owned(), name.clone()], inside].concat();
                 return Mistake { path, cause: format!("{} (as `{}` uses it)", mistake.cause, place[1]) };

@@ -5,14 +5,15 @@ use serde_json::Value;
 use super::node::{Node, Read};
 use crate::expr::Expr;
 
-pub(super) const STATES: [&str; 5] = ["running", "awaiting_approval", "succeeded", "rejected", "failed"];
+const STATES: [&str; 5] = ["running", "awaiting_approval", "succeeded", "rejected", "failed"];
 
 pub(super) fn read_state(node: &Node) -> Read<Expr> {
-    if node.get("of").is_none() && !STATES.iter().any(|state| node.get(state).is_some()) {
+    if !node.value.is_object() {
         return node.expr();
     }
+    let example = "write a table, as in `{ of: .body.status, succeeded: done }`, or put jq in single quotes";
+    let status = node.get("of").ok_or_else(|| node.mistake(example))?;
     node.only(&[&STATES[..], &["of", "otherwise"]].concat())?;
-    let status = node.need("of")?;
     status.expr()?;
     node.need("succeeded")?;
     let otherwise = node.maybe("otherwise", Node::text)?.unwrap_or("running");

@@ -273,6 +273,11 @@ impl Step {
         Ok(step)
     }
 
+    /// As the audit and traces name it.
+    pub fn api_name(&self) -> String {
+        format!("{} {}", self.system, self.api)
+    }
+
     pub fn is_write(&self) -> bool {
         self.effect == Effect::Write
     }

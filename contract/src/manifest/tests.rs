@@ -135,6 +135,7 @@ fn a_shared_step_is_stored_with_each_command_that_takes_it() {
             format!("{commands}{}", shared.replace("$id", "$di")),
             "plugin.yaml:12: steps.job.output: `$di` is not defined",
         ),
+        (format!("{commands}{shared}  spare: {{ request: GET /a }}\n"), "steps.spare: no command takes this step"),
         (format!("{}{shared}", commands.replace("[job,", "[jbo,")), "have no `jbo`; did you mean `job`?"),
         (format!("{}{shared}", commands.replace("allow:", "alow:")), "plugin.yaml:6: commands.get.steps.1.alow"),
     ] {
@@ -160,4 +161,14 @@ fn a_table_gives_the_state_for_each_status() {
     }
     assert!(mistake(&with("{ of: .body, succeeded: a, failed: a }")).contains("already means `succeeded`"));
     assert!(mistake(&with("{ of: .body, failed: a }")).contains("`succeeded` is missing"));
+}
+
+#[test]
+fn a_message_may_be_a_named_value_and_may_still_begin_with_a_price() {
+    for (warning, expected) in [("$why", "it is late"), ("$5 is due", "$5 is due")] {
+        let yaml = format!(
+            "  get: {{ summary: S, request: GET /a, values: {{ why: '\"it is late\"' }}, warning: {warning} }}\n"
+        );
+        assert_eq!(command(&yaml).warning(&crate::json::Json::NULL).unwrap(), expected);
+    }
 }

@@ -33,6 +33,11 @@ impl Values {
         Ok(values)
     }
 
+    pub fn is_first_in(&self, source: &str) -> bool {
+        let Some(rest) = source.strip_prefix('$') else { return false };
+        self.0.iter().any(|(name, _)| starts_with_name(rest, name))
+    }
+
     /// The expression, after the values that it uses. Each is worked out when the expression is, from the same input.
     pub fn bind(&self, source: &str) -> String {
         let mut bound = source.to_owned();
@@ -50,6 +55,10 @@ fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
+fn starts_with_name(text: &str, name: &str) -> bool {
+    text.strip_prefix(name).is_some_and(|after| !after.starts_with(is_in_name))
+}
+
 fn uses(source: &str, name: &str) -> bool {
-    source.split('$').skip(1).any(|rest| rest.strip_prefix(name).is_some_and(|after| !after.starts_with(is_in_name)))
+    source.split('$').skip(1).any(|rest| starts_with_name(rest, name))
 }

@@ -167,7 +167,7 @@ async fn gateway(session: &Session) -> Result<Vec<Check>> {
             format!("http://{address}, but there is no desktop; run `enact console` to set a password"),
         ),
     }];
-    let systems = match standalone.gateway.check_systems().await {
+    let systems = match standalone.gateway.systems.check_systems().await {
         Ok(systems) => systems,
         Err(error) => return Ok(checks.into_iter().chain([failed("settings", &error)]).collect()),
     };

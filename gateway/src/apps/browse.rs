@@ -8,12 +8,12 @@ use enact_contract::envelope::Answer;
 use enact_contract::{Error, Result};
 use serde_json::json;
 
-use crate::Gateway;
+use super::Apps;
 use crate::audit::Entry;
-use crate::builtins::Invocation;
+use crate::invocation::Invocation;
 use crate::store::sql;
 
-impl Gateway {
+impl Apps {
     pub(crate) async fn context(&self, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
         let located = self.choose_app(invocation.call).await?.located?;
         let app = &located.app;
@@ -50,7 +50,7 @@ impl Gateway {
     }
 
     pub(crate) async fn find_apps(&self, invocation: &Invocation<'_>) -> Result<Answer> {
-        let listing = self.listing(invocation);
+        let listing = invocation.listing(&self.vault);
         let after: String = listing.position()?.unwrap_or_default();
         if invocation.usage.name == "app list" {
             let apps = self

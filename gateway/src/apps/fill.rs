@@ -9,8 +9,8 @@ use enact_contract::manifest::{Command, Filled};
 use enact_contract::scope::Scope;
 use enact_contract::{Code, Error, Result};
 
+use super::Apps;
 use super::strays::names_app;
-use crate::Gateway;
 use crate::policy::Subject;
 
 pub struct WithApp {
@@ -21,7 +21,7 @@ pub struct WithApp {
     pub elsewhere: Option<String>,
 }
 
-impl Gateway {
+impl Apps {
     pub(crate) async fn fill_from_app(
         &self,
         call: &Call,

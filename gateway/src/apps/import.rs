@@ -1,54 +1,18 @@
-//! `app import` and `app bind`.
+//! What an import or a new binding would change.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use enact_contract::apps::{ANY_ENVIRONMENT, App, Group, Import, app_changes, group_changes};
-use enact_contract::envelope::Answer;
+use enact_contract::apps::{App, Group, Import, app_changes, group_changes};
 use enact_contract::text::count;
 use enact_contract::{Error, Result};
 use serde_json::json;
 
-use crate::Gateway;
-use crate::audit::Entry;
-use crate::builtins::Invocation;
-use crate::runs::{Amended, Amendment};
+use super::Apps;
+use crate::amended::Amended;
 use crate::store::{Batch, Param, Sql, sql};
 
-impl Gateway {
-    pub(crate) async fn import_apps(
-        self: &Arc<Self>,
-        invocation: &Invocation<'_>,
-        entry: &mut Entry,
-    ) -> Result<Answer> {
-        let files: Vec<_> = invocation.call.files.iter().map(|(name, blob)| (name.clone(), blob.0.clone())).collect();
-        let import = tokio::task::spawn_blocking(move || Import::read(&files)).await.map_err(Error::internal)??;
-        self.amend(invocation, Amendment::Import(import), entry).await
-    }
-
-    pub(crate) async fn bind_app(self: &Arc<Self>, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
-        let (key, id) = (invocation.given("key").to_lowercase(), invocation.text("id"));
-        if id.is_some() == invocation.args.get("remove").is_true() {
-            return Err(Error::invalid("give either an id or --remove"));
-        }
-        if key.is_empty() || key.contains(['.', '=', ' ']) {
-            return Err(Error::invalid("a binding's name is one word")
-                .hint("give the id after it, and an environment with --env"));
-        }
-        let app = self.choose_app(invocation.call).await?.located?.app.name.clone();
-        entry.app = Some(app.clone());
-        let env = invocation.call.env.as_deref().unwrap_or(ANY_ENVIRONMENT).to_lowercase();
-        let known: Vec<String> =
-            self.config.current()?.config.sites().map(|site| site.env).chain([ANY_ENVIRONMENT.to_owned()]).collect();
-        if id.is_some() && !known.contains(&env) {
-            let near = enact_contract::text::nearest(&env, known.iter().map(String::as_str))
-                .map(|near| format!("--env {near}"));
-            return Err(Error::invalid(format!("no system has an environment \"{env}\""))
-                .suggest(near, "add it first, with `enact system add NAME --env`"));
-        }
-        self.amend(invocation, Amendment::Bind { app, key, env, id }, entry).await
-    }
-
+impl Apps {
     pub(crate) async fn plan_binding(&self, name: &str, key: &str, env: &str, id: Option<&str>) -> Result<Amended> {
         let old = self.app_named(name).await?;
         let mut new = App::clone(&old);
@@ -90,8 +54,13 @@ impl Gateway {
                 changed.push(new);
             }
         }
-        let of_users =
-            self.people().await?.into_iter().flat_map(|person| person.groups).map(|group| group.to_lowercase());
+        let of_users = self
+            .people
+            .everyone()
+            .await?
+            .into_iter()
+            .flat_map(|person| person.groups)
+            .map(|group| group.to_lowercase());
         amended.warnings.extend(unknown_owners(import, &groups, &of_users.collect::<Vec<_>>()));
         amended.result = json!({"added": added, "updated": changed.len() - added, "unchanged": import.apps.len() - changed.len(), "groups": import.groups.len()});
         amended.batch = store_apps(&changed).insert(

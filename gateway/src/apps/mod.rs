@@ -14,8 +14,36 @@ use enact_contract::text::nearest;
 use enact_contract::{Code, Result};
 
 pub use self::fill::WithApp;
-use crate::Gateway;
-use crate::store::{Sql, sql};
+use crate::base::Base;
+use crate::cache::{Cached, Memo};
+use crate::people::People;
+use crate::store::{Sql, Store, sql};
+use crate::systems::ConfigFile;
+use crate::vault::Vault;
+
+/// Owns the apps, with their repositories, bindings and groups.
+pub struct Apps {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    config: Arc<ConfigFile>,
+    cache: Cached<Known>,
+    people: Arc<People>,
+}
+
+/// By what was asked: a name, a repository or a binding.
+type Known = Memo<(&'static str, String), Arc<[Arc<App>]>>;
+
+impl Apps {
+    pub(crate) fn new(base: &Base, people: &Arc<People>) -> Arc<Self> {
+        Arc::new(Apps {
+            store: base.store.clone(),
+            vault: base.vault.clone(),
+            config: base.config.clone(),
+            cache: Cached::new(&base.cache),
+            people: people.clone(),
+        })
+    }
+}
 
 /// The app of a call.
 pub struct Chosen {
@@ -27,13 +55,13 @@ pub struct Chosen {
     pub nearby: Vec<Arc<App>>,
 }
 
-impl Gateway {
+impl Apps {
     async fn load_apps(&self, query: Sql) -> Result<Arc<[Arc<App>]>> {
         self.store.rows(query).await?.iter().map(|row| row.json(0).map(Arc::new)).collect()
     }
 
     async fn apps_by(&self, what: &'static str, key: String, text: &'static str) -> Result<Arc<[Arc<App>]>> {
-        self.cache.known().apps.or_load((what, key.clone()), async { self.load_apps(sql!(text, key)).await }).await
+        self.cache.known().or_load((what, key.clone()), async { self.load_apps(sql!(text, key)).await }).await
     }
 
     /// The apps that have this id in some system.

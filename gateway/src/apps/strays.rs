@@ -8,8 +8,8 @@ use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Filled};
 use enact_contract::scope::Scope;
 
-use crate::Gateway;
-use crate::calls::Target;
+use super::Apps;
+use crate::systems::Target;
 
 /// Whether the argument comes from an app's name or repository. Hosts take both in any case.
 pub(super) fn names_app(filled: &Filled) -> bool {
@@ -35,7 +35,7 @@ fn are_one_service(one: &str, other: &str) -> bool {
     bare(one) == bare(other)
 }
 
-impl Gateway {
+impl Apps {
     /// The apps that arguments such as `--repo` name, if they are not `own`'s. `scope` has the arguments that were given.
     pub(super) async fn apps_named_by_args(
         &self,

@@ -2,16 +2,48 @@
 
 mod seal;
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use enact_contract::envelope::Answer;
 use enact_contract::risk::Risk;
 use enact_contract::text::timestamp;
 use enact_contract::{Code, Result};
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 pub use self::seal::HEAD_FILE;
-use crate::Gateway;
-use crate::builtins::Invocation;
-use crate::store::{Batch, INSERT_AUDIT, Param, Row, Sql, sql, word_list};
+use crate::base::Base;
+use crate::cache::Cache;
+use crate::clock::Clock;
+use crate::invocation::Invocation;
+use crate::store::{Batch, INSERT_AUDIT, Param, Row, Sql, Store, sql, word_list};
+use crate::vault::Vault;
+
+/// Owns the audit and its chain.
+pub struct Audit {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    cache: Arc<Cache>,
+    clock: Clock,
+    data: PathBuf,
+    is_team: bool,
+    stopping: CancellationToken,
+}
+
+impl Audit {
+    pub(crate) fn new(base: &Base) -> Arc<Self> {
+        Arc::new(Audit {
+            store: base.store.clone(),
+            vault: base.vault.clone(),
+            cache: base.cache.clone(),
+            clock: base.clock.clone(),
+            data: base.data.clone(),
+            is_team: base.is_team,
+            stopping: base.stopping.clone(),
+        })
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -134,7 +166,7 @@ impl Listed {
     }
 }
 
-impl Gateway {
+impl Audit {
     pub(crate) async fn record(&self, entry: &Entry) -> Result<()> {
         self.store.append(entry.row(self.clock.now())).await
     }
@@ -145,19 +177,20 @@ impl Gateway {
         let revise = sql!("UPDATE catalog SET revision = revision + 1");
         self.store.commit(Batch::from(revise).and(change).then(entry.insert(self.clock.now())).durable()).await?;
         entry.recorded = true;
-        self.records_changed().await;
+        self.cache.changed(&self.store).await;
         Ok(())
     }
 
-    /// Users see their own rows and those of the accounts that they confirm for, maintainers their plugins', admins all.
-    pub(crate) async fn list_audit(&self, invocation: &Invocation<'_>) -> Result<Answer> {
-        let (listing, caller) = (self.listing(invocation), invocation.caller);
+    /// The rows of these users and of these plugins. With no `users`, everyone's.
+    pub(crate) async fn list_audit(
+        &self,
+        invocation: &Invocation<'_>,
+        users: Option<&[String]>,
+        plugins: &[String],
+    ) -> Result<Answer> {
+        let listing = invocation.listing(&self.vault);
         let before = listing.position()?.unwrap_or(i64::MAX);
-        let (mut users, mut plugins) = (None, Vec::new());
-        if !caller.admin {
-            users = Some(word_list(self.accounts_of(caller).await?.iter().chain([&caller.user])));
-            plugins = self.maintained_by(caller).await?;
-        }
+        let users = users.map(word_list);
         let (run, trace, command) = (invocation.text("run"), invocation.text("trace"), invocation.text("command"));
         macro_rules! listed {
             ($run:literal) => {
@@ -175,7 +208,7 @@ impl Gateway {
         let text = if run.is_some() { listed!("run = $1") } else { listed!("$1 IS NULL") };
         let with_routine = invocation.args.get("all").is_true() || trace.is_some();
         let query =
-            sql!(text, run, before, users, trace, command, with_routine, listing.fetch_count(), word_list(&plugins));
+            sql!(text, run, before, users, trace, command, with_routine, listing.fetch_count(), word_list(plugins));
         let rows = self.store.rows(query).await?;
         Ok(listing
             .answer(rows.iter().map(|row| Listed::read(row).map(|listed| (listed.id, listed))).collect::<Result<_>>()?))

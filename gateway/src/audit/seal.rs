@@ -9,7 +9,7 @@ use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Gateway;
+use super::Audit;
 use crate::store::{Batch, Mark, Row, sql};
 
 const SEAL_AFTER: Duration = Duration::from_secs(1);
@@ -37,7 +37,7 @@ fn broken(what: String) -> Error {
         .hint("compare it with an export or a backup")
 }
 
-impl Gateway {
+impl Audit {
     pub(crate) async fn keep_sealing(self: Arc<Self>) {
         loop {
             if let Err(error) = self.seal_audit().await {

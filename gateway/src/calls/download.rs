@@ -135,7 +135,7 @@ impl Gateway {
         if let Some(size) = size.filter(|size| *size > cap) {
             return Err(too_large(endpoint, &size_in_words(size), cap));
         }
-        self.record(&Entry { event: Event::Downloading, ..entry.clone() }).await?;
+        self.audit.record(&Entry { event: Event::Downloading, ..entry.clone() }).await?;
         token(sink, Piece::Begin { name: name.clone(), size }).await?;
         let (received, digest) = incoming.pass_on(sink, cap, size).await?;
         if let Some(stated) = sha256.as_ref().filter(|stated| !files::states_digest(stated, digest.as_ref())) {

@@ -1,9 +1,11 @@
 //! The path of a call: find the command, resolve it, decide, execute, record.
 
 mod download;
+mod drift;
 mod plan;
 mod read;
 mod script;
+mod smoke;
 mod stages;
 
 use std::sync::Arc;
@@ -18,7 +20,8 @@ use enact_contract::text::shorten;
 use enact_contract::{Code, Error, Result, builtins};
 use tracing::Instrument;
 
-pub use self::plan::{Plan, Target, api_of};
+pub use self::plan::Plan;
+pub use self::smoke::{Ground, verdict};
 pub use self::stages::Reached;
 use crate::Gateway;
 use crate::api::Sink;
@@ -30,7 +33,7 @@ impl Gateway {
     pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
         let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
         let span = tracing::debug_span!("call", %trace, ?command, user = %caller.user);
-        let stopwatch = call.timed.then(|| self.stopwatches.start(&call.trace));
+        let stopwatch = call.timed.then(|| self.systems.stopwatch(&call.trace));
         let grant = caller.grant_id().map(str::to_owned);
         let mut entry = Entry { user: caller.user.clone(), trace, command, grant, ..Entry::default() };
         let mut answer = match self.decide(caller, call, sink, &mut entry).instrument(span).await {
@@ -47,7 +50,7 @@ impl Gateway {
             answer = self.without_addresses(answer).unwrap_or_else(Answer::from);
         }
         if !entry.recorded {
-            self.discard(&self.uploads_of(caller, call).unwrap_or_default()).await;
+            self.spool.discard(&self.spool.uploads_of(caller, call).unwrap_or_default()).await;
         }
         let mut answer = self.on_record(answer, entry).await;
         answer.spent = stopwatch.map(|stopwatch| stopwatch.stop());
@@ -59,7 +62,7 @@ impl Gateway {
     pub(crate) async fn on_record(&self, mut answer: Answer, mut entry: Entry) -> Answer {
         if !entry.recorded {
             entry.conclude(&answer);
-            if let Err(unrecorded) = self.record(&entry).await {
+            if let Err(unrecorded) = self.audit.record(&entry).await {
                 tracing::error!("a call was not recorded: {unrecorded}");
                 // The answer is withheld, but not the fact that it may have written.
                 let error = match (answer.error.filter(|error| error.code.blocks_repeat()), answer.meta.run) {
@@ -82,7 +85,7 @@ impl Gateway {
 
     /// A sandbox never learns where a system is: not from a link in a reply, an error or an approval.
     fn without_addresses(&self, mut answer: Answer) -> Result<Answer> {
-        let mask = self.address_mask()?;
+        let mask = self.config.address_mask()?;
         answer.hide(&mask);
         answer.data = match answer.shape {
             Shape::Run => RawJson::of(&answer.data.read::<RunView>()?.hidden(&mask)),
@@ -116,7 +119,7 @@ impl Gateway {
         self.check_order(call, &plan).await?;
         plan.check_flag(&permit, call)?;
         let quota_warning = plan.take_quota(caller, call).await?;
-        self.count_call(caller).await?;
+        self.people.count_call(caller).await?;
         let mut answer = self.execute(permit, caller, call, plan, entry).await?;
         answer.meta.warnings.extend(quota_warning);
         Ok(answer)
@@ -129,7 +132,7 @@ impl Gateway {
             return Err(grant.refusal(format!("does not cover `{}`", shown())));
         }
         let words: Vec<&str> = call.command.split(' ').collect();
-        match self.command_for(caller, &words, call.env.as_deref()).await? {
+        match self.catalog.command_for(caller, &words, call.env.as_deref()).await? {
             Some(command) if command.usage.name == call.command => Ok(command),
             _ => Err(Code::NotRegistered.error(format!("`{}` is not a registered command", shown()))),
         }

@@ -15,12 +15,12 @@ use enact_contract::scope::Scope;
 use enact_contract::{Code, Layer, Result, args};
 use tokio::time::Instant;
 
-use super::{Plan, Target};
+use super::Plan;
 use crate::Gateway;
 use crate::audit::Entry;
 use crate::listing::Listing;
 use crate::policy::{Caller, Permit, authorize};
-use crate::systems::Sender;
+use crate::systems::{Sender, Target};
 
 fn too_risky(caution: &str) -> enact_contract::Error {
     Code::Forbidden.error(format!("a read cannot be sent: {caution}"))
@@ -42,7 +42,7 @@ impl Gateway {
             return plan.answer(call);
         }
         let request = Draft::new(last, &plan.scope)?.render(last)?;
-        if let Some((risk, caution)) = self.riskier_api(last, &request, Risk::Low).await? {
+        if let Some((risk, caution)) = self.catalog.riskier_api(last, &request, Risk::Low).await? {
             let write = command.as_write().ok_or_else(|| too_risky(&caution))?;
             call.check_effect(&write.usage)?;
             (plan.command, plan.as_write) = (Arc::new(write), true);
@@ -105,7 +105,7 @@ impl Gateway {
     }
 
     pub(super) async fn refuse_riskier(&self, step: &Step, request: &Request) -> Result<()> {
-        let riskier = self.riskier_api(step, request, Risk::Low).await?;
+        let riskier = self.catalog.riskier_api(step, request, Risk::Low).await?;
         riskier.map_or(Ok(()), |(_, caution)| Err(too_risky(&caution)))
     }
 

@@ -67,7 +67,7 @@ impl Gateway {
             if self.store.one(query).await?.is_some() {
                 break;
             }
-            let earlier = self.command_in(&plan.command.usage.package, &command).await?;
+            let earlier = self.catalog.command_in(&plan.command.usage.package, &command).await?;
             (before, missing) = (after(&earlier), Some(earlier));
         }
         let Some(missing) = missing else { return Ok(()) };

@@ -11,14 +11,14 @@ use enact_contract::{Code, Layer, Result, builtins, yaml};
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::Catalog;
 use super::install::shipped;
 use super::recalibrate::Calibrations;
-use crate::Gateway;
 use crate::api::{Group, Response};
 use crate::policy::Caller;
 use crate::store::sql;
 
-pub(super) struct Installed {
+pub(crate) struct Installed {
     pub package: String,
     pub head: Head,
     pub commands: i64,
@@ -36,7 +36,7 @@ static SHIPPED: LazyLock<Vec<(Head, i64)>> = LazyLock::new(|| {
     enact_skills::names().map(|name| outline(name).expect("what ships is tested")).collect()
 });
 
-impl Gateway {
+impl Catalog {
     /// A grant sees only what it covers.
     pub(crate) async fn lookup(&self, caller: &Caller, words: &[String], env: Option<&str>) -> Result<Response> {
         let found = self.command_for(caller, words, env).await?;
@@ -105,7 +105,7 @@ impl Gateway {
         self.commands_of(package, true, &Calibrations::default()).await
     }
 
-    pub(super) async fn commands_of(
+    pub(crate) async fn commands_of(
         &self,
         package: &str,
         with_hidden: bool,
@@ -141,7 +141,7 @@ impl Gateway {
             .collect()
     }
 
-    pub(super) async fn plugin(&self, name: &str, absent: Code) -> Result<Installed> {
+    pub(crate) async fn plugin(&self, name: &str, absent: Code) -> Result<Installed> {
         if let Some(plugin) = self.installed(Some(name)).await?.pop() {
             return Ok(plugin);
         }

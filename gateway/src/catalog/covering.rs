@@ -4,8 +4,8 @@ use enact_contract::Result;
 use enact_contract::request::ApiIndex;
 use url::{Host, Url};
 
+use super::Catalog;
 use super::recalibrate::Calibrations;
-use crate::Gateway;
 use crate::api::Covering;
 use crate::policy::Caller;
 
@@ -21,7 +21,7 @@ fn is_same_server(asked: &Url, system: &Url) -> bool {
     asked.port() == system.port() && (asked.host() == system.host() || (is_loopback(asked) && is_loopback(system)))
 }
 
-impl Gateway {
+impl Catalog {
     /// None if the address is no system's.
     pub(crate) async fn covering(&self, caller: &Caller, method: &str, url: &str) -> Result<Option<Covering>> {
         if let Some(grant) = caller.grant() {

@@ -10,10 +10,10 @@ use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::Gateway;
-use crate::builtins::Invocation;
+use super::Catalog;
+use crate::amended::{Amended, Registered};
+use crate::invocation::Invocation;
 use crate::policy::Caller;
-use crate::runs::Amended;
 use crate::store::{Batch, Param, sql};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub fn package_digest(package: &Package) -> String {
     crate::vault::sha256(files.collect::<String>().as_bytes())[..32].to_owned()
 }
 
-impl Gateway {
+impl Catalog {
     pub(crate) fn installation(&self, invocation: &Invocation<'_>) -> Result<Installation> {
         let source = invocation.given("source");
         if self.is_team && invocation.usage.name == "plugin install" {
@@ -162,9 +162,9 @@ impl Gateway {
                 }
             });
         let result = json!({"name": head.name, "version": head.version, "commands": commands.len()});
-        let lessons = crate::learning::lessons_published(&package, &head.name, &head.version, self.clock.now());
-        let batch = lessons.into_iter().fold(batch, Batch::then);
-        let amended = Amended { batch, changes, result, warnings: missing.collect(), ..Amended::default() };
+        let registered =
+            Some(Registered { name: head.name.clone(), version: head.version.clone(), package: package.clone() });
+        let amended = Amended { batch, changes, result, registered, warnings: missing.collect(), ..Amended::default() };
         Ok(Checked { manifest, package, digest, systems, amended })
     }
 }

@@ -2,29 +2,67 @@
 
 mod browse;
 mod covering;
-mod drift;
 mod install;
+mod maintainers;
 mod recalibrate;
 mod risks;
 mod search;
 mod skills;
-mod smoke;
 mod versions;
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use enact_contract::Result;
 use enact_contract::manifest::{Command, Head, MAX_COMMAND_WORDS};
+use enact_contract::request::ApiIndex;
+use enact_contract::risk::Risk;
 
 pub use self::install::{Installation, package_digest};
 pub use self::recalibrate::{Calibrations, Recalibration};
 pub use self::risks::StoredRisk;
 pub use self::search::Searchable;
-pub use self::smoke::{Ground, verdict};
-use crate::Gateway;
-use crate::calls::Target;
+use crate::api::Group;
+use crate::base::Base;
+use crate::cache::{Cached, Memo};
+use crate::clock::Clock;
 use crate::policy::Caller;
-use crate::store::{Row, Sql, sql};
+use crate::store::{Row, Sql, Store, sql};
+use crate::systems::{ConfigFile, Target};
+
+/// Owns the plugins, with their versions, commands and risks.
+pub struct Catalog {
+    store: Arc<Store>,
+    config: Arc<ConfigFile>,
+    cache: Cached<Known>,
+    clock: Clock,
+    is_team: bool,
+}
+
+#[derive(Default)]
+struct Known {
+    /// Of the versions in use, and of those on trial.
+    commands: [Memo<String, Arc<Command>>; 2],
+    stamp: Memo<(), Arc<str>>,
+    on_trial: Memo<(), Arc<HashSet<String>>>,
+    calibrations: Memo<(), Arc<Calibrations>>,
+    systems: Memo<(), Arc<HashMap<String, BTreeSet<String>>>>,
+    groups: Memo<String, Arc<Group>>,
+    searchable: Memo<(), Arc<Searchable>>,
+    riskier: Memo<(String, String, Risk), Arc<ApiIndex<StoredRisk>>>,
+}
+
+impl Catalog {
+    pub(crate) fn new(base: &Base) -> Arc<Self> {
+        Arc::new(Catalog {
+            store: base.store.clone(),
+            config: base.config.clone(),
+            cache: Cached::new(&base.cache),
+            clock: base.clock.clone(),
+            is_team: base.is_team,
+        })
+    }
+}
 
 /// Columns: the package's digest, its head, the command's name and its source.
 fn load(row: &Row, calibrations: &Calibrations) -> Result<Command> {
@@ -34,7 +72,7 @@ fn load(row: &Row, calibrations: &Calibrations) -> Result<Command> {
     Ok(command)
 }
 
-impl Gateway {
+impl Catalog {
     /// The command that `words` start with: of the version on trial where the call stays out of production, else of
     /// the promoted one.
     pub(crate) async fn command_for(

@@ -12,11 +12,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::Catalog;
 use super::risks::StoredRisk;
-use crate::Gateway;
-use crate::builtins::Invocation;
+use crate::amended::Amended;
+use crate::invocation::Invocation;
 use crate::policy::Caller;
-use crate::runs::Amended;
 use crate::store::{Batch, sql};
 
 /// By system and API.
@@ -102,8 +102,8 @@ impl Recalibration {
     }
 }
 
-impl Gateway {
-    pub(super) async fn calibrations(&self) -> Result<Arc<Calibrations>> {
+impl Catalog {
+    pub(crate) async fn calibrations(&self) -> Result<Arc<Calibrations>> {
         let load = async {
             let rows = self.store.rows(sql!("SELECT system, api, highest FROM apis WHERE recalibrated = 1")).await?;
             let entries = rows.iter().map(|row| Ok(((row.get(0)?, row.get(1)?), row.text(2)?.parse()?)));

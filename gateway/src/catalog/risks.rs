@@ -10,8 +10,8 @@ use enact_contract::risk::{Effect, Risk};
 use enact_contract::run::Change;
 use indexmap::IndexMap;
 
+use super::Catalog;
 use super::recalibrate::Calibrations;
-use crate::Gateway;
 use crate::store::{Batch, Param, Row, sql};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +88,7 @@ fn store_all(rows: Vec<Vec<Param>>) -> Batch {
     Batch::default().insert("INSERT INTO apis VALUES", rows, replace)
 }
 
-impl Gateway {
+impl Catalog {
     /// By system and API.
     pub(super) async fn stored_risks(&self, systems: BTreeSet<&str>) -> Result<HashMap<(String, String), StoredRisk>> {
         let mut stored = HashMap::new();

@@ -10,7 +10,7 @@ use enact_contract::text::shorten;
 use enact_contract::usage::Usage;
 use serde::Serialize;
 
-use crate::Gateway;
+use super::Catalog;
 use crate::policy::Caller;
 use crate::store::sql;
 
@@ -39,7 +39,7 @@ pub fn about(usage: &Usage) -> String {
     usage.requests.iter().take(3).cloned().chain(description).chain(args).collect::<Vec<_>>().join(" ")
 }
 
-impl Gateway {
+impl Catalog {
     async fn load_searchable(&self) -> Result<Arc<Searchable>> {
         let text = "SELECT plugins.name || ' ' || commands.name, summary, risk, needs, about FROM plugins
                     JOIN commands ON commands.package = plugins.package WHERE hidden = 0 ORDER BY plugins.name, position";

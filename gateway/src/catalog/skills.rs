@@ -8,12 +8,12 @@ use enact_contract::manifest::{Blob, MANIFEST_FILE, Package, SKILL_FILE};
 use enact_contract::text::{decode, nearest};
 use enact_contract::{Code, Result};
 
+use super::Catalog;
 use super::browse::Installed;
-use crate::Gateway;
 use crate::policy::Caller;
 use crate::store::sql;
 
-impl Gateway {
+impl Catalog {
     /// Differs whenever the skills may.
     pub(crate) async fn catalog_stamp(&self) -> Result<Arc<str>> {
         let load = async {

@@ -12,10 +12,10 @@ use enact_contract::{Code, Error, Result};
 use serde::Serialize;
 use serde_json::json;
 
+use super::Catalog;
 use super::install::{Checked, Installation, sweep};
-use crate::Gateway;
+use crate::amended::Amended;
 use crate::policy::Caller;
-use crate::runs::Amended;
 use crate::store::{Batch, Param, sql};
 
 #[derive(Serialize)]
@@ -31,7 +31,7 @@ pub struct Version {
     promoted_at: Option<i64>,
 }
 
-impl Gateway {
+impl Catalog {
     /// Newest first.
     pub(super) async fn versions(&self, plugin: &str) -> Result<Vec<Version>> {
         let text = "SELECT version, versions.package, published_by, published_at, promoted_at, plugins.package, trial FROM versions

@@ -1,6 +1,6 @@
 //! `gateway.toml`: what it may say, and on which line it is wrong.
 
-mod file;
+mod stamp;
 mod system;
 mod team;
 mod values;
@@ -15,8 +15,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use self::file::Stamp;
-pub(crate) use self::file::{ConfigFile, Settings};
+pub use self::stamp::Stamp;
 use self::system::System;
 pub use self::system::{LONE_ENVIRONMENT, Site};
 pub use self::team::{Channel, ChannelKind, Hook, Oidc, Tls};

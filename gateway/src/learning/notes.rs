@@ -8,8 +8,8 @@ use enact_contract::trace::{Advice, LONGEST_NOTE, Note};
 use enact_contract::{Code, Result};
 use serde_json::{Value, json};
 
-use crate::Gateway;
-use crate::builtins::Invocation;
+use super::Learning;
+use crate::invocation::Invocation;
 use crate::policy::Caller;
 use crate::store::{Batch, Row, sql};
 
@@ -69,7 +69,7 @@ fn likeness_to(text: &str) -> impl Fn(&str) -> f64 + use<> {
     }
 }
 
-impl Gateway {
+impl Learning {
     async fn notes(&self, query: crate::store::Sql) -> Result<Vec<Kept>> {
         self.store.rows(query).await?.iter().map(Kept::read).collect()
     }
@@ -147,7 +147,7 @@ impl Gateway {
     }
 
     pub(crate) async fn list_notes(&self, invocation: &Invocation<'_>) -> Result<Answer> {
-        let listing = self.listing(invocation);
+        let listing = invocation.listing(&self.vault);
         let (at, id) = listing.position()?.unwrap_or((i64::MAX, String::new()));
         let text =
             select_notes!("caller = $1 AND (at < $2 OR (at = $2 AND id < $3)) ORDER BY at DESC, id DESC LIMIT $4");

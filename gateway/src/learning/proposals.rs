@@ -9,10 +9,10 @@ use enact_contract::trace::{LONGEST_NOTE, lesson_mark};
 use enact_contract::{Code, Error, Result};
 use serde_json::json;
 
-use crate::Gateway;
+use super::Learning;
 use crate::audit::Entry;
-use crate::builtins::Invocation;
 use crate::clock::millis;
+use crate::invocation::Invocation;
 use crate::people::BrowserUser;
 use crate::policy::Caller;
 use crate::store::{Batch, Row, Sql, sql};
@@ -85,7 +85,7 @@ pub fn lessons_published(package: &Package, plugin: &str, version: &str, now: i6
     ids.map(|(id, _)| sql!(text, id, plugin, version, now)).collect()
 }
 
-impl Gateway {
+impl Learning {
     pub(crate) async fn heat_of(&self, topic: &str) -> Result<Heat> {
         let text =
             "SELECT (SELECT COUNT(*) FROM note_hits WHERE topic = $1 AND note_hits.caller = authors.caller AND at > $2)
@@ -106,6 +106,7 @@ impl Gateway {
         let words: Vec<&str> = first.command.split(' ').collect();
         let plugin = words[0];
         if self
+            .catalog
             .command_for(&Caller::default(), &words, None)
             .await?
             .is_none_or(|found| found.usage.name != first.command)
@@ -133,12 +134,12 @@ impl Gateway {
         let proposal = Proposal::read(&row.ok_or_else(|| {
             Code::NotFound.error("there is no such proposal").hint("`enact proposal list` shows them")
         })?)?;
-        self.check_maintainer(caller, &proposal.plugin, None).await.map(|()| proposal)
+        self.catalog.check_maintainer(caller, &proposal.plugin, None).await.map(|()| proposal)
     }
 
     /// Of the caller's plugins. An agent may be reading, so a lesson is in it only once a person has approved it.
     pub(crate) async fn list_proposals(&self, invocation: &Invocation<'_>) -> Result<Answer> {
-        let (caller, own) = (invocation.caller, self.maintained_by(invocation.caller).await?);
+        let (caller, own) = (invocation.caller, self.catalog.maintained_by(invocation.caller).await?);
         let mut proposals = match invocation.text("id") {
             Some(id) => vec![self.proposal(caller, &id).await?],
             None => self.proposals().await?,
@@ -147,7 +148,7 @@ impl Gateway {
         let listed = |proposal: &Proposal| {
             json!({
                 "id": proposal.id, "state": proposal.state, "command": proposal.command, "error": proposal.error, "opened_at": timestamp(proposal.opened_at),
-                "lesson": proposal.is_approved().then_some(&proposal.lesson), "url": format!("{}/proposals/{}", self.public_url(), proposal.id),
+                "lesson": proposal.is_approved().then_some(&proposal.lesson), "url": format!("{}/proposals/{}", self.public_url.get(), proposal.id),
             })
         };
         let pull = |proposal: &Proposal| {

@@ -12,11 +12,10 @@ use enact_skills::Kind;
 use serde_json::{Value, json};
 
 use super::usage::tallied;
-use crate::Gateway;
-use crate::builtins::Invocation;
+use super::{KEEP_TRACES_FOR, Learning};
 use crate::clock::millis;
+use crate::invocation::Invocation;
 use crate::policy::Caller;
-use crate::retention::KEEP_TRACES_FOR;
 use crate::store::{Batch, Filter, Param, Row, Sql, sql};
 
 const LARGEST_RECORD: usize = 16 << 10;
@@ -72,7 +71,7 @@ fn read(row: &Row) -> Result<(String, Trace)> {
     Ok((row.get(0)?, row.json(1)?))
 }
 
-impl Gateway {
+impl Learning {
     pub(super) async fn keep_traces(&self, caller: &Caller, mut traces: Vec<Trace>) -> Result<()> {
         let (now, mut ids) = (self.clock.now(), HashSet::new());
         traces.retain(|trace| {
@@ -93,7 +92,7 @@ impl Gateway {
                     .any(|name| name == trace.skill);
                 skills.insert(
                     trace.skill.clone(),
-                    ships || (!trace.skill.is_empty() && self.is_installed(&trace.skill).await?),
+                    ships || (!trace.skill.is_empty() && self.catalog.is_installed(&trace.skill).await?),
                 );
             }
             if !versions.contains_key(&trace.version) {
@@ -138,12 +137,12 @@ impl Gateway {
         if caller.admin {
             return Ok(Filter::default());
         }
-        let users = self.accounts_of(caller).await?.into_iter().chain([caller.user.clone()]).collect();
-        Ok(Filter::default().any_of([("caller", users), ("skill", self.maintained_by(caller).await?)]))
+        let users = self.people.accounts_of(caller).await?.into_iter().chain([caller.user.clone()]).collect();
+        Ok(Filter::default().any_of([("caller", users), ("skill", self.catalog.maintained_by(caller).await?)]))
     }
 
     pub(crate) async fn list_traces(&self, invocation: &Invocation<'_>) -> Result<Answer> {
-        let listing = self.listing(invocation);
+        let listing = invocation.listing(&self.vault);
         let ago = |flag: &str| {
             let span = invocation
                 .text(flag)

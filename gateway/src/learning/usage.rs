@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use enact_contract::Result;
 use enact_contract::trace::{SHOW_SKILL, Trace};
 
-use crate::Gateway;
+use super::Learning;
 use crate::store::{Param, Row, Sql, sql};
 
 const HOUR: i64 = 3_600_000;
@@ -159,7 +159,7 @@ macro_rules! summed {
     };
 }
 
-impl Gateway {
+impl Learning {
     pub(crate) async fn usage(&self, whose: Whose<'_>, Period { span, steps }: Period) -> Result<Report> {
         let first = (self.clock.now() / span - steps + 1) * span;
         let rows = |text, by: &str| self.store.rows(sql!(text, whose.key(), span, by, first));

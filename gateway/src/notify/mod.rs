@@ -3,13 +3,11 @@
 
 mod formats;
 
-use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use enact_contract::Result;
 use enact_contract::risk::Effect;
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use http::header::CONTENT_TYPE;
 use secrecy::ExposeSecret;
 
@@ -17,49 +15,14 @@ use self::formats::Notice;
 pub use self::formats::{SIGNATURE_HEADER, TIMESTAMP_HEADER, signature};
 use crate::Gateway;
 use crate::clock::millis;
-use crate::config::{Channel, ChannelKind, Guarded};
 use crate::runs::Run;
 use crate::store::{Batch, Param, sql};
-use crate::systems::{Connections, Sources, root_cause};
+use crate::systems::{Outlet, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A notice that is this old is of no more use.
 pub const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
 const MOST_MENTIONS: usize = 10;
-
-/// A channel of the settings, with its connection and its pace.
-pub struct Outlet {
-    pub name: String,
-    channel: Channel,
-    connections: Connections,
-    pace: DefaultDirectRateLimiter,
-}
-
-impl Outlet {
-    pub fn new(name: &str, channel: &Channel, sources: &Sources) -> Self {
-        // A burst and a minute's refill together stay within the service's limit for a minute.
-        let (a_minute, burst) = match channel.kind {
-            ChannelKind::Dingtalk | ChannelKind::Wecom => (12, 8),
-            ChannelKind::Feishu | ChannelKind::Slack => (55, 5),
-            ChannelKind::Webhook => (6000, 100),
-        };
-        let [a_minute, burst] = [a_minute, burst].map(|count| NonZeroU32::new(count).expect("it is not zero"));
-        Outlet {
-            name: name.to_owned(),
-            connections: Connections::new(channel.ca_file.as_ref().map(|file| sources.path(file))),
-            channel: channel.clone(),
-            pace: RateLimiter::direct(Quota::per_minute(a_minute).allow_burst(burst)),
-        }
-    }
-
-    /// Its address and its secret.
-    pub fn destination(&self, sources: &Sources) -> Result<(url::Url, Option<secrecy::SecretString>), String> {
-        let url = sources.setting(&self.channel.url).map_err(|error| error.to_string())?;
-        let url = Guarded::of(url.expose_secret().parse().map_err(|_| "its `url` is no address")?)?.0;
-        let secret = self.channel.secret.as_ref().map(|source| sources.read(source));
-        Ok((url, secret.transpose().map_err(|error| error.to_string())?))
-    }
-}
 
 impl Gateway {
     /// The outbox rows that tell how the run now stands.
@@ -134,9 +97,11 @@ impl Gateway {
 
     /// Of the run's own user; for a service account, of those who confirm for it.
     async fn chat_ids(&self, user: &str, channel: &str) -> Result<Vec<String>> {
-        let Some(person) = self.person(user).await? else { return Ok(Vec::new()) };
+        let Some(person) = self.people.person(user).await? else { return Ok(Vec::new()) };
         let mut people = match &person.confirmers {
-            Some(_) => self.people().await?.into_iter().filter(|other| other.caller().confirms_for(&person)).collect(),
+            Some(_) => {
+                self.people.everyone().await?.into_iter().filter(|other| other.caller().confirms_for(&person)).collect()
+            }
             None => vec![person],
         };
         people.retain(|person| !person.disabled);

@@ -63,7 +63,7 @@ pub async fn back_up(data: &Path, folder: &Path) -> Result<()> {
         .filter(|name| data.join(name).exists())
         .try_for_each(|name| copy_file(data, folder, name))?;
     copy.finish_copy(Some(BACKUP)).await?;
-    gateway.record(&Entry::of_change(OPERATOR, "backup", count(rows as usize, "row"))).await?;
+    gateway.audit.record(&Entry::of_change(OPERATOR, "backup", count(rows as usize, "row"))).await?;
     say(format!(
         "{} holds {}, the key and gateway.toml, but no file that gateway.toml names. Guard it as you do {}.",
         folder.display(),
@@ -110,7 +110,7 @@ pub async fn restore(data: &Path, backup: &Path) -> Result<()> {
     std::fs::remove_file(data.join(HEAD_FILE)).ok();
     let gateway = crate::Gateway::on(target, super::options(data)?).await?;
     let runs = gateway.doubt_open_runs().await?;
-    gateway.record(&Entry::of_change(OPERATOR, "restore", count(rows as usize, "row"))).await?;
+    gateway.audit.record(&Entry::of_change(OPERATOR, "restore", count(rows as usize, "row"))).await?;
     gateway.store.finish_copy(None).await?;
     say(format!(
         "Restored {}. Of the runs, {runs} were open and now have an unknown outcome. Sessions and task grants are ended.",
@@ -141,6 +141,6 @@ pub async fn move_to_postgres(data: &Path) -> Result<()> {
     let rows = source.copy_to(&target).await?;
     source.commit(Batch::from(Mark::Closed.set(MOVED)).durable()).await?;
     target.finish_copy(None).await?;
-    open(data).await?.record(&Entry::of_change(OPERATOR, "move", count(rows as usize, "row"))).await?;
+    open(data).await?.audit.record(&Entry::of_change(OPERATOR, "move", count(rows as usize, "row"))).await?;
     say(format!("Moved {}. {SQLITE_FILE} is no longer used, and can be removed.", count(rows as usize, "row")))
 }

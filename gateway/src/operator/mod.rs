@@ -15,8 +15,7 @@ use enact_contract::text::count;
 use enact_contract::{Code, Error, Result};
 use secrecy::SecretString;
 
-use crate::config::Config;
-use crate::config::SETTINGS_FILE;
+use crate::config::{Config, SETTINGS_FILE};
 use crate::store::SQLITE_FILE;
 use crate::systems::{Secrets, Sources};
 use crate::{Clock, Gateway, Options};
@@ -125,7 +124,7 @@ async fn run(matches: &ArgMatches) -> Result<()> {
         ("backup", _) => backup::back_up(data, subject()).await,
         ("restore", _) => backup::restore(data, subject()).await,
         ("move", _) => backup::move_to_postgres(data).await,
-        ("audit", "verify") => say(open(data).await?.verify_audit(text(matches, "head")).await?),
+        ("audit", "verify") => say(open(data).await?.audit.verify_audit(text(matches, "head")).await?),
         ("audit", _) => export(&*open(data).await?, matches).await,
         ("user", verb) => people::user(&*open(data).await?, verb, matches).await,
         (_, verb) => people::token(&*open(data).await?, verb, matches).await,
@@ -147,7 +146,7 @@ async fn check(gateway: &Gateway) -> Result<()> {
     checks.extend(
         is_up.map(|is_up| ("quota store".to_owned(), is_up.then_some(()).ok_or("it does not answer".to_owned()))),
     );
-    for (site, secret) in gateway.check_systems().await? {
+    for (site, secret) in gateway.systems.check_systems().await? {
         checks.push((format!("system {} ({})", site.system, site.env), secret.map_err(|error| error.to_string())));
     }
     checks.extend(
@@ -185,10 +184,10 @@ async fn export(gateway: &Gateway, matches: &ArgMatches) -> Result<()> {
     });
     let (since, mut after) = (since.transpose()?.unwrap_or(i64::MIN), matches.get_one("after").copied().unwrap_or(0));
     // Only up to where no row is still to come, so that `--after` misses none.
-    let until = gateway.settled_audit_id(after).await?;
+    let until = gateway.audit.settled_audit_id(after).await?;
     let mut out = std::io::BufWriter::new(std::io::stdout());
     loop {
-        let rows = gateway.audit_between((after, until), since).await?;
+        let rows = gateway.audit.audit_between((after, until), since).await?;
         let Some(last) = rows.last() else { return out.flush().map_err(Error::internal) };
         after = last.id;
         match rows.iter().try_for_each(|row| writeln!(out, "{}", enact_contract::json::RawJson::of(row).as_str())) {

@@ -15,20 +15,20 @@ use crate::systems::secret_text;
 
 pub async fn user(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Result<()> {
     if verb == "list" {
-        return gateway.people().await?.iter().try_for_each(|person| say(visible(&person.to_string())));
+        return gateway.people.everyone().await?.iter().try_for_each(|person| say(visible(&person.to_string())));
     }
     let name = text(matches, "subject").expect("it is required");
     let person = match verb {
-        "add" if gateway.person(name).await?.is_some() => {
+        "add" if gateway.people.person(name).await?.is_some() => {
             return Err(Code::Conflict
                 .error(format!("there is a user {name} already"))
                 .hint("change them with `enact-gateway user set`"));
         }
         "add" => set(gateway, Person { user: name.to_owned(), ..Person::default() }, matches).await?,
-        "set" => set(gateway, gateway.known_person(name).await?, matches).await?,
+        "set" => set(gateway, gateway.people.known_person(name).await?, matches).await?,
         _ => {
-            let person = Person { disabled: verb == "disable", ..gateway.known_person(name).await? };
-            gateway.put_person(&person, OPERATOR).await.map(|()| person)?
+            let person = Person { disabled: verb == "disable", ..gateway.people.known_person(name).await? };
+            gateway.people.put_person(&person, OPERATOR).await.map(|()| person)?
         }
     };
     // On standard error, so that a script which adds a user and makes a token prints the token alone.
@@ -58,17 +58,17 @@ async fn set(gateway: &Gateway, mut person: Person, matches: &ArgMatches) -> Res
         std::io::stdin().read_to_end(&mut bytes).map_err(Error::internal)?;
         password = Some(check_password(secret_text("standard input", &bytes)?)?);
     }
-    gateway.put_person(&person, OPERATOR).await?;
+    gateway.people.put_person(&person, OPERATOR).await?;
     if let Some(password) = password {
-        gateway.set_password(name, password, OPERATOR).await?;
+        gateway.people.set_password(name, password, OPERATOR).await?;
     }
     if is_set("no-passkeys") {
-        for passkey in gateway.passkeys(name).await? {
-            gateway.remove_passkey(name, &passkey.id, OPERATOR).await?;
+        for passkey in gateway.people.passkeys(name).await? {
+            gateway.people.remove_passkey(name, &passkey.id, OPERATOR).await?;
         }
     }
     if let Some(subject) = text(matches, "oidc-subject") {
-        gateway.link_subject(name, subject, OPERATOR).await?;
+        gateway.people.link_subject(name, subject, OPERATOR).await?;
         remark(
             "From their next single sign-on, their groups come from the provider, and admin rights from admin_groups.",
         );
@@ -87,21 +87,22 @@ pub async fn token(gateway: &Gateway, verb: &str, matches: &ArgMatches) -> Resul
                 read_only: matches.get_flag("read-only"),
                 ..Terms::default()
             };
-            say(gateway.create_token(user, expires_at, terms, OPERATOR).await?.expose_secret())
+            say(gateway.people.create_token(user, expires_at, terms, OPERATOR).await?.expose_secret())
         }
         ("revoke", id) => {
-            let found = gateway.token_named(id).await?;
+            let found = gateway.people.token_named(id).await?;
             let (_, token) = found.ok_or_else(|| {
                 Code::NotFound
                     .error("there is no token or grant with that id in force")
                     .hint("`enact-gateway token list` shows the ids")
             })?;
             gateway
+                .people
                 .revoke_by(&token, OPERATOR)
                 .await
                 .map(|()| remark(format!("{} of {} is revoked.", token.id, token.user)))
         }
-        _ => gateway.tokens(TokenKind::Token, subject).await?.iter().try_for_each(|(_, token)| {
+        _ => gateway.people.tokens(TokenKind::Token, subject).await?.iter().try_for_each(|(_, token)| {
             let rights = if token.terms.read_only { "read-only" } else { "read-write" };
             let name = visible(token.terms.name.as_deref().unwrap_or_default()).replace(['\n', '\t'], " ");
             say(format!("{}\t{}\t{rights}\tuntil {}\t{name}", token.id, token.user, timestamp(token.expires_at))

@@ -75,22 +75,27 @@ fn back() -> Page {
 
 async fn account(gateway: &Gateway, person: &BrowserUser, new_token: Option<String>) -> Page {
     let (caller, is_fresh) = (person.caller(), person.is_fresh());
-    let (viewer, person) = (gateway.viewer(person), gateway.known_person(&caller.user).await?);
+    let (viewer, person) = (gateway.viewer(person), gateway.people.known_person(&caller.user).await?);
     let chat = |channel: &String| (channel.clone(), person.chat.get(channel).cloned().unwrap_or_default());
     page(&AccountPage {
         viewer,
         is_fresh,
-        gateway: gateway.public_url(),
+        gateway: gateway.public_url.get(),
         new_token,
         tokens: gateway
+            .people
             .tokens(TokenKind::Token, Some(&caller.user))
             .await?
             .into_iter()
             .map(|(_, token)| token)
             .collect(),
-        grants: gateway.grants_of(&crate::policy::Caller { admin: false, ..caller.clone() }).await?,
-        passkeys: if gateway.takes_passkeys() { Some(gateway.passkeys(&caller.user).await?) } else { None },
-        has_password: gateway.password_hash(&caller.user).await?.is_some(),
+        grants: gateway.people.grants_of(&crate::policy::Caller { admin: false, ..caller.clone() }).await?,
+        passkeys: if gateway.people.takes_passkeys() {
+            Some(gateway.people.passkeys(&caller.user).await?)
+        } else {
+            None
+        },
+        has_password: gateway.people.password_hash(&caller.user).await?.is_some(),
         chats: gateway.config.current()?.config.notify.keys().map(chat).collect(),
         person,
     })
@@ -108,21 +113,22 @@ pub async fn create_token(
     let (user, expires_at) =
         (&person.caller().user, deadline(&new.expires, gateway.clock.now()).map_err(Error::invalid)?);
     let terms = Terms { name: Some(new.name), read_only: new.read_only.is_some(), ..Terms::default() };
-    let token = gateway.create_token(user, expires_at, terms, user).await?;
+    let token = gateway.people.create_token(user, expires_at, terms, user).await?;
     account(&gateway, &person, Some(token.expose_secret().to_owned())).await
 }
 
 /// Taking a right away needs no fresh sign-in.
 pub async fn revoke(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Form(chosen): Form<Chosen>) -> Page {
     let token = gateway
+        .people
         .revocable(person.caller(), &chosen.id, &[TokenKind::Token, TokenKind::Grant, TokenKind::Standing])
         .await?;
-    gateway.revoke_by(&token, &person.caller().user).await?;
+    gateway.people.revoke_by(&token, &person.caller().user).await?;
     back()
 }
 
 pub async fn passkey_challenge(State(gateway): State<Arc<Gateway>>, Fresh(person): Fresh) -> Response {
-    for_script(gateway.begin_passkey(&person).await.map(Json))
+    for_script(gateway.people.begin_passkey(&person).await.map(Json))
 }
 
 pub async fn add_passkey(
@@ -132,6 +138,7 @@ pub async fn add_passkey(
 ) -> Response {
     for_script(
         gateway
+            .people
             .add_passkey(&person, &new.name, &new.state, &new.credential)
             .await
             .map(|()| Json(json!({"next": "/account"}))),
@@ -143,7 +150,7 @@ pub async fn remove_passkey(
     Fresh(person): Fresh,
     Form(chosen): Form<Chosen>,
 ) -> Page {
-    gateway.remove_passkey(&person.caller().user, &chosen.id, &person.caller().user).await?;
+    gateway.people.remove_passkey(&person.caller().user, &chosen.id, &person.caller().user).await?;
     back()
 }
 
@@ -154,10 +161,10 @@ pub async fn change_password(
     Form(new): Form<NewPassword>,
 ) -> Page {
     let user = &person.caller().user;
-    if gateway.password_hash(user).await?.is_none() {
+    if gateway.people.password_hash(user).await?.is_none() {
         return Err(Code::Forbidden.error("you have no password here, and only the operator can give you one").into());
     }
-    gateway.set_password(user, new.password.into(), user).await?;
+    gateway.people.set_password(user, new.password.into(), user).await?;
     Ok(to_sign_in("/account"))
 }
 
@@ -165,6 +172,6 @@ pub async fn set_chat_id(State(gateway): State<Arc<Gateway>>, person: BrowserUse
     if !gateway.config.current()?.config.notify.contains_key(&given.channel) {
         return Err(Code::NotFound.error("there is no such channel").into());
     }
-    gateway.set_chat_id(&person.caller().user, &given.channel, given.id.trim()).await?;
+    gateway.people.set_chat_id(&person.caller().user, &given.channel, given.id.trim()).await?;
     back()
 }

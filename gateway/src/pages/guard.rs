@@ -27,7 +27,7 @@ const HEADERS: [(&str, &str); 6] = [
 ];
 
 pub async fn guard(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
-    let public_url = gateway.public_url();
+    let public_url = gateway.public_url.get();
     let mut response = match check(&public_url, &request) {
         Ok(()) => next.run(request).await,
         Err(error) => Problem(error).into_response(),

@@ -56,7 +56,7 @@ struct LoginPage {
 }
 
 pub async fn begin_oidc(State(gateway): State<Arc<Gateway>>, Query(onward): Query<Onward>) -> Page {
-    let (url, begun) = gateway.begin_oidc(onward.path()).await?;
+    let (url, begun) = gateway.people.begin_oidc(onward.path()).await?;
     Ok((gateway.set_cookie(OIDC_COOKIE, &begun, Duration::from_secs(900)), Redirect::to(url.as_str())).into_response())
 }
 
@@ -74,7 +74,7 @@ pub async fn finish_oidc(
             .into());
     };
     let (session, onward) =
-        gateway.finish_oidc(gateway.cookie_in(&headers, OIDC_COOKIE), &returned.state, code).await?;
+        gateway.people.finish_oidc(gateway.cookie_in(&headers, OIDC_COOKIE), &returned.state, code).await?;
     Ok(gateway.with_session(&session, Redirect::to(&onward)))
 }
 
@@ -87,7 +87,7 @@ pub(super) fn for_script(outcome: Result<impl IntoResponse>) -> Response {
 }
 
 pub async fn passkey_challenge(State(gateway): State<Arc<Gateway>>, Json(named): Json<Named>) -> Response {
-    for_script(gateway.ask_for_passkey(named.username.trim()).await.map(Json))
+    for_script(gateway.people.ask_for_passkey(named.username.trim()).await.map(Json))
 }
 
 pub async fn by_passkey(
@@ -95,7 +95,7 @@ pub async fn by_passkey(
     Query(onward): Query<Onward>,
     Json(proof): Json<Proof>,
 ) -> Response {
-    let session = gateway.sign_in_by_passkey(&proof.state, &proof.credential).await;
+    let session = gateway.people.sign_in_by_passkey(&proof.state, &proof.credential).await;
     for_script(session.map(|session| gateway.with_session(&session, Json(json!({"next": onward.path()})))))
 }
 
@@ -112,6 +112,6 @@ pub async fn approve_login(
     Fresh(person): Fresh,
     Form(given): Form<Approval>,
 ) -> Page {
-    gateway.approve_login(&person, &given.code, given.read_only.is_some()).await?;
+    gateway.people.approve_login(&person, &given.code, given.read_only.is_some()).await?;
     page(&LoginPage { viewer: gateway.viewer(&person), code: given.code, is_done: true })
 }

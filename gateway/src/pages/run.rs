@@ -15,9 +15,8 @@ use super::sign_in::to_sign_in;
 use super::text::{Revealed, reveal, sentence, web_link};
 use super::{Page, Viewer, page, t};
 use crate::Gateway;
-use crate::access::Part;
 use crate::people::BrowserUser;
-use crate::runs::{Decision, Run, Whose};
+use crate::runs::{Decision, Part, Run, Whose};
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -123,7 +122,7 @@ pub async fn list(State(gateway): State<Arc<Gateway>>, person: BrowserUser) -> P
     const MOST: i64 = 100;
     gateway.expire_overdue().await?;
     let user = &person.caller().user;
-    let accounts = if gateway.is_team { gateway.accounts_of(person.caller()).await? } else { Vec::new() };
+    let accounts = if gateway.is_team { gateway.people.accounts_of(person.caller()).await? } else { Vec::new() };
     let whose = match accounts[..] {
         [] => Whose::Own(user),
         _ => Whose::Shared { users: Some([accounts, vec![user.clone()]].concat()), plugins: Vec::new() },

@@ -73,7 +73,7 @@ impl Gateway {
     /// Browsers share a host's cookies between its ports, so each gateway names its own. With TLS, the prefix keeps a
     /// neighbouring host from planting one.
     fn cookie_name(&self, purpose: &str) -> String {
-        let prefix = if self.public_url().starts_with("https:") { "__Host-" } else { "" };
+        let prefix = if self.public_url.get().starts_with("https:") { "__Host-" } else { "" };
         format!("{prefix}enact_{}{purpose}", &self.vault.fingerprint(&"cookie")[..8])
     }
 
@@ -86,23 +86,23 @@ impl Gateway {
 
     pub(super) fn set_cookie(&self, purpose: &str, value: &str, life: Duration) -> [(HeaderName, String); 1] {
         let (name, life) = (self.cookie_name(purpose), life.as_secs());
-        let secure = if self.public_url().starts_with("https:") { "; Secure" } else { "" };
+        let secure = if self.public_url.get().starts_with("https:") { "; Secure" } else { "" };
         [(SET_COOKIE, format!("{name}={value}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}"))]
     }
 
     pub(super) fn with_session(&self, session: &SecretString, response: impl IntoResponse) -> Response {
-        (self.set_cookie(SESSION, session.expose_secret(), self.session_life()), response).into_response()
+        (self.set_cookie(SESSION, session.expose_secret(), self.people.session_life()), response).into_response()
     }
 
     async fn sign_in_page(&self, headers: &HeaderMap, onward: &Onward, problem: Option<String>) -> Page {
-        let person = self.browser_user(self.cookie_in(headers, SESSION)).await?;
+        let person = self.people.browser_user(self.cookie_in(headers, SESSION)).await?;
         page(&SignInPage {
             viewer: person.and_then(|person| self.viewer(&person)),
             problem,
             onward: encode(&onward.path()),
             is_team: self.is_team,
             has_oidc: self.is_team && self.config.current()?.config.oidc.is_some(),
-            has_passkeys: self.takes_passkeys(),
+            has_passkeys: self.people.takes_passkeys(),
         })
     }
 }
@@ -111,7 +111,7 @@ impl FromRequestParts<Arc<Gateway>> for BrowserUser {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Response> {
-        match gateway.browser_user(gateway.cookie_in(&parts.headers, SESSION)).await {
+        match gateway.people.browser_user(gateway.cookie_in(&parts.headers, SESSION)).await {
             Ok(Some(person)) => Ok(person),
             Ok(None) if parts.method.is_safe() => {
                 Err(to_sign_in(parts.uri.path_and_query().map_or("/", |target| target.as_str())))
@@ -148,8 +148,9 @@ pub async fn by_password(
 ) -> Page {
     // axum drops a handler whose browser leaves, and a failure must still reach the audit.
     let signing_in = gateway.clone();
-    let attempt =
-        tokio::spawn(async move { signing_in.sign_in_by_password(given.username.trim(), given.password.into()).await });
+    let attempt = tokio::spawn(async move {
+        signing_in.people.sign_in_by_password(given.username.trim(), given.password.into()).await
+    });
     match attempt.await.map_err(Error::internal)? {
         Ok(session) => Ok(gateway.with_session(&session, Redirect::to(&onward.path()))),
         Err(error) => {
@@ -171,9 +172,9 @@ pub async fn by_link(
     headers: HeaderMap,
 ) -> Page {
     let onward = Redirect::to(&onward.path());
-    match gateway.sign_in_by_link(&link).await? {
+    match gateway.people.sign_in_by_link(&link).await? {
         Some(session) => Ok(gateway.with_session(&session, onward)),
-        None if gateway.browser_user(gateway.cookie_in(&headers, SESSION)).await?.is_some() => {
+        None if gateway.people.browser_user(gateway.cookie_in(&headers, SESSION)).await?.is_some() => {
             Ok(onward.into_response())
         }
         None => Err(Code::LoginRequired
@@ -183,6 +184,6 @@ pub async fn by_link(
 }
 
 pub async fn sign_out(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Page {
-    gateway.sign_out(gateway.cookie_in(&headers, SESSION)).await?;
+    gateway.people.sign_out(gateway.cookie_in(&headers, SESSION)).await?;
     Ok((gateway.set_cookie(SESSION, "", Duration::ZERO), to_sign_in("/")).into_response())
 }

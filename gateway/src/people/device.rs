@@ -6,8 +6,7 @@ use std::time::Duration;
 use enact_contract::{Error, Result};
 use secrecy::ExposeSecret;
 
-use super::{BrowserUser, TOKEN_LIFE};
-use crate::Gateway;
+use super::{BrowserUser, People, TOKEN_LIFE};
 use crate::api::{LoginAttempt, LoginState};
 use crate::policy::{Terms, Token, TokenKind};
 use crate::vault::sha256;
@@ -27,7 +26,7 @@ fn hash_of(code: &str) -> String {
     sha256(format!("approval {code}").as_bytes())
 }
 
-impl Gateway {
+impl People {
     pub(crate) async fn try_login(&self, attempt: LoginAttempt) -> Result<LoginState> {
         if attempt.secret.len() < 32 {
             return Err(Error::invalid("a login's secret is at least 32 random characters"));
@@ -43,7 +42,7 @@ impl Gateway {
             let token = self.create_token(&approval.user, self.clock.after(TOKEN_LIFE), terms, &approval.user).await?;
             return Ok(LoginState::Done { token: token.expose_secret().to_owned() });
         }
-        Ok(LoginState::Waiting { url: format!("{}/login?code={code}", self.public_url()), code })
+        Ok(LoginState::Waiting { url: format!("{}/login?code={code}", self.public_url.get()), code })
     }
 
     pub(crate) async fn approve_login(&self, person: &BrowserUser, code: &str, read_only: bool) -> Result<()> {

@@ -8,16 +8,50 @@ mod sessions;
 mod standing;
 mod tokens;
 
+use std::sync::Arc;
+
 use enact_contract::{Code, Error, Result};
 
 pub use self::passkeys::StoredPasskey;
 pub use self::sessions::{BrowserUser, check_password};
 pub use self::standing::Standing;
 pub use self::tokens::TOKEN_LIFE;
-use crate::Gateway;
-use crate::audit::Entry;
-use crate::policy::{Person, TokenKind};
-use crate::store::{Batch, Param, Sql, sql};
+use crate::audit::{Audit, Entry};
+use crate::base::{Base, PublicUrl};
+use crate::cache::{Cached, Memo};
+use crate::clock::Clock;
+use crate::policy::{Caller, Person, TokenKind};
+use crate::store::{Batch, Param, Sql, Store, sql};
+use crate::systems::ConfigFile;
+use crate::vault::Vault;
+
+/// Owns the users, and their tokens, sessions and passkeys.
+pub struct People {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    config: Arc<ConfigFile>,
+    /// By a token's hash, with when it was read.
+    cache: Cached<Memo<String, (tokio::time::Instant, Arc<Caller>)>>,
+    public_url: Arc<PublicUrl>,
+    clock: Clock,
+    is_team: bool,
+    audit: Arc<Audit>,
+}
+
+impl People {
+    pub(crate) fn new(base: &Base, audit: &Arc<Audit>) -> Arc<Self> {
+        Arc::new(People {
+            store: base.store.clone(),
+            vault: base.vault.clone(),
+            config: base.config.clone(),
+            cache: Cached::new(&base.cache),
+            public_url: base.public_url.clone(),
+            clock: base.clock.clone(),
+            is_team: base.is_team,
+            audit: audit.clone(),
+        })
+    }
+}
 
 impl Person {
     pub fn check(&self) -> Result<()> {
@@ -58,7 +92,7 @@ impl std::fmt::Display for Person {
     }
 }
 
-impl Gateway {
+impl People {
     pub async fn person(&self, name: &str) -> Result<Option<Person>> {
         self.store
             .one(sql!("SELECT record FROM people WHERE name = $1", name))
@@ -71,8 +105,19 @@ impl Gateway {
         self.person(name).await?.ok_or_else(|| Code::NotFound.error(format!("there is no user {name}")))
     }
 
-    pub(crate) async fn people(&self) -> Result<Vec<Person>> {
+    pub(crate) async fn everyone(&self) -> Result<Vec<Person>> {
         self.store.rows(sql!("SELECT record FROM people ORDER BY name")).await?.iter().map(|row| row.json(0)).collect()
+    }
+
+    /// The service accounts whose runs the caller confirms.
+    pub(crate) async fn accounts_of(&self, caller: &Caller) -> Result<Vec<String>> {
+        Ok(self
+            .everyone()
+            .await?
+            .into_iter()
+            .filter(|person| caller.confirms_for(person))
+            .map(|person| person.user)
+            .collect())
     }
 
     /// `by` is who the audit names. A disabled user is also signed out of every browser.
@@ -82,7 +127,7 @@ impl Gateway {
         if person.disabled || person.confirmers.is_some() {
             batch = batch.then(TokenKind::Session.end_all(&person.user));
         }
-        self.commit_change(batch, &mut Entry::of_change(by, "user set", person.to_string())).await
+        self.audit.commit_change(batch, &mut Entry::of_change(by, "user set", person.to_string())).await
     }
 
     /// An empty id removes it. It never undoes what an operator changes at the same moment.

@@ -17,7 +17,7 @@ use openidconnect::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use crate::Gateway;
+use super::People;
 use crate::audit::Entry;
 use crate::config::{Guarded, Oidc};
 use crate::policy::Person;
@@ -86,7 +86,7 @@ impl Provider {
     }
 }
 
-impl Gateway {
+impl People {
     /// The provider is asked for its keys at each sign-in, so a rotation needs no restart.
     async fn provider(&self) -> Result<(Provider, Client)> {
         let settings = self.config.current()?.config.oidc.clone();
@@ -100,7 +100,8 @@ impl Gateway {
         let issuer = IssuerUrl::new(provider.settings.issuer.clone()).map_err(failed)?;
         let metadata = CoreProviderMetadata::discover_async(issuer, &provider).await.map_err(failed)?;
         let secret = secret.map(|secret| ClientSecret::new(secret.expose_secret().to_owned()));
-        let back = RedirectUrl::new(format!("{}/sign-in/oidc/callback", self.public_url())).map_err(Error::internal)?;
+        let back =
+            RedirectUrl::new(format!("{}/sign-in/oidc/callback", self.public_url.get())).map_err(Error::internal)?;
         let client =
             CoreClient::from_provider_metadata(metadata, ClientId::new(provider.settings.client_id.clone()), secret);
         Ok((provider, client.set_redirect_uri(back)))
@@ -181,11 +182,12 @@ impl Gateway {
             if known.is_some() {
                 let ended = Batch::from(sql!("DELETE FROM credentials WHERE person = $1", &person.user))
                     .then(sql!("UPDATE people SET vouched_at = 0 WHERE name = $1", &person.user));
-                self.commit_change(
-                    ended,
-                    &mut Entry::of_change("(identity provider)", "token revoke", format!("all of {}", person.user)),
-                )
-                .await?;
+                self.audit
+                    .commit_change(
+                        ended,
+                        &mut Entry::of_change("(identity provider)", "token revoke", format!("all of {}", person.user)),
+                    )
+                    .await?;
             }
             let refusal = Code::Forbidden.error("you are in none of the groups that may use this gateway");
             return Err(self.failed_sign_in(&person.user, "oidc", refusal).await);
@@ -235,6 +237,6 @@ impl Gateway {
             user,
             &subject
         ));
-        self.commit_change(batch, &mut Entry::of_change(by, "user link", format!("{user} to {subject}"))).await
+        self.audit.commit_change(batch, &mut Entry::of_change(by, "user link", format!("{user} to {subject}"))).await
     }
 }

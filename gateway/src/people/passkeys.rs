@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 use webauthn_rs::prelude::{Passkey, PublicKeyCredential, RegisterPublicKeyCredential, Uuid};
 use webauthn_rs::{Webauthn, WebauthnBuilder};
 
-use super::BrowserUser;
-use crate::Gateway;
+use super::{BrowserUser, People};
 use crate::audit::Entry;
 use crate::store::{Batch, Param, sql};
 use crate::vault::sha256;
@@ -32,14 +31,14 @@ fn refused(cause: impl std::fmt::Display) -> Error {
     Code::LoginRequired.error(format!("the passkey was not accepted: {cause}"))
 }
 
-impl Gateway {
+impl People {
     /// A passkey belongs to a domain name, so a gateway that is known by an IP address has none.
     pub(crate) fn takes_passkeys(&self) -> bool {
-        self.is_team && url::Url::parse(&self.public_url()).is_ok_and(|url| url.domain().is_some())
+        self.is_team && url::Url::parse(&self.public_url.get()).is_ok_and(|url| url.domain().is_some())
     }
 
     fn webauthn(&self) -> Result<Webauthn> {
-        let url = url::Url::parse(&self.public_url()).map_err(Error::internal)?;
+        let url = url::Url::parse(&self.public_url.get()).map_err(Error::internal)?;
         let domain =
             url.domain().ok_or_else(|| Code::NotFound.error("passkeys need a public_url with a domain name"))?;
         WebauthnBuilder::new(domain, &url).and_then(|builder| builder.rp_name("Enact").build()).map_err(Error::internal)
@@ -108,11 +107,12 @@ impl Gateway {
 
     pub(crate) async fn remove_passkey(&self, user: &str, id: &str, by: &str) -> Result<()> {
         let remove = sql!("DELETE FROM passkeys WHERE id = $1 AND person = $2", id, user);
-        self.commit_change(
-            remove.into(),
-            &mut Entry::of_change(by, "passkey remove", format!("{} of {user}", shorten(id, 40))),
-        )
-        .await
+        self.audit
+            .commit_change(
+                remove.into(),
+                &mut Entry::of_change(by, "passkey remove", format!("{} of {user}", shorten(id, 40))),
+            )
+            .await
     }
 
     pub(crate) async fn ask_for_passkey(&self, user: &str) -> Result<Value> {

@@ -10,7 +10,7 @@ use enact_contract::{Code, Error, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
-use crate::Gateway;
+use super::People;
 use crate::audit::Entry;
 use crate::clock::millis;
 use crate::policy::{Caller, Terms, Token, TokenKind};
@@ -50,7 +50,7 @@ pub fn check_password(password: SecretString) -> Result<SecretString> {
         .ok_or_else(|| Error::invalid(format!("a password needs at least {SHORTEST_PASSWORD} characters")))
 }
 
-impl Gateway {
+impl People {
     /// A team's groups may come from the identity provider, and are read again at each sign-in.
     pub(crate) fn session_life(&self) -> Duration {
         Duration::from_secs(if self.is_team { 12 * 3600 } else { 30 * 24 * 3600 })
@@ -63,11 +63,12 @@ impl Gateway {
             move || Argon2::default().hash_password(password.expose_secret().as_bytes()).map(|hash| hash.to_string());
         let hash = tokio::task::spawn_blocking(hash).await.map_err(Error::internal)?.map_err(Error::internal)?;
         let batch = Batch::from(sql!("UPDATE people SET password = $2 WHERE name = $1", user, hash));
-        self.commit_change(
-            batch.then(TokenKind::Session.end_all(user)),
-            &mut Entry::of_change(by, "user password", user.to_owned()),
-        )
-        .await
+        self.audit
+            .commit_change(
+                batch.then(TokenKind::Session.end_all(user)),
+                &mut Entry::of_change(by, "user password", user.to_owned()),
+            )
+            .await
     }
 
     pub(crate) async fn password_hash(&self, user: &str) -> Result<Option<String>> {
@@ -104,7 +105,7 @@ impl Gateway {
         let user = if matches!(self.person(user).await, Ok(Some(_))) { user } else { "(unknown)" };
         let entry =
             Entry { outcome: Some(error.code.to_string()), ..Entry::of_change(user, "sign-in", means.to_owned()) };
-        self.record(&entry).await.err().unwrap_or(error)
+        self.audit.record(&entry).await.err().unwrap_or(error)
     }
 
     pub(crate) async fn sign_in_link(&self, user: &str) -> Result<SecretString> {

@@ -8,7 +8,7 @@ use enact_contract::{Code, Error, Result};
 use secrecy::SecretString;
 use tokio::time::Instant;
 
-use crate::Gateway;
+use super::People;
 use crate::api::ShortLived;
 use crate::audit::Entry;
 use crate::clock::millis;
@@ -41,7 +41,7 @@ impl TokenKind {
 }
 
 impl Token {
-    pub(super) fn insert(&self) -> Sql {
+    pub(crate) fn insert(&self) -> Sql {
         sql!(
             "INSERT INTO credentials (hash, kind, person, expires_at, id, created_at, parent, record) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
             &self.hash,
@@ -83,9 +83,9 @@ impl Token {
     }
 }
 
-impl Gateway {
+impl People {
     /// It holds once its `insert` is committed.
-    pub(super) fn mint(&self, kind: TokenKind, user: &str, expires_at: i64, terms: Terms) -> (Token, SecretString) {
+    pub(crate) fn mint(&self, kind: TokenKind, user: &str, expires_at: i64, terms: Terms) -> (Token, SecretString) {
         let secret = format!("enact_{kind}_{}", random_word::<40>());
         let hash = sha256(secret.as_bytes());
         let id = format!("{}_{}", &kind.to_string()[..1], &hash[..12]);
@@ -115,7 +115,8 @@ impl Gateway {
             terms.name.map(|name| enact_contract::text::shorten(name.trim(), 100)).filter(|name| !name.is_empty());
         let (token, secret) = self.mint(TokenKind::Token, user, expires_at, Terms { name, ..terms });
         let detail = format!("{} of {user}, until {}", token.id, timestamp(expires_at));
-        self.commit_change(token.insert().into(), &mut Entry::of_change(by, "token create", detail))
+        self.audit
+            .commit_change(token.insert().into(), &mut Entry::of_change(by, "token create", detail))
             .await
             .map(|()| secret)
     }
@@ -141,7 +142,7 @@ impl Gateway {
     /// A token takes the grants that were made with it along.
     pub(crate) async fn revoke(&self, token: &Token, entry: &mut Entry) -> Result<()> {
         entry.detail = Some(format!("{} of {}", token.id, token.user));
-        self.commit_change(sql!("DELETE FROM credentials WHERE hash = $1", &token.hash).into(), entry).await
+        self.audit.commit_change(sql!("DELETE FROM credentials WHERE hash = $1", &token.hash).into(), entry).await
     }
 
     /// For a revocation that is no command's.
@@ -171,12 +172,12 @@ impl Gateway {
             None => (sha256(secret.as_bytes()), i64::MAX),
         };
         let known = self.cache.known();
-        let caller = match known.callers.get(&hash).filter(|(read_at, _)| read_at.elapsed() < TRUSTED_FOR) {
+        let caller = match known.get(&hash).filter(|(read_at, _)| read_at.elapsed() < TRUSTED_FOR) {
             Some((_, caller)) => caller,
             None => {
                 let read_at = Instant::now();
                 let caller = Arc::new(self.holder(&hash).await?.ok_or_else(refused)?);
-                known.callers.keep(hash, (read_at, caller)).1
+                known.keep(hash, (read_at, caller)).1
             }
         };
         let is_good = |token: &Token| {

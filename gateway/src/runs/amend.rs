@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use enact_contract::apps::Import;
 use enact_contract::call::Call;
-use enact_contract::envelope::{Answer, Next};
+use enact_contract::envelope::Answer;
 use enact_contract::json::RawJson;
 use enact_contract::risk::Risk;
 use enact_contract::run::{Change, Preview};
@@ -17,9 +17,12 @@ use super::record::{Job, Work};
 use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
 use crate::Gateway;
+use crate::amended::{Amended, Registered};
 use crate::audit::{Entry, Event};
-use crate::builtins::Invocation;
-use crate::catalog::{Ground, Installation, Recalibration, verdict};
+use crate::calls::{Ground, verdict};
+use crate::catalog::{Installation, Recalibration};
+use crate::invocation::Invocation;
+use crate::learning::lessons_published;
 use crate::people::Standing;
 use crate::policy::Caller;
 use crate::store::{Batch, sql};
@@ -36,20 +39,6 @@ pub enum Amendment {
     Register { hook: String, import: Import },
     Import(Import),
     Bind { app: String, key: String, env: String, id: Option<String> },
-}
-
-/// What an amendment would do to the records as they now stand.
-#[derive(Default)]
-pub struct Amended {
-    pub batch: Batch,
-    pub changes: Vec<Change>,
-    /// Why a person must confirm it, where there is more to say than that it weakens a rule.
-    pub caution: Option<String>,
-    /// A plugin and its package, whose live smoke test must pass first.
-    pub smoked: Option<(String, String)>,
-    pub result: serde_json::Value,
-    pub warnings: Vec<String>,
-    pub next: Vec<Next>,
 }
 
 impl Gateway {
@@ -152,22 +141,26 @@ impl Gateway {
             .ok_or_else(|| Error::internal("the catalog has no revision"))?
             .get(0)?;
         self.cache.forget();
-        let amended = match amendment {
+        let mut amended = match amendment {
             Amendment::Install(_) | Amendment::Import(_) | Amendment::Bind { .. } if !asker.admin => {
                 Err(Code::Forbidden.error("only an admin may make this change"))
             }
-            Amendment::Install(installation) => self.plan_installation(installation).await,
-            Amendment::Publish(installation) => self.plan_publication(asker, installation).await,
+            Amendment::Install(installation) => self.catalog.plan_installation(installation).await,
+            Amendment::Publish(installation) => self.catalog.plan_publication(asker, installation).await,
             Amendment::Promote { name, version, goes_back } => {
-                self.plan_promotion(asker, name, version.as_deref(), *goes_back).await
+                self.catalog.plan_promotion(asker, name, version.as_deref(), *goes_back).await
             }
-            Amendment::Recalibrate(wanted) => self.plan_recalibration(asker, wanted).await,
-            Amendment::Remove(name) => self.plan_removal(asker, name).await,
-            Amendment::Stand(standing) => self.plan_standing(asker, by, standing).await,
-            Amendment::Register { hook, import } => self.plan_registration(hook, import).await,
-            Amendment::Import(import) => self.plan_import(import).await,
-            Amendment::Bind { app, key, env, id } => self.plan_binding(app, key, env, id.as_deref()).await,
+            Amendment::Recalibrate(wanted) => self.catalog.plan_recalibration(asker, wanted).await,
+            Amendment::Remove(name) => self.catalog.plan_removal(asker, name).await,
+            Amendment::Stand(standing) => self.people.plan_standing(asker, by, standing).await,
+            Amendment::Register { hook, import } => self.apps.plan_registration(hook, import).await,
+            Amendment::Import(import) => self.apps.plan_import(import).await,
+            Amendment::Bind { app, key, env, id } => self.apps.plan_binding(app, key, env, id.as_deref()).await,
         }?;
+        if let Some(Registered { name, version, package }) = &amended.registered {
+            let lessons = lessons_published(package, name, version, self.clock.now());
+            amended.batch = lessons.into_iter().fold(amended.batch, Batch::then);
+        }
         let guard = sql!("UPDATE catalog SET revision = CASE WHEN revision = $1 THEN revision + 1 END", revision);
         Ok(Amended { batch: Batch::from(guard).durable().and(amended.batch), ..amended })
     }
@@ -189,7 +182,7 @@ impl Gateway {
         run.mark_write();
         let entry = Entry { detail: Some(listed.join("; ")), ..run.entry(Event::Ended) };
         let applied = self.save(run, Some(entry), amended.batch).await;
-        self.records_changed().await;
+        self.cache.changed(&self.store).await;
         // Every daemon hears of it through its feed, and brings its user's skills up to date.
         self.announce(&run.user, true);
         self.wake(None);

@@ -6,12 +6,11 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::run::{Milestone, RunView, State};
 use enact_contract::{Code, Result};
 
-use super::Run;
 use super::record::Job;
+use super::{Part, Run};
 use crate::Gateway;
-use crate::access::Part;
 use crate::audit::{Entry, Event};
-use crate::builtins::Invocation;
+use crate::invocation::Invocation;
 use crate::policy::Caller;
 use crate::store::{Batch, Row, sql, word_list};
 
@@ -102,16 +101,16 @@ impl Gateway {
 
     pub(crate) async fn list_runs(self: &Arc<Self>, invocation: &Invocation<'_>) -> Result<Answer> {
         self.expire_overdue().await?;
-        let app = self.choose_app(invocation.call).await?.located.ok().map(|located| located.app.name.clone());
-        let listing = self.listing(invocation);
+        let app = self.apps.choose_app(invocation.call).await?.located.ok().map(|located| located.app.name.clone());
+        let listing = invocation.listing(&self.vault);
         let mut position: Position = listing.position()?.unwrap_or((app.is_none(), i64::MAX, String::new()));
         let caller = invocation.caller;
         let whose = match (invocation.args.get("all").is_true(), caller.admin) {
             (false, _) => Whose::Own(&caller.user),
             (true, true) => Whose::Shared { users: None, plugins: Vec::new() },
             (true, false) => Whose::Shared {
-                users: Some([self.accounts_of(caller).await?, vec![caller.user.clone()]].concat()),
-                plugins: self.maintained_by(caller).await?,
+                users: Some([self.people.accounts_of(caller).await?, vec![caller.user.clone()]].concat()),
+                plugins: self.catalog.maintained_by(caller).await?,
             },
         };
         let mut runs = Vec::new();

@@ -9,16 +9,15 @@ use enact_contract::run::{Milestone, State, Transition};
 use enact_contract::{Code, Error, Result};
 use serde::Deserialize;
 
-use super::Run;
 use super::driver::Start;
 use super::record::{Job, Progress};
+use super::{Part, Run};
 use crate::Gateway;
-use crate::access::Part;
 use crate::audit::{Entry, Event};
-use crate::calls::Target;
 use crate::people::BrowserUser;
 use crate::policy::{Caller, Subject, authorize};
 use crate::store::Batch;
+use crate::systems::Target;
 
 /// How long the click waits for the system, so that the next page can show the outcome.
 const BRIEFLY: Duration = Duration::from_millis(1500);
@@ -87,7 +86,9 @@ impl Gateway {
 
     /// Whoever asked for the run, with the rights that they have now.
     async fn asker_now(&self, run: &Run) -> Result<Option<Caller>> {
-        self.caller_now(&run.user, run.record.grant.as_ref().or(run.record.token.as_ref()).map(String::as_str)).await
+        self.people
+            .caller_now(&run.user, run.record.grant.as_ref().or(run.record.token.as_ref()).map(String::as_str))
+            .await
     }
 
     /// Marks the run confirmed, in memory, and gives the audit row that says so.
@@ -107,7 +108,7 @@ impl Gateway {
         let changed = |what: &str| Ok(Err(format!("{what} changed before it was confirmed")));
         let view = &run.record.view;
         let current =
-            self.command_for(caller, &view.command.split(' ').collect::<Vec<_>>(), Some(&progress.env)).await?;
+            self.catalog.command_for(caller, &view.command.split(' ').collect::<Vec<_>>(), Some(&progress.env)).await?;
         let Some(current) = current.filter(|current| current.usage.package == progress.package) else {
             return changed("the plugin");
         };
@@ -122,7 +123,7 @@ impl Gateway {
         }
         let mut subject = Subject { app: None, is_tied: progress.tie.0, strays: progress.tie.1.clone() };
         if let Some(name) = &view.app {
-            subject.app = Some(self.app_named(name).await?);
+            subject.app = Some(self.apps.app_named(name).await?);
         }
         if authorize(caller, target.action(&command, view.risk, &subject)).is_err() {
             return changed("your access");

@@ -22,9 +22,9 @@ use super::record::{Job, LEASE, Progress};
 use super::touched::Touch;
 use crate::Gateway;
 use crate::audit::{Entry, Event};
-use crate::calls::{Reached, Target, api_of};
+use crate::calls::Reached;
 use crate::store::{Batch, sql};
-use crate::systems::Sender;
+use crate::systems::{Sender, Target};
 
 /// Proof that a write's `sending` state and audit row are on disk.
 pub struct Recorded(());
@@ -89,7 +89,7 @@ impl Gateway {
         let command = if progress.as_write { command.as_write().map_or(command, Arc::new) } else { command };
         let mask = args::mask_of(&command.usage.args, &progress.scope.get("args"));
         let sender = Sender {
-            gateway: self.clone(),
+            systems: self.systems.clone(),
             user: run.user.clone(),
             trace: run.trace.clone(),
             command: command.usage.name.clone(),
@@ -187,14 +187,14 @@ impl Driver {
         let request = frozen.fill(step, &self.progress.scope)?;
         super::start::refuse_masked(&request, &self.progress.scope)?;
         // What filled a slot may lead to an API that nobody agreed to.
-        if let Some((_, caution)) = self.gateway.riskier_api(step, &request, self.run.record.view.risk).await? {
+        if let Some((_, caution)) = self.gateway.catalog.riskier_api(step, &request, self.run.record.view.risk).await? {
             return Err(Code::Forbidden.error(caution).into());
         }
         let target = self.target()?;
         let endpoint = target.endpoint(step);
         let _place = endpoint.enter().await?;
         let mut ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
-        if let Some((length, body)) = self.gateway.body_with_files(&request, &self.run.work.uploads).await? {
+        if let Some((length, body)) = self.gateway.spool.body_with_files(&request, &self.run.work.uploads).await? {
             if endpoint.site.auth.signs_bodies() {
                 return Err(Error::invalid(format!(
                     "{} signs each request's body, so it cannot be sent a file",
@@ -229,7 +229,7 @@ impl Driver {
         (self.progress.sending, self.run.record.is_sending) = (true, true);
         self.run.record.touched.push(touch);
         self.run.mark_write();
-        let entry = Entry { apis: vec![api_of(step)], ..self.run.entry(Event::Sending) };
+        let entry = Entry { apis: vec![step.api_name()], ..self.run.entry(Event::Sending) };
         self.save(Some(entry)).await.map(|()| Recorded(()))
     }
 

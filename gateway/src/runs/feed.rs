@@ -35,7 +35,7 @@ impl Gateway {
             cursor = rows.last().map_or(Ok(cursor), |last| last.get(3))?;
             let runs = self.feed_of(caller, &rows)?;
             let wake = self.stopping.run_until_cancelled(tokio::time::timeout_at(deadline, changed.changed()));
-            let catalog = self.catalog_stamp().await?;
+            let catalog = self.catalog.catalog_stamp().await?;
             if !runs.is_empty()
                 || known.is_some_and(|known| *known != *catalog)
                 || (rows.is_empty() && !matches!(wake.await, Some(Ok(_))))
@@ -43,7 +43,7 @@ impl Gateway {
                 // The wait may have outlasted the token.
                 if !runs.is_empty()
                     && let Some(token) = &caller.token
-                    && self.holder(&token.hash).await?.is_none()
+                    && self.people.holder(&token.hash).await?.is_none()
                 {
                     return Err(Code::LoginRequired.error("the token has expired or been revoked"));
                 }
@@ -66,13 +66,13 @@ impl Gateway {
         Ok(Changes {
             cursor: latest.map_or(Ok(0), |row| row.get(0))?,
             runs: self.feed_of(caller, &rows)?,
-            catalog: self.catalog_stamp().await?,
+            catalog: self.catalog.catalog_stamp().await?,
         })
     }
 
     /// Columns: the record, its wording, and when it expires. A grant hears of its own runs alone.
     fn feed_of(&self, caller: &Caller, rows: &[Row]) -> Result<Vec<RunView>> {
-        let mask = caller.grant().filter(|_| !rows.is_empty()).map(|_| self.address_mask()).transpose()?;
+        let mask = caller.grant().filter(|_| !rows.is_empty()).map(|_| self.config.address_mask()).transpose()?;
         let mut runs = Vec::new();
         for row in rows {
             let Record { view, grant, .. } = self.read_record(row)?;

@@ -27,7 +27,7 @@ impl Gateway {
             tokio::spawn(self.clone().listen());
             tokio::spawn(self.clone().follow_replicas());
             tokio::spawn(self.clone().deliver_notices());
-            tokio::spawn(self.clone().keep_sealing());
+            tokio::spawn(self.audit.clone().keep_sealing());
             self.runs.attention.notify_one();
         }
     }

@@ -1,5 +1,6 @@
 //! Every write is a run: frozen, confirmed where it must be, sent at most once, and followed to its end.
 
+mod access;
 mod amend;
 mod answer;
 mod commands;
@@ -28,7 +29,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-pub use self::amend::{Amended, Amendment};
+pub use self::access::Part;
+pub use self::amend::Amendment;
 pub use self::commands::Whose;
 pub use self::confirm::Decision;
 pub use self::driver::Recorded;

@@ -70,7 +70,7 @@ impl Gateway {
         let (mut resumable, mut claims) = (Vec::new(), Batch::default());
         for mut run in orphans {
             let command = match run.progress() {
-                Some(progress) => self.command_in(&progress.package, &run.record.view.command).await,
+                Some(progress) => self.catalog.command_in(&progress.package, &run.record.view.command).await,
                 None => Err(Code::Internal.error("its stored steps cannot be read")),
             };
             match command {

@@ -13,8 +13,7 @@ use super::Run;
 use super::record::Progress;
 use super::start::freeze_writes;
 use crate::Gateway;
-use crate::calls::Target;
-use crate::systems::Sender;
+use crate::systems::{Sender, Target};
 
 impl Gateway {
     /// The scope with the fresh replies, or what has changed. An error says nothing either way, so the run goes on waiting.
@@ -29,7 +28,7 @@ impl Gateway {
             return Ok(Ok(first.clone()));
         }
         let sender = Sender {
-            gateway: self.clone(),
+            systems: self.systems.clone(),
             user: run.user.clone(),
             trace: run.trace.clone(),
             command: command.usage.name.clone(),

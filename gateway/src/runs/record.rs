@@ -360,7 +360,7 @@ impl Gateway {
         if saved {
             (run.version, run.has_written) = (run.version + 1, false);
             if run.ended_at.is_some() {
-                self.discard(&run.work.uploads).await;
+                self.spool.discard(&run.work.uploads).await;
             }
             self.announce(&run.user, !run.record.view.is_direct());
         }

@@ -8,9 +8,8 @@ use enact_contract::envelope::Answer;
 use enact_contract::json::RawJson;
 use enact_contract::risk::Risk;
 use enact_contract::run::{Change, Preview};
-use enact_contract::secrets;
 use enact_contract::usage::Usage;
-use enact_contract::{Code, Result};
+use enact_contract::{Code, Result, secrets};
 
 use super::Run;
 use super::record::{Job, Work};

@@ -10,12 +10,11 @@ use enact_contract::run::{Milestone, Preview};
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result};
 
-use super::Run;
 use super::record::{Job, Work, select_runs};
 use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
+use super::{Part, Run};
 use crate::Gateway;
-use crate::access::Part;
 use crate::audit::{Entry, Event};
 use crate::policy::Caller;
 use crate::store::{Batch, sql};

@@ -53,7 +53,12 @@ impl Gateway {
         let permit = authorize(caller, plan.action())?;
         plan.check_flag(&permit, call)?;
         let needs_page = permit.owed() == Owed::Page;
-        let confirmed_by = if needs_page { self.confirmed_ahead(caller, &plan).await? } else { None };
+        // What has raised its risk above the command's own was not confirmed ahead.
+        let confirmed_by = if needs_page && plan.cautions.is_empty() {
+            self.people.confirmed_ahead(caller, (&command.usage.name, &plan.target.env), &plan.subject).await?
+        } else {
+            None
+        };
         let preview = Preview {
             risk: plan.risk,
             requests,
@@ -118,7 +123,7 @@ impl Gateway {
         for (step, write) in command.steps.iter().zip(&frozen) {
             let Some(write) = write else { continue };
             let outline = write.outline(step)?;
-            if let Some((risk, caution)) = self.riskier_api(step, &outline, plan.risk).await? {
+            if let Some((risk, caution)) = self.catalog.riskier_api(step, &outline, plan.risk).await? {
                 plan.raise(risk, caution);
             }
             refuse_masked(&outline, &plan.scope)?;

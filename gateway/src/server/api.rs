@@ -66,7 +66,7 @@ impl FromRequestParts<Server> for Bearer {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Server) -> Result<Self, Refusal> {
-        Ok(Bearer(server.gateway.bearer(token_in(&parts.headers)).await?))
+        Ok(Bearer(server.gateway.people.bearer(token_in(&parts.headers)).await?))
     }
 }
 
@@ -145,25 +145,25 @@ pub async fn upload(
 ) -> Reply {
     authorize(&caller, Action::Upload(&server.gateway.config.current()?.config))?;
     let chunks = body.into_data_stream().map_err(|_| Code::Cancelled.error("the upload was broken off"));
-    Ok(json(&server.gateway.upload(&caller, &file.trace, &file.name, chunks).await?))
+    Ok(json(&server.gateway.spool.upload(&caller, &file.trace, &file.name, chunks).await?))
 }
 
 pub async fn shorten_token(State(server): State<Server>, headers: HeaderMap) -> Reply {
-    Ok(json(&server.gateway.shorten_token(token_in(&headers)).await?))
+    Ok(json(&server.gateway.people.shorten_token(token_in(&headers)).await?))
 }
 
 /// Any token or grant may end itself.
 pub async fn revoke_token(State(server): State<Server>, Bearer(caller): Bearer) -> Reply {
     let revoke = async move {
         let token = caller.token.as_ref().expect("a bearer has a token");
-        server.gateway.revoke_by(token, &caller.user).await
+        server.gateway.people.revoke_by(token, &caller.user).await
     };
     Detached::new(&server.orphans, revoke).await?;
     Ok(json(&Response::Done))
 }
 
 pub async fn log_in(State(server): State<Server>, body: Body) -> Reply {
-    Ok(json(&server.gateway.try_login(read(body, MAX_UNTRUSTED_BYTES).await?).await?))
+    Ok(json(&server.gateway.people.try_login(read(body, MAX_UNTRUSTED_BYTES).await?).await?))
 }
 
 pub async fn register_app(

@@ -85,7 +85,7 @@ pub async fn metrics(State(server): State<Server>, Bearer(caller): Bearer) -> Re
             "Chat messages not sent yet",
             Some(count(sql!("SELECT COUNT(*) FROM outbox WHERE next_at IS NOT NULL")).await?),
         ),
-        ("audit_rows_unsealed", "Not in the hash chain yet", Some(gateway.unsealed_rows().await?)),
+        ("audit_rows_unsealed", "Not in the hash chain yet", Some(gateway.audit.unsealed_rows().await?)),
         ("settings_in_force", "0 while gateway.toml is broken", Some(gateway.config.problem().is_none().into())),
         ("quota_store_up", "0 while this replica limits alone", settings.quota.is_store_up().await.map(i64::from)),
     ];

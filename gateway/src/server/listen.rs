@@ -30,7 +30,7 @@ pub async fn serve(gateway: Arc<Gateway>, address: SocketAddr) -> Result<()> {
             return Err(Error::invalid("plain HTTP is served on loopback only")
                 .hint("add [tls] to gateway.toml; or, where a proxy ends TLS, set behind_proxy = true"));
         }
-        if !gateway.public_url().starts_with("https:") {
+        if !gateway.public_url.get().starts_with("https:") {
             return Err(Error::invalid("beyond loopback, gateway.toml needs a public_url that starts with https://"));
         }
     }
@@ -69,7 +69,7 @@ pub async fn serve(gateway: Arc<Gateway>, address: SocketAddr) -> Result<()> {
     server.orphans.close();
     tokio::time::timeout(DRAIN, server.orphans.wait()).await.ok();
     gateway.stop().await;
-    gateway.seal_audit().await.or_else(|error| {
+    gateway.audit.seal_audit().await.or_else(|error| {
         tracing::warn!("the audit was not sealed: {error}");
         Ok(())
     })

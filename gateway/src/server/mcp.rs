@@ -55,7 +55,7 @@ impl Server {
         unkept.sort_by(|a, b| a.0.user.cmp(&b.0.user));
         for batch in unkept.chunk_by(|a, b| a.0.user == b.0.user).flat_map(|own| own.chunks(MOST_RECORDS)) {
             let records = batch.iter().map(|(_, trace)| Record::Trace(Box::new(trace.clone()))).collect();
-            if let Err(error) = self.gateway.take_report(&batch[0].0, records).await {
+            if let Err(error) = self.gateway.learning.take_report(&batch[0].0, records).await {
                 tracing::warn!("{} traces were not kept: {error}", batch.len());
             }
         }

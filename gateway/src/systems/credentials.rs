@@ -50,7 +50,7 @@ impl Endpoint {
         let (basis, own) = match &self.site.auth.secret {
             Some(SecretSource::File(path)) => ((Stamp::of(&self.sources.path(path)), 0), None),
             Some(SecretSource::PerUser) => {
-                let own = sender.gateway.own_secret(&sender.user, &self.site).await?;
+                let own = sender.systems.own_secret(&sender.user, &self.site).await?;
                 let (given_at, own) =
                     own.ok_or_else(|| self.unconnected(&format!("{} has given none", sender.user)))?;
                 ((Stamp::default(), given_at), Some(own))
@@ -60,7 +60,7 @@ impl Endpoint {
         let slot = self.slot(sender);
         let mut cached = slot.lock().await;
         let is_good = |(known, credential): &&(Basis, Arc<Credential>)| {
-            *known == basis && credential.renew_at.is_none_or(|at| sender.gateway.clock.now() < at)
+            *known == basis && credential.renew_at.is_none_or(|at| sender.systems.clock.now() < at)
         };
         if let Some((_, credential)) = cached.as_ref().filter(is_good) {
             return Ok(credential.clone());
@@ -135,7 +135,7 @@ impl Endpoint {
             let mut refused = self.unconnected(&error.message);
             (refused.layer, refused.status, refused.sent) = (error.layer, error.status, error.sent);
             refused
-        } else if sender.gateway.is_team {
+        } else if sender.systems.is_team {
             error.hint(format!("{system} did not accept the gateway's credentials; tell the gateway's operator"))
         } else {
             error.hint(format!(

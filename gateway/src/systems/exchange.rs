@@ -18,8 +18,7 @@ use tracing::Instrument;
 use url::Url;
 
 use super::credentials::{Credential, Used};
-use super::{Endpoint, root_cause};
-use crate::Gateway;
+use super::{Endpoint, Systems, root_cause};
 use crate::runs::Recorded;
 use crate::vault::random;
 
@@ -31,7 +30,7 @@ const MAX_REDIRECTS: usize = 5;
 /// On whose behalf a request goes.
 #[derive(Clone)]
 pub struct Sender {
-    pub gateway: Arc<Gateway>,
+    pub systems: Arc<Systems>,
     pub user: String,
     pub trace: String,
     pub command: String,
@@ -143,7 +142,7 @@ impl Endpoint {
             }
             headers.extend(credential.header.clone());
             if let (Some(authenticator), Some(key)) = (&self.site.auth.authenticator, &credential.key) {
-                authenticator.sign(&mut outgoing, self, key, sender.gateway.clock.now())?;
+                authenticator.sign(&mut outgoing, self, key, sender.systems.clock.now())?;
             }
         }
         Ok(Ready { client, request: outgoing, credential })
@@ -351,6 +350,6 @@ impl Endpoint {
 impl Sender {
     fn timed(&self, step: &Step, reply: Result<&Reply, &Error>, started: std::time::Instant) {
         let status = reply.map_or_else(|error| error.status, |reply| Some(reply.status));
-        self.gateway.stopwatches.note(&self.trace, step, status, started);
+        self.systems.stopwatches.note(&self.trace, step, status, started);
     }
 }

@@ -4,9 +4,14 @@ mod auth;
 mod connections;
 mod credentials;
 mod exchange;
+mod outlet;
 mod own;
+mod settings;
 mod sources;
+mod target;
+mod timing;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use enact_contract::envelope::Answer;
@@ -18,11 +23,18 @@ pub use self::auth::Auth;
 pub use self::connections::{Connections, certificates_in, read_pem, root_cause};
 pub(crate) use self::credentials::Secret;
 pub(crate) use self::exchange::{Sender, compression_of, headers_of};
+pub(crate) use self::outlet::Outlet;
+pub(crate) use self::settings::{ConfigFile, Settings};
 pub(crate) use self::sources::Sources;
 pub use self::sources::{Secrets, secret_text};
-use crate::Gateway;
+pub(crate) use self::target::Target;
+use self::timing::{Stopwatch, Stopwatches};
+use crate::cache::{Cache, Cached, Memo};
+use crate::clock::Clock;
 use crate::config::Site;
 use crate::policy::Caller;
+use crate::store::Store;
+use crate::vault::Vault;
 
 /// How long a request waits for one of those in flight to end.
 const LONGEST_QUEUE: Duration = Duration::from_secs(1);
@@ -66,7 +78,45 @@ impl Endpoint {
     }
 }
 
-impl Gateway {
+/// Owns the users' own credentials, and has what every request needs.
+pub struct Systems {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    config: Arc<ConfigFile>,
+    cache: Cached<Known>,
+    clock: Clock,
+    is_team: bool,
+    stopwatches: Stopwatches,
+}
+
+/// Users' own credentials, by user and account, with when each was given.
+type Known = Memo<(String, String), Option<(i64, Secret)>>;
+
+impl Systems {
+    pub(crate) fn new(
+        store: &Arc<Store>,
+        vault: &Arc<Vault>,
+        config: &Arc<ConfigFile>,
+        cache: &Arc<Cache>,
+        clock: &Clock,
+        is_team: bool,
+    ) -> Arc<Self> {
+        Arc::new(Systems {
+            store: store.clone(),
+            vault: vault.clone(),
+            config: config.clone(),
+            cache: Cached::new(cache),
+            clock: clock.clone(),
+            is_team,
+            stopwatches: Stopwatches::default(),
+        })
+    }
+
+    /// Times the requests of the call with this trace.
+    pub(crate) fn stopwatch<'a>(&'a self, trace: &'a str) -> Stopwatch<'a> {
+        self.stopwatches.start(trace)
+    }
+
     pub(crate) async fn list_systems(&self, caller: &Caller) -> Result<Answer> {
         let mut items = Vec::new();
         for site in self.config.current()?.config.sites().collect::<Vec<_>>() {

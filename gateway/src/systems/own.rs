@@ -1,16 +1,12 @@
 //! `system connect`: a user's own credentials for a system, encrypted at rest.
 
-use enact_contract::envelope::Answer;
 use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Result};
 use secrecy::ExposeSecret;
-use serde_json::json;
 
-use super::{Secret, secret_text};
-use crate::Gateway;
-use crate::audit::Entry;
-use crate::builtins::Invocation;
+use super::{Secret, Systems, secret_text};
 use crate::config::Site;
+use crate::invocation::Invocation;
 use crate::store::{Batch, sql};
 
 /// A sealed secret opens only for its own user and address.
@@ -18,7 +14,7 @@ fn context(user: &str, account: &str) -> String {
     format!("connection {user} {account}")
 }
 
-impl Gateway {
+impl Systems {
     /// With when it was given.
     pub(super) async fn own_secret(&self, user: &str, site: &Site) -> Result<Option<(i64, Secret)>> {
         let account = site.account();
@@ -30,10 +26,11 @@ impl Gateway {
             let given_at = row.get(0)?;
             Ok(opened.map(|(username, text)| (given_at, Secret { username, text: text.into() })))
         };
-        self.cache.known().connections.or_load((user.to_owned(), account.clone()), load).await
+        self.cache.known().or_load((user.to_owned(), account.clone()), load).await
     }
 
-    pub(crate) async fn connect_system(&self, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
+    /// The site that the call is for, and the change that stores or removes the caller's secret for it.
+    pub(crate) fn plan_connection(&self, invocation: &Invocation<'_>) -> Result<(Site, Batch)> {
         let (user, site) = (&invocation.caller.user, self.site_to_connect(invocation)?);
         let (account, removes) = (site.account(), invocation.args.get("remove").is_true());
         let change = match invocation.call.files.first() {
@@ -48,13 +45,7 @@ impl Gateway {
             }
             _ => return Err(Error::invalid("give either --secret-stdin or --remove")),
         };
-        let mut answer = Answer::new(&json!({"name": site.system, "env": site.env, "connected": !removes}));
-        answer.meta.dry_run = invocation.call.dry_run;
-        if !invocation.call.dry_run {
-            entry.detail = Some(format!("{} {} in {}", if removes { "left" } else { "system" }, site.system, site.env));
-            self.commit_change(Batch::from(change), entry).await?;
-        }
-        Ok(answer)
+        Ok((site, change.into()))
     }
 
     fn site_to_connect(&self, invocation: &Invocation<'_>) -> Result<Site> {

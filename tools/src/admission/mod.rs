@@ -12,15 +12,14 @@ use enact_contract::manifest::{MANIFEST_FILE, Manifest, Package};
 use enact_contract::text::count;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Result};
-use enact_gateway::api::{Request, Response};
-use serde::Serialize;
-use serde_json::json;
-
 use enact_daemon::commands::files::package_at;
 use enact_daemon::findings::{commands_of, judged, listed};
 use enact_daemon::host::Host;
 use enact_daemon::session::{Outcome, Session};
 use enact_daemon::views::{self, Emphasis, Style};
+use enact_gateway::api::{Request, Response};
+use serde::Serialize;
+use serde_json::json;
 
 #[derive(Serialize)]
 struct Test {

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 use enact_authoring::mock::Received;
 use enact_contract::Result;
 use enact_contract::manifest::{Filled, Manifest, Package};
+use enact_daemon::host::Host;
 use serde_json::json;
 
 use crate::mock;
 use crate::rehearsal::{AppTypes, Plugins, Rehearsal, Said};
 use crate::scratch::Scratch;
-use enact_daemon::host::Host;
 
 /// An app with no bindings, so that an example may name any id; and one with all that the commands read.
 pub const APPS: [&str; 2] = ["shop", "bound"];

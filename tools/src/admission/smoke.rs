@@ -10,9 +10,9 @@ use enact_contract::manifest::{Command, Example, MANIFEST_FILE, Manifest, Packag
 use enact_contract::risk::Effect;
 use enact_contract::text::shorten;
 use enact_contract::{Result, args};
+use enact_daemon::host::Host;
 
 use super::playback::{APPS, Performance, Playback};
-use enact_daemon::host::Host;
 
 #[derive(Default)]
 pub struct Tried {

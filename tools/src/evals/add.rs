@@ -8,11 +8,10 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::{EVALS_FOLDER, is_name};
 use enact_contract::{Code, Error, Layer, Result};
-use serde_json::json;
-
 use enact_daemon::commands::files::own_package;
 use enact_daemon::disk::replace;
 use enact_daemon::session::Session;
+use serde_json::json;
 
 pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     let (host, args, folder) = (&session.host, &call.args, call.args.get("source").text());

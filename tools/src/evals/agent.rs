@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use enact_authoring::evals::Task;
 use enact_contract::{Code, Error, Layer, Result};
+use enact_daemon::host::own_environment;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::scratch::{self, Scratch};
-use enact_daemon::host::own_environment;
 
 /// The repository's folder.
 pub const FOLDER: &str = "shop";

@@ -15,6 +15,10 @@ use enact_contract::json::Json;
 use enact_contract::manifest::{EVALS_FOLDER, Package, is_name};
 use enact_contract::text::{count, decode, duration, nearest};
 use enact_contract::{Code, Error, Layer, Result};
+use enact_daemon::commands::files::files_at;
+use enact_daemon::disk::replace;
+use enact_daemon::session::{Outcome, Session};
+use enact_daemon::views::{CLEAR_LINE, Style};
 use futures_util::StreamExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -22,10 +26,6 @@ use tokio_util::task::TaskTracker;
 pub use self::add::add;
 use self::trial::Assignment;
 use crate::rehearsal::{AppTypes, Plugins};
-use enact_daemon::commands::files::files_at;
-use enact_daemon::disk::replace;
-use enact_daemon::session::{Outcome, Session};
-use enact_daemon::views::{CLEAR_LINE, Style};
 
 pub async fn run(session: &Session, args: &Json) -> Result<Outcome> {
     let mut sources: Vec<String> = args.get("sources").texts();

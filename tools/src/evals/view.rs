@@ -3,9 +3,8 @@
 use enact_authoring::evals::{Report, Score, Tally};
 use enact_contract::json::Json;
 use enact_contract::text::{count, shorten, visible};
-use serde_json::json;
-
 use enact_daemon::views::{self, Emphasis, Style};
+use serde_json::json;
 
 fn row(task: &str, score: &Score) -> serde_json::Value {
     let (now, percent) = (&score.tally, |share: f64| (share * 100.0).round());

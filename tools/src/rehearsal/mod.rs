@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 
 use enact_contract::envelope::EXIT_OPEN;
 use enact_contract::{Error, Result};
+use enact_daemon::host::SETTINGS_FILE;
 use serde_json::{Value, json};
 
 pub use self::plugins::{AppTypes, Plugins};
 pub use self::stand_in::StandIn;
 use crate::scratch::{self, Scratch};
-use enact_daemon::host::SETTINGS_FILE;
 
 /// A run that is still open after this many answers is left so.
 const MOST_WAITS: usize = 8;

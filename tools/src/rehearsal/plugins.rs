@@ -2,11 +2,10 @@
 
 use enact_contract::Result;
 use enact_contract::manifest::{Blob, Command, MANIFEST_FILE, Manifest, Package};
-use enact_gateway::api::{Request, Response};
-use serde_json::Value;
-
 use enact_daemon::commands::files;
 use enact_daemon::host::Host;
+use enact_gateway::api::{Request, Response};
+use serde_json::Value;
 
 #[derive(Default)]
 pub struct Plugins {

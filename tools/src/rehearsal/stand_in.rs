@@ -9,12 +9,11 @@ use enact_contract::json::Json;
 use enact_contract::risk::Effect;
 use enact_contract::run::RunView;
 use enact_contract::{Error, Result};
+use enact_daemon::host::{Host, Mode};
 use enact_gateway::systems::Connections;
 use enact_proto::Home;
 use secrecy::ExposeSecret;
 use tokio::sync::OnceCell;
-
-use enact_daemon::host::{Host, Mode};
 
 pub struct StandIn {
     host: Arc<Host>,

@@ -38,7 +38,7 @@ pub async fn list(visit: Visit) -> Page {
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Page {
     let (gateway, named) = (&visit.gateway, || Json::object([("name", name.as_str().into())]));
     let plugin = visit.data("plugin show", named()).await?;
-    let maintains = gateway.check_maintainer(visit.caller(), &name, None).await.is_ok();
+    let maintains = gateway.catalog.check_maintainer(visit.caller(), &name, None).await.is_ok();
     let mut parts = Vec::new();
     if maintains {
         let (report, top) = visit.charted(Whose::Skill(&name)).await?;
@@ -48,7 +48,7 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Page {
             Cell::text(user).to(&format!("/traces?skill={name}&user="), user)
         }));
     }
-    let usages = gateway.usages(visit.caller(), std::slice::from_ref(&name)).await?;
+    let usages = gateway.catalog.usages(visit.caller(), std::slice::from_ref(&name)).await?;
     let commands = usages
         .iter()
         .map(|usage| vec![Cell::code(&usage.name), Cell::text(&usage.summary), Cell::tag(usage.risk.to_string())]);

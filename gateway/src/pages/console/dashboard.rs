@@ -54,7 +54,7 @@ impl Visit {
         let link = |(name, label, _)| {
             if name == chosen { Cell::text(t(label)) } else { Cell::text(t(label)).to("?period=", name) }
         };
-        let report = self.gateway.usage(whose, period).await?;
+        let report = self.gateway.learning.usage(whose, period).await?;
         let label = |start: i64| {
             if period == Period::DAY {
                 format!("{} UTC", timestamp(start)[5..16].replace('T', " "))
@@ -109,7 +109,7 @@ pub async fn show(visit: Visit) -> Page {
         ];
         (std::cmp::Reverse(counts.calls + counts.shows), row)
     };
-    let mut skills: Vec<_> = visit.gateway.skill_names().await?.into_iter().map(skill).collect();
+    let mut skills: Vec<_> = visit.gateway.catalog.skill_names().await?.into_iter().map(skill).collect();
     skills.sort_by_key(|(uses, _)| *uses);
     let tables = [
         breakdown("By plugin", &report.what, |name| Cell::code(name).to("/catalog/", name)),

@@ -33,8 +33,8 @@ pub async fn list(visit: Visit) -> Page {
 
 pub async fn show(visit: Visit, Path(id): Path<String>) -> Page {
     let gateway = &visit.gateway;
-    let proposal = gateway.proposal(visit.caller(), &id).await?;
-    let (heat, effect) = (gateway.heat_of(&id).await?, gateway.effect_of(&proposal).await?);
+    let proposal = gateway.learning.proposal(visit.caller(), &id).await?;
+    let (heat, effect) = (gateway.learning.heat_of(&id).await?, gateway.learning.effect_of(&proposal).await?);
     let mut parts = vec![Part::Facts(vec![
         ("State", Cell::tag(&proposal.state)),
         (
@@ -83,7 +83,7 @@ pub async fn show(visit: Visit, Path(id): Path<String>) -> Page {
             )
         }));
     }
-    let notes = gateway.notes_on(&id).await?.into_iter();
+    let notes = gateway.learning.notes_on(&id).await?.into_iter();
     let rows = notes.map(|note| {
         vec![Cell::time(timestamp(note.at)), Cell::text(note.user), Cell::text(note.problem), Cell::text(note.fix)]
     });
@@ -98,6 +98,10 @@ pub struct Decision {
 }
 
 pub async fn decide(visit: Visit, Path(id): Path<String>, axum::Form(decision): axum::Form<Decision>) -> Page {
-    visit.gateway.decide_proposal(&visit.person, &id, (decision.r#do == "approve").then_some(&decision.lesson)).await?;
+    visit
+        .gateway
+        .learning
+        .decide_proposal(&visit.person, &id, (decision.r#do == "approve").then_some(&decision.lesson))
+        .await?;
     Ok(Redirect::to(&format!("/proposals/{id}")).into_response())
 }

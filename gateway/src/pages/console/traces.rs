@@ -51,7 +51,7 @@ pub async fn list(visit: Visit) -> Page {
 }
 
 pub async fn show(visit: Visit, Path(id): Path<String>) -> Page {
-    let trace = Json::of(&visit.gateway.show_trace(visit.caller(), &id).await?);
+    let trace = Json::of(&visit.gateway.learning.show_trace(visit.caller(), &id).await?);
     let text = |key: &str| said(&trace, key);
     let time = |part| Cell::text(format!("{} ms", trace.at(["time_ms", part]).text()));
     let mut parts = vec![Part::Facts(vec![
@@ -91,7 +91,7 @@ pub async fn show(visit: Visit, Path(id): Path<String>) -> Page {
         "None was sent.",
     ));
 
-    let steps = visit.gateway.conversation(visit.caller(), &text("user"), &text("conversation")).await?;
+    let steps = visit.gateway.learning.conversation(visit.caller(), &text("user"), &text("conversation")).await?;
     for (index, turn) in turns_of(&steps).enumerate() {
         let failed = turn.iter().filter(|(_, step)| step.has("fault")).count();
         let seconds = turn.last().map_or(0, |last| last.0 - turn[0].0) / 1000;

@@ -31,7 +31,7 @@ impl SignIn<'_> {
     pub(super) fn issued(&self, mut credential: Credential, token: &str, seconds: Json) -> Credential {
         let life = seconds.text().parse::<u32>().map_or(UNSTATED_LIFE, |seconds| Duration::from_secs(seconds.into()));
         credential.mask.add(token);
-        credential.renew_at = Some(self.sender.gateway.clock.after(life.mul_f32(0.8)));
+        credential.renew_at = Some(self.sender.systems.clock.after(life.mul_f32(0.8)));
         credential
     }
 

@@ -55,7 +55,7 @@ impl Jwt {
 
         let key_id = self.key_id.clone().or_else(|| account.get("private_key_id").some_text());
         let head = json!({"alg": key.algorithm(), "typ": "JWT", "kid": key_id});
-        let now = sign_in.sender.gateway.clock.now() / 1000;
+        let now = sign_in.sender.systems.clock.now() / 1000;
         let audience = self.audience.as_deref().unwrap_or(self.token_url.0.as_str());
         let claims = json!({
             "iss": issuer, "sub": self.subject, "aud": audience, "scope": self.scope,

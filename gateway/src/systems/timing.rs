@@ -27,11 +27,7 @@ impl Stopwatches {
     pub fn note(&self, trace: &str, step: &Step, status: Option<u16>, started: Instant) {
         let mut all = self.0.lock().expect("no holder panics");
         if let Some(requests) = all.get_mut(trace).filter(|requests| requests.len() < MOST_REQUESTS) {
-            requests.push(SystemCall {
-                api: crate::calls::api_of(step),
-                status,
-                micros: started.elapsed().as_micros() as u64,
-            });
+            requests.push(SystemCall { api: step.api_name(), status, micros: started.elapsed().as_micros() as u64 });
         }
     }
 }

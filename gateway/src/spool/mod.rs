@@ -1,5 +1,7 @@
 //! Where uploaded files wait, as encrypted blocks: in the data folder, or in PostgreSQL where every replica finds them.
 
+mod uploads;
+
 use std::fs::{DirEntry, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -12,10 +14,29 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use tempfile::NamedTempFile;
 
-use crate::Gateway;
-use crate::clock::millis;
+use crate::base::Base;
+use crate::clock::{Clock, millis};
 use crate::store::{Store, sql};
-use crate::vault::SEAL_BYTES;
+use crate::vault::{SEAL_BYTES, Vault};
+
+/// Files that wait, encrypted, to be sent.
+pub struct Spool {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    clock: Clock,
+    data: PathBuf,
+}
+
+impl Spool {
+    pub(crate) fn new(base: &Base) -> Arc<Self> {
+        Arc::new(Spool {
+            store: base.store.clone(),
+            vault: base.vault.clone(),
+            clock: base.clock.clone(),
+            data: base.data.clone(),
+        })
+    }
+}
 
 /// Sealed one by one. A multiple of three, so that each can be put in base64 by itself.
 pub const BLOCK_BYTES: usize = 3 << 16;
@@ -28,7 +49,7 @@ pub type Blocks = BoxStream<'static, io::Result<Vec<u8>>>;
 
 /// A file on its way in. Every block but the last is whole.
 pub struct Spooling<'a> {
-    gateway: &'a Gateway,
+    spool: &'a Spool,
     pub id: String,
     blocks: i64,
     /// None where the blocks go to the database.
@@ -37,20 +58,20 @@ pub struct Spooling<'a> {
 
 impl Spooling<'_> {
     pub async fn keep(&mut self, block: &[u8]) -> Result<()> {
-        let gateway = self.gateway;
-        let sealed = gateway.vault.seal_bytes(&format!("{} {}", self.id, self.blocks), block.to_vec());
+        let spool = self.spool;
+        let sealed = spool.vault.seal_bytes(&format!("{} {}", self.id, self.blocks), block.to_vec());
         self.blocks += 1;
         match &mut self.file {
-            Some(file) => file.write_all(&sealed).map_err(|cause| crate::disk::unusable(&gateway.spool(), cause)),
+            Some(file) => file.write_all(&sealed).map_err(|cause| crate::disk::unusable(&spool.spool(), cause)),
             None => {
                 let text = "INSERT INTO upload_blocks VALUES ($1, $2, $3, $4)";
-                gateway.store.commit(sql!(text, &self.id, self.blocks - 1, gateway.clock.now(), sealed).into()).await
+                spool.store.commit(sql!(text, &self.id, self.blocks - 1, spool.clock.now(), sealed).into()).await
             }
         }
     }
 
     pub fn finish(self) -> Result<String> {
-        let folder = self.gateway.spool();
+        let folder = self.spool.spool();
         self.file
             .map(|file| file.persist(folder.join(&self.id)))
             .transpose()
@@ -76,7 +97,7 @@ pub async fn holds_files(store: &Store, data: &Path) -> Result<bool> {
     Ok(spooled_files(store, data).await?.iter().any(|(is_held, _)| *is_held))
 }
 
-impl Gateway {
+impl Spool {
     fn spool(&self) -> PathBuf {
         self.data.join(FOLDER)
     }
@@ -89,7 +110,7 @@ impl Gateway {
             NamedTempFile::new_in(self.spool()).map_err(|cause| crate::disk::unusable(&self.spool(), cause))
         };
         let file = self.store.postgres().is_none().then(create).transpose()?;
-        Ok(Spooling { gateway: self, id: format!("{trace}.{}", crate::vault::random_word::<12>()), blocks: 0, file })
+        Ok(Spooling { spool: self, id: format!("{trace}.{}", crate::vault::random_word::<12>()), blocks: 0, file })
     }
 
     /// It fails now, and not midway, if any of the file is missing.
@@ -109,9 +130,9 @@ impl Gateway {
                 .error(format!("the gateway's copy of {} is gone", upload.shown.name))
                 .hint("run the command again"));
         }
-        let (gateway, id) = (self.clone(), upload.id.clone());
+        let (spool, id) = (self.clone(), upload.id.clone());
         let block = move |index: u64| {
-            let (gateway, id, file) = (gateway.clone(), id.clone(), file.clone());
+            let (spool, id, file) = (spool.clone(), id.clone(), file.clone());
             async move {
                 let mut sealed = Vec::with_capacity(BLOCK_BYTES + SEAL_BYTES);
                 if let Some(file) = file {
@@ -122,10 +143,10 @@ impl Gateway {
                         &id,
                         index.cast_signed()
                     );
-                    let row = gateway.store.one(query).await.map_err(io::Error::other)?;
+                    let row = spool.store.one(query).await.map_err(io::Error::other)?;
                     sealed = row.and_then(|row| row.get(0).ok()).unwrap_or_default();
                 }
-                gateway
+                spool
                     .vault
                     .unseal_bytes(&format!("{id} {index}"), sealed)
                     .ok_or_else(|| io::Error::other("a spooled file is damaged"))

@@ -1,16 +1,15 @@
 //! The settings in force: read when the file changes, and kept when a change breaks it.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use enact_contract::mask::Mask;
 use enact_contract::{Error, Result};
 
-use super::Config;
-use crate::notify::Outlet;
+use super::{Endpoint, Outlet, Secrets, Sources};
+use crate::config::{Config, Stamp};
 use crate::quota::Quota;
-use crate::systems::{Endpoint, Secrets, Sources};
 
 /// A version of the file, with the connections and counters that belong to it.
 pub(crate) struct Settings {
@@ -32,18 +31,6 @@ struct Loaded {
     stamp: Option<Stamp>,
     settings: Option<Arc<Settings>>,
     problem: Option<Error>,
-}
-
-/// Differs once a file has been changed, replaced or removed.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Stamp(u64, u64, i64, i64);
-
-impl Stamp {
-    pub fn of(path: &Path) -> Self {
-        std::fs::metadata(path)
-            .map(|file| Stamp(file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-            .unwrap_or_default()
-    }
 }
 
 impl ConfigFile {
@@ -95,6 +82,21 @@ impl ConfigFile {
     pub fn current(&self) -> Result<Arc<Settings>> {
         let loaded = self.refreshed();
         loaded.settings.clone().ok_or_else(|| loaded.problem.clone().expect("a file is read or has a problem"))
+    }
+
+    /// Hides every system's address, for what goes to a grant.
+    pub fn address_mask(&self) -> Result<Mask> {
+        let mut mask = Mask::default();
+        for endpoint in self.current()?.endpoints.values().flatten() {
+            let site = &endpoint.site;
+            let hosts = [site.url.authority(), site.url.host_str().unwrap_or_default()];
+            let hosts = hosts.into_iter().chain(site.allowed_hosts.iter().map(|host| host.trim_start_matches("*.")));
+            // A host of one word, as containers have, would be masked in ordinary text too.
+            hosts.for_each(|host| {
+                mask.add(&if host.contains(['.', ':']) { host.to_owned() } else { format!("//{host}") })
+            });
+        }
+        Ok(mask)
     }
 
     /// Why the file, as it stood when it was last looked at, is not in force.

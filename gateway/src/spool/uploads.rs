@@ -16,11 +16,11 @@ use enact_contract::{Code, Error, Result};
 use futures_util::{Stream, StreamExt};
 use ring::digest;
 
-use crate::Gateway;
+use super::Spool;
 use crate::policy::Caller;
 use crate::spool::{BLOCK_BYTES, Blocks};
 
-impl Gateway {
+impl Spool {
     /// Spools a file for the call with this trace, and gives the ticket that the call names it by.
     pub async fn upload(
         &self,

@@ -16,10 +16,9 @@ use serde::Serialize;
 use super::drift::drift;
 use crate::Gateway;
 use crate::audit::Entry;
-use crate::builtins::Invocation;
-use crate::calls::Target;
-use crate::config::Settings;
+use crate::invocation::Invocation;
 use crate::policy::Caller;
+use crate::systems::{Settings, Target};
 
 const MOST_EXAMPLES: usize = 50;
 /// Of the reads that need no argument, for a plugin without examples.
@@ -101,7 +100,7 @@ pub fn verdict(plugin: &str, tried: &[Tried]) -> Result<Vec<String>> {
 impl Gateway {
     pub(crate) async fn smoke_plugin(self: &Arc<Self>, invocation: &Invocation<'_>) -> Result<Answer> {
         let name = invocation.given("name");
-        let installed = self.plugin(&name, Code::NotFound).await?;
+        let installed = self.catalog.plugin(&name, Code::NotFound).await?;
         let package =
             invocation.text("digest").or(installed.trial.clone()).unwrap_or_else(|| installed.package.clone());
         if package != installed.package && Some(&package) != installed.trial.as_ref() {
@@ -141,7 +140,7 @@ impl Gateway {
         (package, is_on_trial): (&str, bool),
         ground: Ground<'_>,
     ) -> Result<Vec<Tried>> {
-        let mut commands = self.commands_of(package, true, &*self.calibrations().await?).await?;
+        let mut commands = self.catalog.commands_of(package, true, &*self.catalog.calibrations().await?).await?;
         let is_plain_read = |command: &Command| {
             command.usage.risk == Risk::Low && command.download.is_none() && command.stage.is_none()
         };

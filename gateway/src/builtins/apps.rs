@@ -1,0 +1,91 @@
+//! The ways in which apps change: `app import`, `app bind`, and a system's signed hook.
+
+use std::sync::Arc;
+
+use enact_contract::apps::{ANY_ENVIRONMENT, Import};
+use enact_contract::call::Call;
+use enact_contract::envelope::Answer;
+use enact_contract::{Code, Error, Result, builtins};
+use ring::hmac;
+use secrecy::ExposeSecret;
+
+use crate::Gateway;
+use crate::audit::Entry;
+use crate::invocation::Invocation;
+use crate::policy::Caller;
+use crate::runs::Amendment;
+
+/// How far a signature's time may be from the gateway's.
+const SECONDS_OFF: u64 = 300;
+
+impl Gateway {
+    pub(crate) async fn import_apps(
+        self: &Arc<Self>,
+        invocation: &Invocation<'_>,
+        entry: &mut Entry,
+    ) -> Result<Answer> {
+        let files: Vec<_> = invocation.call.files.iter().map(|(name, blob)| (name.clone(), blob.0.clone())).collect();
+        let import = tokio::task::spawn_blocking(move || Import::read(&files)).await.map_err(Error::internal)??;
+        self.amend(invocation, Amendment::Import(import), entry).await
+    }
+
+    pub(crate) async fn bind_app(self: &Arc<Self>, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
+        let (key, id) = (invocation.given("key").to_lowercase(), invocation.text("id"));
+        if id.is_some() == invocation.args.get("remove").is_true() {
+            return Err(Error::invalid("give either an id or --remove"));
+        }
+        if key.is_empty() || key.contains(['.', '=', ' ']) {
+            return Err(Error::invalid("a binding's name is one word")
+                .hint("give the id after it, and an environment with --env"));
+        }
+        let app = self.apps.choose_app(invocation.call).await?.located?.app.name.clone();
+        entry.app = Some(app.clone());
+        let env = invocation.call.env.as_deref().unwrap_or(ANY_ENVIRONMENT).to_lowercase();
+        let known: Vec<String> =
+            self.config.current()?.config.sites().map(|site| site.env).chain([ANY_ENVIRONMENT.to_owned()]).collect();
+        if id.is_some() && !known.contains(&env) {
+            let near = enact_contract::text::nearest(&env, known.iter().map(String::as_str))
+                .map(|near| format!("--env {near}"));
+            return Err(Error::invalid(format!("no system has an environment \"{env}\""))
+                .suggest(near, "add it first, with `enact system add NAME --env`"));
+        }
+        self.amend(invocation, Amendment::Bind { app, key, env, id }, entry).await
+    }
+
+    pub(crate) async fn register_app(
+        self: &Arc<Self>,
+        hook: &str,
+        (seconds, signature): (i64, &str),
+        body: &[u8],
+    ) -> Result<Answer> {
+        let settings = self.config.current()?;
+        let refused = || Code::LoginRequired.error("the signature is missing, wrong or more than five minutes off");
+        let secret = self.config.sources.read(&settings.config.hooks.get(hook).ok_or_else(refused)?.get_ref().secret);
+        let secret = secret
+            .inspect_err(|error| tracing::error!("the secret of hook {hook} is not available: {error}"))
+            .map_err(|_| refused())?;
+        // Comparing through a second HMAC takes the same time wherever the two differ.
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &crate::vault::random::<32>());
+        let expected = hmac::sign(&key, crate::notify::signature(secret.expose_secret(), seconds, body).as_bytes());
+        if hmac::verify(&key, signature.as_bytes(), expected.as_ref()).is_err()
+            || seconds.abs_diff(self.clock.now() / 1000) > SECONDS_OFF
+        {
+            return Err(refused());
+        }
+        let caller = Caller { user: format!("(hook {hook})"), ..Caller::default() };
+        let mut entry = Entry::of_change(&caller.user, "app import", String::new());
+        let call =
+            Call { trace: entry.trace.clone(), command: entry.command.clone(), confirm: true, ..Call::default() };
+        let usage = builtins::find(&["app", "import"]).expect("it is built in").usage();
+        let register = async {
+            let import = Import::read(&[("the body.json".to_owned(), body.to_vec())])?;
+            let invocation = Invocation { caller: &caller, call: &call, usage, args: Default::default() };
+            self.amend(&invocation, Amendment::Register { hook: hook.to_owned(), import }, &mut entry).await
+        };
+        let answer = register.await.unwrap_or_else(Answer::from);
+        if let Some(run) = &answer.meta.run {
+            self.mark_delivered(&caller, run, 0).await?;
+        }
+        Ok(self.on_record(answer, entry).await)
+    }
+}
