@@ -1,11 +1,10 @@
 //! From the caller's words and files to a call.
 
-use enact_contract::args;
 use enact_contract::argv::{Given, Line, Parsed};
 use enact_contract::json::Json;
 use enact_contract::text::decode;
 use enact_contract::usage::Usage;
-use enact_contract::{Error, Result};
+use enact_contract::{Error, Result, args};
 
 use crate::caller::Caller;
 
@@ -22,7 +21,7 @@ pub fn line_of(caller: &Caller) -> Result<Line> {
 pub async fn parse(line: &Line, usage: &Usage, caller: &Caller) -> Result<Parsed> {
     let given = line.read(usage)?;
     let mut parsed = given.parsed(usage, &caller.start.trace, read_args(usage, &given, caller).await?)?;
-    crate::scripts::confine(caller.env(crate::scripts::CONFINEMENT), usage, &mut parsed.call)?;
+    crate::scripts::confine(caller.env(crate::caller::CONFINEMENT), usage, &mut parsed.call)?;
     crate::narrow::check(&parsed.narrowing).map(|()| parsed)
 }
 

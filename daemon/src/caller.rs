@@ -21,6 +21,9 @@ use tokio::sync::{Mutex, mpsc};
 /// The most that an argument's file, or `--input`, may hold.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 
+/// Tells the `enact` commands below a script what each script above them may do: `read`, `dry-run` or `write`.
+pub const CONFINEMENT: &str = "ENACT_SCRIPT";
+
 pub type Files = Vec<(String, Vec<u8>)>;
 
 pub struct Caller {
@@ -45,6 +48,10 @@ impl Caller {
 
     pub fn terminal(&self) -> Terminal {
         self.start.terminal.unwrap_or_default()
+    }
+
+    pub fn can_redraw(&self) -> bool {
+        self.terminal().stderr && self.env("TERM") != Some("dumb")
     }
 
     pub async fn gone(&self) {

@@ -1,25 +1,27 @@
 //! The per-user daemon: it parses a call, finds its app, asks the gateway, and words the answer.
 
+mod agent_hosts;
 mod agents;
 mod argv;
 pub mod caller;
 pub mod commands;
 pub mod context;
-mod desktop;
 pub mod disk;
 pub mod findings;
 pub mod host;
+mod installed;
 mod jq;
 pub mod life;
 mod narrow;
 mod output;
 pub mod own_client;
-pub mod reports;
 pub mod runs;
 pub mod scripts;
 mod secrets;
+mod serving;
 pub mod session;
 pub mod skills;
+mod skills_lock;
 mod team;
 mod transfer;
 pub mod views;

@@ -8,7 +8,7 @@ use enact_contract::text::{shorten, visible};
 use enact_contract::{Error, Result};
 
 use crate::caller::Caller;
-use crate::session::Outcome;
+use crate::views::Outcome;
 
 /// Refuses a bad expression, before anything is sent.
 pub fn check(narrowing: &Narrowing) -> Result<()> {

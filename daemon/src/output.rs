@@ -8,7 +8,7 @@ use enact_proto::save::Step;
 use serde_json::json;
 
 use crate::caller::Caller;
-use crate::session::Outcome;
+use crate::views::Outcome;
 
 /// The file at `path` has been begun. Unless it is published here, nothing of it is left.
 pub async fn save_data(path: &str, outcome: &mut Outcome, caller: &Caller) {

@@ -17,12 +17,10 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use crate::caller::MAX_FILE_BYTES;
+use crate::caller::{CONFINEMENT, MAX_FILE_BYTES};
 use crate::host::{Host, unexpected};
 use crate::session::Session;
 
-/// Tells the `enact` commands below a script what each script above them may do: `read`, `dry-run` or `write`.
-pub const CONFINEMENT: &str = "ENACT_SCRIPT";
 const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(2);
 const DEEPEST: usize = 4;
 

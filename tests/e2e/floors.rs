@@ -1,9 +1,9 @@
-//! The direction of imports inside the gateway.
+//! The direction of imports inside the gateway and the daemon.
 
 use std::path::{Path, PathBuf};
 
 /// From the ground up. A module imports only those before it.
-const MODULES: [&[&str]; 4] = [
+const GATEWAY: [&[&str]; 4] = [
     &[
         "clock",
         "disk",
@@ -24,6 +24,33 @@ const MODULES: [&[&str]; 4] = [
     &["calls", "runs", "notify", "builtins", "retention", "replicas", "requests"],
     &["mcp", "pages", "server", "standalone", "operator"],
 ];
+const DAEMON: &[&str] = &[
+    "disk",
+    "caller",
+    "secrets",
+    "team",
+    "own_client",
+    "jq",
+    "installed",
+    "agent_hosts",
+    "skills_lock",
+    "context",
+    "views",
+    "narrow",
+    "output",
+    "host",
+    "findings",
+    "session",
+    "transfer",
+    "scripts",
+    "argv",
+    "runs",
+    "agents",
+    "skills",
+    "commands",
+    "serving",
+    "life",
+];
 /// The floors below this one are built without the whole gateway.
 const FLOWS: usize = 2;
 /// A site's `auth` is checked when the settings are read; and only a run can prove that a write is recorded.
@@ -36,24 +63,46 @@ fn sources(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-#[test]
-fn a_module_of_the_gateway_imports_only_from_below() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("gateway/src");
-    let order = MODULES.concat();
+/// The lines of a crate for which `is_fault` holds. It is given the line, its module, and the modules after that in `order`.
+fn faults_in(folder: &str, order: &[&str], is_fault: impl Fn(&str, &str, &[&str]) -> bool) -> Vec<String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let mut faults = Vec::new();
     for file in sources(&root).iter().filter(|file| !file.ends_with("lib.rs")) {
         let top = file.strip_prefix(&root).unwrap().iter().next().unwrap();
         let module = top.to_str().unwrap().trim_suffix(".rs");
         let place =
             order.iter().position(|listed| *listed == module).unwrap_or_else(|| panic!("{module} has no floor"));
-        let is_below_flows = MODULES[..FLOWS].concat().contains(&module);
         for line in std::fs::read_to_string(file).unwrap().lines() {
-            let imports_upward = order[place + 1..].iter().any(|above| line.contains(&format!("crate::{above}::")));
-            let takes_gateway = is_below_flows && line.contains("crate::") && line.contains("Gateway");
-            if (imports_upward || takes_gateway) && !UPWARD.iter().any(|allowed| line.ends_with(allowed)) {
+            if is_fault(line, module, &order[place + 1..]) {
                 faults.push(format!("{}: {line}", file.display()));
             }
         }
     }
+    faults
+}
+
+/// As in `crate::runs::Run` or `crate::{runs, views}`.
+fn imports_one_of(modules: &[&str], line: &str) -> bool {
+    line.split("crate::").skip(1).any(|path| {
+        let mut words = path.split(|c: char| !c.is_alphanumeric() && c != '_');
+        match path.starts_with('{') {
+            true => words.any(|word| modules.contains(&word)),
+            false => words.next().is_some_and(|word| modules.contains(&word)),
+        }
+    })
+}
+
+#[test]
+fn a_module_of_the_gateway_imports_only_from_below() {
+    let faults = faults_in("gateway/src", &GATEWAY.concat(), |line, module, above| {
+        let takes_gateway = GATEWAY[..FLOWS].concat().contains(&module) && imports_one_of(&["Gateway"], line);
+        (imports_one_of(above, line) || takes_gateway) && !UPWARD.iter().any(|allowed| line.ends_with(allowed))
+    });
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn a_module_of_the_daemon_imports_only_from_below() {
+    let faults = faults_in("daemon/src", DAEMON, |line, _, above| imports_one_of(above, line));
     assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -5,8 +5,8 @@ use std::io::Write;
 use enact_contract::envelope::{Answer, EXIT_OPEN, command_line};
 use enact_contract::{Error, Result};
 use enact_daemon::commands::files;
-use enact_daemon::session::{Ending, Outcome, Session};
-use enact_daemon::views::{Emphasis, Style};
+use enact_daemon::session::{Ending, Session};
+use enact_daemon::views::{Emphasis, Outcome, Style};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 

@@ -9,8 +9,8 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::text::{count, decode, visible};
 use enact_contract::{Code, Error, Layer, Result};
-use enact_daemon::session::{Outcome, Session};
-use enact_daemon::views::{Emphasis, Style};
+use enact_daemon::session::Session;
+use enact_daemon::views::{Emphasis, Outcome, Style};
 
 const MAX_DESCRIPTION_BYTES: u64 = 128 << 20;
 /// How many of each kind of remark a person is shown.

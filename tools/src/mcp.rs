@@ -7,9 +7,9 @@ use enact_contract::trace::{Record, Trace};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
 use enact_daemon::context::Place;
-use enact_daemon::host::{Host, Mode};
+use enact_daemon::host::{Host, Mode, reports};
+use enact_daemon::scripts;
 use enact_daemon::session::{Ending, Session};
-use enact_daemon::{reports, scripts};
 use enact_gateway::api::{Request, Response};
 use enact_gateway::mcp::{GatewayClient, Mcp};
 use futures_util::FutureExt;
@@ -112,7 +112,7 @@ pub async fn serve(session: &Session) -> Result<Ending> {
         host: Mutex::new(reporting(session.host.clone())),
         place: Place::of(&session.caller),
         conversation: session.conversation().1.clone(),
-        confinement: session.caller.env(scripts::CONFINEMENT).map(str::to_owned),
+        confinement: session.caller.env(enact_daemon::caller::CONFINEMENT).map(str::to_owned),
         unfinished: TaskTracker::new(),
     });
     let served = Mcp(client.clone()).serve_stdio().await;

@@ -9,7 +9,8 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Manifest};
 use enact_contract::{Code, Error, Layer, Result};
-use enact_daemon::session::{Ending, Outcome, Session};
+use enact_daemon::session::{Ending, Session};
+use enact_daemon::views::Outcome;
 use indexmap::IndexSet;
 use serde_json::json;
 

@@ -8,7 +8,8 @@ use enact_contract::json::Json;
 use enact_contract::manifest::is_name;
 use enact_contract::{Code, Error, Layer, Result, builtins};
 use enact_daemon::disk::replace;
-use enact_daemon::session::{Outcome, Session};
+use enact_daemon::session::Session;
+use enact_daemon::views::Outcome;
 use serde_json::json;
 
 fn taken(path: &str) -> Error {

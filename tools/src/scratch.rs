@@ -67,7 +67,7 @@ impl Scratch {
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("shop")).env("ENACT_HOME", self.path(HOME)).env("ENACT_KEYRING", "file");
-        for name in ["ENACT_MODE", "ENACT_GATEWAY", "ENACT_TOKEN_FILE", "ENACT_LOG", enact_daemon::scripts::CONFINEMENT]
+        for name in ["ENACT_MODE", "ENACT_GATEWAY", "ENACT_TOKEN_FILE", "ENACT_LOG", enact_daemon::caller::CONFINEMENT]
         {
             command.env_remove(name);
         }

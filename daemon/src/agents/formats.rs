@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::AgentHost::{Claude, Codex, Copilot, Cursor, Gemini, Kiro, OpenCode};
-use super::Profile;
 use super::json_settings::{Entry, Settings};
+use crate::agent_hosts::AgentHost::{Claude, Codex, Copilot, Cursor, Gemini, Kiro, OpenCode};
+use crate::agent_hosts::Profile;
 
 const HEADING: &str = "Written by `enact skills install`, which keeps it current. `enact skills remove` deletes it.";
 const HOOK_SECONDS: u32 = 10;

@@ -7,7 +7,8 @@ use enact_contract::shell::{HttpCall, ShellLine, program_of};
 use enact_gateway::api::{Covering, Request, Response};
 use serde_json::json;
 
-use super::{AgentHost, Setup};
+use super::Setup;
+use crate::agent_hosts::AgentHost;
 use crate::host::Host;
 use crate::session::{Ending, Session};
 

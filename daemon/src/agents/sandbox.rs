@@ -8,7 +8,8 @@ use enact_contract::run::{RunView, State};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::Request;
 
-use super::{AgentHost, Setup};
+use super::Setup;
+use crate::agent_hosts::AgentHost;
 use crate::session::Session;
 
 const ALLOW: &str = "`enact skills install --allow`";
@@ -59,7 +60,7 @@ fn way_through(session: &Session) -> String {
 /// Takes back a run whose page nobody could open: this process is about to end, and its loopback is its own.
 pub async fn refuse_dead_link(session: &Session, answer: &Answer) -> Result<()> {
     let (host, start) = (&session.host, &session.caller.start);
-    if !start.is_cut_off() || host.team()?.is_some() || crate::life::is_running(&host.home) {
+    if !start.is_cut_off() || host.team()?.is_some() || crate::host::is_running(&host.home) {
         return Ok(());
     }
     let Some(run) = answer.data.read::<RunView>().ok().filter(|run| run.state == State::AwaitingConfirmation) else {

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::formats::{CODEX_HOOKS, Content, Wanted};
 use super::json_settings::{Additions, Entry, Settings};
-use super::{AgentHost, Profile, allowed, codex_trust};
+use super::{allowed, codex_trust};
+use crate::agent_hosts::{AgentHost, Profile};
 use crate::disk::{absent_is_none, replace};
 use crate::host::{Host, digest};
-use crate::skills::Status;
+use crate::installed::Status;
 
 const RECORD_FILE: &str = "hosts.json";
 const FORMAT: u32 = 1;
@@ -231,7 +232,7 @@ impl Setup {
             Some(written) => self.files.insert(file.to_owned(), written),
             None => self.files.remove(file),
         };
-        Ok(if text == found { Status::Current } else { crate::skills::Action::Write.status(was_written, is_wanted) })
+        Ok(if text == found { Status::Current } else { crate::installed::Action::Write.status(was_written, is_wanted) })
     }
 
     /// Call it once the hooks file of Codex in `folder` has been written.

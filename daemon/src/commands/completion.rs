@@ -7,7 +7,8 @@ use enact_contract::json::Json;
 use indexmap::IndexSet;
 
 use super::help::{Topic, topic};
-use crate::session::{Outcome, Session};
+use crate::session::Session;
+use crate::views::Outcome;
 
 const BASH: &str = r#"_enact() {
   COMPREPLY=()

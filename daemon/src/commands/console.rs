@@ -6,7 +6,8 @@ use enact_contract::{Code, Error, Layer, Result};
 use secrecy::ExposeSecret;
 use serde_json::json;
 
-use crate::session::{Ending, Outcome, Session};
+use crate::session::{Ending, Session};
+use crate::views::Outcome;
 
 pub async fn open(session: &Session, args: &Json) -> Result<Ending> {
     let (host, run) = (&session.host, args.get("run").some_text());
@@ -45,7 +46,7 @@ pub async fn open(session: &Session, args: &Json) -> Result<Ending> {
         let text = format!("From another machine, first run:\n  {tunnel}\nThen open {url} and sign in as {user}.\n");
         Outcome::worded(Answer::new(&json!({"url": url, "opened": false, "user": user, "tunnel": tunnel})), text)
     };
-    if host.life().is_some() || crate::life::is_running(&host.home) {
+    if host.life().is_some() || crate::host::is_running(&host.home) {
         return Ok(outcome.into());
     }
     // With no daemon, the pages last only as long as this process.

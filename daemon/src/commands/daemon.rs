@@ -4,9 +4,9 @@ use enact_contract::envelope::Answer;
 use enact_contract::{Code, Layer, Result};
 use serde_json::json;
 
-use crate::host::Mode;
-use crate::life::{LOG_FILE, is_running};
-use crate::session::{Outcome, Session};
+use crate::host::{LOG_FILE, Mode, is_running};
+use crate::session::Session;
+use crate::views::Outcome;
 
 pub fn status(session: &Session) -> Answer {
     let host = &session.host;

@@ -8,10 +8,11 @@ use enact_gateway::config::Config;
 use enact_proto::PROXY_VARIABLES;
 use serde::Serialize;
 
-use crate::agents::{checkup, sandbox};
+use super::hosts_checkup;
+use crate::agents::sandbox;
 use crate::host::{Mode, SETTINGS_FILE};
-use crate::session::{Outcome, Session};
-use crate::views::{Emphasis, Style};
+use crate::session::Session;
+use crate::views::{Emphasis, Outcome, Style};
 
 #[derive(Serialize)]
 struct Check {
@@ -61,7 +62,7 @@ pub async fn examine(session: &Session) -> Outcome {
 }
 
 fn agent_hosts(session: &Session) -> Vec<Check> {
-    let found = match checkup::of_hosts(&session.host) {
+    let found = match hosts_checkup::of_hosts(&session.host) {
         Ok(found) => found,
         Err(error) => return vec![failed("hosts", &error)],
     };

@@ -11,8 +11,8 @@ use enact_gateway::api::{Group, Request, Response};
 use serde_json::{Value, json};
 
 use crate::host::unexpected;
-use crate::session::{Outcome, Session};
-use crate::views::{Style, command_help, group_help, root_help};
+use crate::session::Session;
+use crate::views::{Outcome, Style, command_help, group_help, root_help};
 
 pub enum Topic {
     Command(Arc<Usage>),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use enact_contract::argv::Wait;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
@@ -14,9 +15,9 @@ use tokio::time::Instant;
 
 use crate::disk::write_private;
 use crate::host::Host;
-use crate::session::{Ending, Outcome, Session};
+use crate::session::{Ending, Session};
 use crate::team::{LOGIN_FILE, Login, Proof, gateway_url};
-use enact_contract::argv::Wait;
+use crate::views::Outcome;
 
 const PENDING_FILE: &str = "login-pending.json";
 const PENDING_FOR: Duration = Duration::from_secs(600);

@@ -7,6 +7,7 @@ mod daemon;
 mod doctor;
 pub mod files;
 pub mod help;
+mod hosts_checkup;
 mod login;
 mod system;
 
@@ -22,8 +23,9 @@ use enact_contract::usage::Usage;
 use enact_contract::{Error, Result, args};
 
 pub use self::catalog::CatalogChange;
-use crate::reports::notes;
-use crate::session::{Ending, Outcome, Session};
+use crate::host::reports::notes;
+use crate::session::{Ending, Session};
+use crate::views::Outcome;
 use crate::{agents, runs, scripts};
 
 /// Checks and completes the arguments of a command that the gateway does not see.

@@ -15,7 +15,7 @@ use enact_gateway::config::{Config, Stamp};
 use serde::Deserialize;
 
 use crate::caller::Caller;
-use crate::skills::{Lock, PROJECT_LOCK};
+use crate::skills_lock::{Lock, PROJECT_LOCK};
 
 const CONTEXT_FILE: &str = ".enact.toml";
 const MOST_FOLDERS: usize = 256;

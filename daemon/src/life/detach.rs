@@ -10,9 +10,8 @@ use enact_gateway::config::Config;
 use enact_proto::Home;
 use tracing::Level;
 
-use crate::host::SETTINGS_FILE;
+use crate::host::{LOG_FILE, SETTINGS_FILE};
 
-pub const LOG_FILE: &str = "daemon.log";
 const DESCRIPTORS: &str = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
 const LONGEST_LOG_BYTES: u64 = 1 << 20;
 

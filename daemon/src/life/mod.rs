@@ -18,11 +18,9 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::detach::LOG_FILE;
 pub use self::one_process::host_one_call;
-pub use self::socket::is_running;
 use self::socket::{Claim, Socket};
-use crate::host::{Host, Mode};
+use crate::host::{Host, Life, Mode};
 
 const IDLE: Duration = Duration::from_secs(30 * 60);
 /// The gateway and the watcher start after the first call, so as not to compete with it.
@@ -31,38 +29,6 @@ const SETTLE: Duration = Duration::from_millis(100);
 const REST: Duration = Duration::from_secs(10);
 /// How long calls that are not writes may hold up the exit.
 const GRACE: Duration = Duration::from_secs(3);
-
-pub struct Life {
-    pub build: Build,
-    pub started: Instant,
-    pub idle: Duration,
-    pub stopping: CancellationToken,
-    /// Set once the writes have drained and the lock is free for the next daemon.
-    pub released: CancellationToken,
-    calls: TaskTracker,
-    last_active: Mutex<Instant>,
-    /// Told when a call ends.
-    active: watch::Sender<()>,
-}
-
-impl Life {
-    fn touch(&self) {
-        *self.last_active.lock().expect("no holder panics") = Instant::now();
-    }
-
-    fn end_call(&self) {
-        self.touch();
-        self.active.send_replace(());
-    }
-
-    /// Returns once no call has ended for `span`.
-    async fn quiet_for(&self, span: Duration) {
-        let due = || *self.last_active.lock().expect("no holder panics") + span;
-        while due() > Instant::now() {
-            tokio::time::sleep_until(due()).await;
-        }
-    }
-}
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     // Waking a second worker costs more than a call's own work. Heavy work hands the one worker's tasks to a new thread.
@@ -96,6 +62,7 @@ pub fn serve() -> ExitCode {
         idle: idle.unwrap_or(IDLE),
         stopping: CancellationToken::new(),
         released: CancellationToken::new(),
+        refresh_skills: |host| Box::pin(crate::skills::refresh(host)),
         calls: TaskTracker::new(),
         last_active: Mutex::new(Instant::now()),
         active: watch::Sender::new(()),
@@ -110,7 +77,7 @@ async fn live(host: Arc<Host>, life: Arc<Life>, mut socket: Socket, lock: File) 
     tracing::info!("started, as process {}", std::process::id());
     let connections = TaskTracker::new();
     let settling = tokio::spawn(settle(host.clone(), life.clone()));
-    let reporting = tokio::spawn(crate::reports::keep_sending(host.clone()));
+    let reporting = tokio::spawn(crate::host::reports::keep_sending(host.clone()));
     tokio::spawn(free_memory_when_quiet(life.clone()));
     let accept = async {
         while let Some(stream) = socket.accept(&lock).await {

@@ -14,9 +14,8 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::Life;
 use crate::caller::Caller;
-use crate::host::Host;
+use crate::host::{Host, Life};
 use crate::session::Session;
 
 struct Service {

@@ -12,7 +12,8 @@ use notify::Watcher;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Notify;
 
-const LOCK_FILE: &str = "daemon.lock";
+use crate::host::LOCK_FILE;
+
 /// How long a new daemon waits for an old one to drain. After that, the call runs in one process.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -20,11 +21,6 @@ pub enum Claim {
     Won(File),
     /// Another daemon holds the lock, and listens.
     Served,
-}
-
-pub fn is_running(home: &Home) -> bool {
-    File::open(home.run_folder().join(LOCK_FILE))
-        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// It also moves into the run folder, where the socket has a short address however long the home's is.

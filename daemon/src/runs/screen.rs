@@ -47,7 +47,7 @@ fn enact(args: &[&str]) -> Command {
     command
         .args(args)
         .arg("--json")
-        .env(crate::reports::UNTRACED_VARIABLE, "1")
+        .env(crate::host::reports::UNTRACED_VARIABLE, "1")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());

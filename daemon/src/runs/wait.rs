@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use enact_contract::argv::Wait;
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Shape};
 use enact_contract::json::Json;
@@ -12,7 +13,6 @@ use tokio::time::Instant;
 
 use crate::session::{Ending, Session};
 use crate::views::Progress;
-use enact_contract::argv::Wait;
 
 const SPIN: Duration = Duration::from_millis(120);
 /// How often it asks unprompted: after asking has failed, and in case the feed has fallen silent.
@@ -41,7 +41,7 @@ pub async fn wait(session: &Session, run: &str, wait: Wait, first: Option<Answer
             return Ok(first.into());
         }
     };
-    let mut progress = Progress::new(session);
+    let mut progress = Progress::new(&session.caller, session.json);
     let mut ask_at = Instant::now() + UNPROMPTED;
     let ending = loop {
         if is_over(&answer) {

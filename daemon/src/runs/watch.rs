@@ -11,8 +11,8 @@ use enact_gateway::api::{Request, Response};
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::host::unexpected;
-use crate::session::{Ending, Outcome, Session};
-use crate::views::run_line;
+use crate::session::{Ending, Session};
+use crate::views::{Outcome, run_line};
 
 /// How many changes back it starts.
 const RECENT: i64 = 60;

@@ -11,14 +11,14 @@ use enact_contract::text::{count, decode};
 use enact_contract::{Error, Result};
 use serde_json::json;
 
-use super::copies::{Action, Status};
 use super::rules::{outside_block, rules_of};
 use super::rules_files::SHARED_RULES;
 use super::scope::Scope;
 use super::{catalog, files_in, kept, refresh_command, scopes, skills_in, wanted};
 use crate::findings::{commands_of, judged, listed};
-use crate::session::{Outcome, Session};
-use crate::views::Style;
+use crate::installed::{Action, Status};
+use crate::session::Session;
+use crate::views::{Outcome, Style};
 
 /// Folders of other people's code, whose rules files are not the project's.
 const VENDORED: [&str; 3] = ["node_modules", "target", "vendor"];

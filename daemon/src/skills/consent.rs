@@ -8,7 +8,8 @@ use enact_contract::{Error, Result};
 
 use super::Status;
 use super::scope::Scope;
-use crate::agents::{AgentHost, Profile, Setup, Wish};
+use crate::agent_hosts::{AgentHost, Profile};
+use crate::agents::{Setup, Wish};
 use crate::session::Session;
 
 const COPILOT: &str = "Copilot CLI stores no rule for commands, so a hook allows Enact's plain calls. To allow them inside longer lines too, start it with: copilot --allow-tool='shell(enact:*)'";

@@ -8,48 +8,12 @@ use cap_std::fs::{Dir, Permissions, PermissionsExt};
 use enact_authoring::skills::{Files, Skill};
 use enact_contract::Result;
 use enact_contract::manifest::{SKILL_FILE, is_name};
-use serde::{Deserialize, Serialize};
 
-use super::scope::{Installed, Scope, digest};
-use crate::agents::Profile;
+use super::scope::{Scope, digest};
+use crate::agent_hosts::Profile;
 use crate::disk::absent_is_none;
-
-/// From the least to the most worth telling.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Current,
-    Removed,
-    Installed,
-    Updated,
-    Missing,
-    Stale,
-    /// A file of it has been edited, and is kept.
-    Edited,
-    /// A skill of that name is there, and is not Enact's.
-    Yours,
-}
-
-enact_contract::display_as_serialized!(Status);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Action {
-    Look,
-    Write,
-}
-
-impl Action {
-    /// Of something that differs from what is wanted, and may be changed.
-    pub fn status(self, was_there: bool, is_wanted: bool) -> Status {
-        match (self, was_there, is_wanted) {
-            (Action::Look, false, _) => Status::Missing,
-            (Action::Look, true, _) => Status::Stale,
-            (Action::Write, _, false) => Status::Removed,
-            (Action::Write, false, true) => Status::Installed,
-            (Action::Write, true, true) => Status::Updated,
-        }
-    }
-}
+use crate::installed::{Action, Status};
+use crate::skills_lock::Installed;
 
 impl Scope {
     /// The files that the lock has for a skill in a root, with their digests.

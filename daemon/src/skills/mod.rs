@@ -20,14 +20,17 @@ use enact_gateway::api::{Request, Response};
 use serde_json::json;
 
 pub use self::check::check;
-pub use self::copies::{Action, Status};
 pub use self::rules::outside_block;
 use self::rules::rules_of;
-pub use self::scope::{Lock, PROJECT_LOCK, Scope};
-use self::scope::{USER_LOCK, digest};
-use crate::agents::{AgentHost, Setup};
+pub use self::scope::Scope;
+use self::scope::digest;
+use crate::agent_hosts::AgentHost;
+use crate::agents::Setup;
 use crate::host::{Host, unexpected};
-use crate::session::{Outcome, Session};
+use crate::installed::{Action, Status};
+use crate::session::Session;
+use crate::skills_lock::USER_LOCK;
+use crate::views::Outcome;
 use crate::views::{self, Style};
 
 const SHIPPED: &str = "shipped";

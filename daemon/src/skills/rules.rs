@@ -6,10 +6,10 @@ use std::ops::Range;
 use enact_authoring::skills::Skill;
 use enact_contract::Result;
 
-use super::copies::{Action, Status};
 use super::rules_files::{CLAUDE_RULES, LINK, SHARED_RULES};
 use super::scope::{Scope, digest};
 use crate::disk::{absent_is_none, replace};
+use crate::installed::{Action, Status};
 
 const BEGIN: &str = "<!-- enact:begin -->";
 const END: &str = "<!-- enact:end -->";

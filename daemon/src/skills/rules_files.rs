@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::rules::outside_block;
 use super::scope::Scope;
-use crate::agents::AgentHost::{Claude, Codex, Copilot, Cursor, Gemini, Kiro, OpenCode};
-use crate::agents::Profile;
+use crate::agent_hosts::AgentHost::{Claude, Codex, Copilot, Cursor, Gemini, Kiro, OpenCode};
+use crate::agent_hosts::Profile;
 
 pub const SHARED_RULES: &str = enact_authoring::scaffold::PROJECT_FILE;
 pub const CLAUDE_RULES: &str = "CLAUDE.md";

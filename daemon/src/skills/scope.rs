@@ -1,48 +1,14 @@
-//! A user's home or a project, and the lock file that says what Enact has put there.
+//! A user's home or a project, as a place for skills.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::ErrorKind;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use enact_authoring::skills::Layer;
-use enact_contract::text::decode;
 use enact_contract::{Code, Error, Result};
-use serde::{Deserialize, Serialize};
 
-use crate::agents::{AgentHost, Profile};
+use crate::agent_hosts::{AgentHost, Profile};
 use crate::disk::replace;
 use crate::host::Host;
-
-pub const PROJECT_LOCK: &str = ".enact-skills.json";
-pub const USER_LOCK: &str = "skills-lock.json";
-const FORMAT: u32 = 1;
-const LARGEST_LOCK: u64 = 8 << 20;
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Lock {
-    format: u32,
-    pub hosts: BTreeSet<String>,
-    /// In a user's lock, where the hosts keep their settings. A host that is not here has them in its usual folder.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    profiles: BTreeSet<Profile>,
-    /// The folder that the workflow layer is taken from, if not Enact's own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub workflow: Option<String>,
-    pub skills: BTreeMap<String, Installed>,
-    /// The digest of each file as Enact wrote it, by its path from the scope's top. Of a rules file, that of the block.
-    pub files: BTreeMap<String, String>,
-    /// Rules files that were there and empty, and so stay when the block goes. Another file may be a link to one.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub were_empty: BTreeSet<String>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Installed {
-    pub layer: Layer,
-    pub version: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub package: String,
-}
+use crate::skills_lock::{FORMAT, Lock, PROJECT_LOCK, USER_LOCK};
 
 pub struct Scope {
     pub top: PathBuf,
@@ -57,30 +23,6 @@ pub struct Scope {
 pub fn digest(bytes: &[u8]) -> String {
     let text = std::str::from_utf8(bytes).map(|text| text.replace("\r\n", "\n"));
     enact_gateway::sha256(text.as_ref().map_or(bytes, String::as_bytes))[..32].to_owned()
-}
-
-impl Lock {
-    /// A repository could link it to a device, so only a plain file is read.
-    pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let broken = |cause: String| {
-            Error::invalid(format!("{name} cannot be read: {cause}"))
-                .hint("restore it; or delete it, and copies that differ count as your own")
-        };
-        let bytes = match path.symlink_metadata() {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Lock::default()),
-            Ok(found) if !found.is_file() || found.len() > LARGEST_LOCK => {
-                return Err(broken("it is not a small, plain file".into()));
-            }
-            _ => std::fs::read(path).map_err(|cause| broken(cause.to_string()))?,
-        };
-        match serde_json::from_str::<Lock>(&decode(&name, &bytes)?).map_err(|cause| broken(cause.to_string()))? {
-            lock if lock.format > FORMAT => {
-                Err(Code::Conflict.error(format!("a newer Enact wrote {name}")).hint("upgrade Enact"))
-            }
-            lock => Ok(lock),
-        }
-    }
 }
 
 impl Scope {

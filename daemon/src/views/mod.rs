@@ -16,7 +16,27 @@ pub use self::run::{CLEAR_LINE, Progress, run_line};
 pub use self::style::{Emphasis, Style, age, local_time};
 pub use self::value::view;
 use crate::caller::Caller;
-use crate::session::Outcome;
+
+/// An answer, and what its human view needs.
+#[derive(Default)]
+pub struct Outcome {
+    pub answer: Answer,
+    pub columns: Vec<String>,
+    /// Stands for `data`, where the general view would not do.
+    pub text: Option<String>,
+}
+
+impl From<Answer> for Outcome {
+    fn from(answer: Answer) -> Self {
+        Outcome { answer, ..Outcome::default() }
+    }
+}
+
+impl Outcome {
+    pub fn worded(answer: Answer, text: String) -> Self {
+        Outcome { answer, text: Some(text), ..Outcome::default() }
+    }
+}
 
 pub struct Printed {
     pub stdout: String,

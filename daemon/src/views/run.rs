@@ -9,7 +9,7 @@ use enact_contract::text::visible;
 use super::table::cut;
 use super::value::{indented, view};
 use super::{Emphasis, Style, local_time};
-use crate::session::Session;
+use crate::caller::Caller;
 
 pub const CLEAR_LINE: &str = "\r\x1b[2K";
 
@@ -114,23 +114,24 @@ pub fn preview(preview: &Preview, style: &Style) -> String {
 
 /// Tells a person how a wait is going: a live line on a terminal, and each link as it is needed.
 pub struct Progress<'a> {
-    session: &'a Session,
+    caller: &'a Caller,
+    json: bool,
     style: Style,
     started: Instant,
     link: Option<String>,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(session: &'a Session) -> Self {
-        Progress { session, style: Style::of_stderr(&session.caller), started: Instant::now(), link: None }
+    pub fn new(caller: &'a Caller, json: bool) -> Self {
+        Progress { caller, json, style: Style::of_stderr(caller), started: Instant::now(), link: None }
     }
 
     pub fn is_live(&self) -> bool {
-        self.session.can_redraw()
+        !self.json && self.caller.can_redraw()
     }
 
     pub async fn show(&mut self, run: Option<&RunView>) {
-        let Some(run) = run.filter(|_| !self.session.json) else { return };
+        let Some(run) = run.filter(|_| !self.json) else { return };
         let mut text = if self.is_live() { CLEAR_LINE.to_owned() } else { String::new() };
         let link = run
             .confirm_url
@@ -157,13 +158,13 @@ impl<'a> Progress<'a> {
             );
         }
         if !text.is_empty() {
-            self.session.caller.print(String::new(), text).await;
+            self.caller.print(String::new(), text).await;
         }
     }
 
     pub async fn clear(&self) {
         if self.is_live() {
-            self.session.caller.print(String::new(), CLEAR_LINE.to_owned()).await;
+            self.caller.print(String::new(), CLEAR_LINE.to_owned()).await;
         }
     }
 }

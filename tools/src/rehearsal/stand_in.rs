@@ -36,7 +36,7 @@ impl StandIn {
     }
 
     pub async fn open_runs(&self) -> Result<Vec<RunView>> {
-        Ok(enact_daemon::runs::changes(&self.host, None, None).await?.runs)
+        Ok(enact_daemon::host::changes(&self.host, None, None).await?.runs)
     }
 
     pub async fn read(&self, command: &str, args: Json) -> Result<Json> {

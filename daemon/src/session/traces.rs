@@ -3,8 +3,8 @@
 use enact_contract::envelope::Answer;
 use enact_contract::trace::{Record, Trace};
 
-use super::{PATIENCE, conversation, flush, notes, send};
-use crate::session::Session;
+use super::{Session, conversation};
+use crate::host::reports::{PATIENCE, UNTRACED_VARIABLE, flush, notes, send};
 
 /// They say nothing of anyone's work, and must not open a gateway to say it.
 const UNTRACED: [&str; 4] = ["completion", "daemon", "mcp", "skills hook"];
@@ -18,14 +18,14 @@ impl Session {
     /// Completes the trace, and adds advice to the answer.
     pub async fn conclude(&self, exit: u8, answer: Option<&mut Answer>) -> Option<Trace> {
         let mut trace = self.tracer.conclude(&self.caller.start.trace, exit, answer.as_deref())?;
-        let is_inner = trace.command == "watch" && self.caller.env(super::UNTRACED_VARIABLE).is_some();
+        let is_inner = trace.command == "watch" && self.caller.env(UNTRACED_VARIABLE).is_some();
         if is_inner
             || UNTRACED.iter().any(|name| trace.command == *name || trace.command.starts_with(&format!("{name} ")))
         {
             return None;
         }
         (trace.host, trace.conversation) = self.conversation().clone();
-        trace.by_script = self.caller.env(crate::scripts::CONFINEMENT).is_some();
+        trace.by_script = self.caller.env(crate::caller::CONFINEMENT).is_some();
         if let Some(answer) = answer {
             notes::advise(&self.host, &trace, answer).await;
         }

@@ -1,9 +1,7 @@
 //! Traces and notes: every command is reported, with no help from its caller, and off its way.
 
-mod conversation;
 pub mod notes;
 mod outbox;
-mod traces;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -27,7 +25,7 @@ const QUIET: Duration = Duration::from_millis(500);
 const MOST_PAUSES: u32 = 20;
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 /// How long a caller, or a process that is ending, waits for the gateway to take the records.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Reports {
     pub outbox: Outbox,

@@ -1,5 +1,12 @@
 //! What outlives a call: the gateway, the secrets, the caches and the run watcher.
 
+mod desktop;
+mod heard;
+mod lifetime;
+mod memory;
+pub mod reports;
+mod watcher;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,10 +24,10 @@ use enact_gateway::{Clock, Options};
 use enact_proto::Home;
 use tokio::sync::OnceCell;
 
+pub use self::lifetime::{LOCK_FILE, LOG_FILE, Life, is_running};
+use self::reports::Reports;
+pub use self::watcher::{Watcher, changes};
 use crate::context::Folders;
-use crate::life::Life;
-use crate::reports::Reports;
-use crate::runs::Watcher;
 use crate::secrets::SecretStore;
 use crate::team::{LOGIN_FILE, Login, Team};
 

@@ -17,92 +17,27 @@ use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::Response;
 use enact_proto::save::Step;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 
 use crate::agents::sandbox;
 use crate::argv::{has_flag, line_of, parse};
 use crate::caller::Caller;
 use crate::commands::{self, CatalogChange};
-use crate::host::{Host, unexpected};
-use crate::views::{self, Printed};
-use crate::{narrow, output, reports, scripts, skills};
-
-/// What runs only in the caller's own process. The `tools` crate has it.
-pub trait Tools: Sync {
-    fn run<'a>(&self, command: InTools, session: &'a Session, call: &'a Call) -> BoxFuture<'a, Result<Ending>>;
-
-    /// The report of the admission tests, if the package that the call names fails them.
-    fn admission_refusal<'a>(
-        &self,
-        session: &'a Session,
-        usage: &'a Usage,
-        call: &'a Call,
-    ) -> BoxFuture<'a, Result<Option<Outcome>>>;
-}
-
-pub struct Session {
-    /// None in the daemon, which sends such a call back to its caller.
-    tools: Option<&'static dyn Tools>,
-    pub host: Arc<Host>,
-    pub caller: Caller,
-    pub json: bool,
-    pub tracer: Tracer,
-    pub conversation: OnceLock<(String, String)>,
-    /// By its flags, until its command is known.
-    may_write: AtomicBool,
-    /// Whether a system's file has gone to `--output`, and so the answer's data does not.
-    pub has_downloaded: AtomicBool,
-}
-
-/// An answer, and what its human view needs.
-#[derive(Default)]
-pub struct Outcome {
-    pub answer: Answer,
-    pub columns: Vec<String>,
-    /// Stands for `data`, where the general view would not do.
-    pub text: Option<String>,
-}
-
-/// What a command leaves to be done.
-pub enum Ending {
-    Print(Box<Outcome>),
-    /// It has printed all that it will.
-    Exit(u8),
-    RunLocally,
-    /// The daemon is stopping, and the call is to be sent to the next one.
-    Restart,
-}
-
-impl From<Answer> for Outcome {
-    fn from(answer: Answer) -> Self {
-        Outcome { answer, ..Outcome::default() }
-    }
-}
-
-impl<T: Into<Outcome>> From<T> for Ending {
-    fn from(outcome: T) -> Self {
-        Ending::Print(Box::new(outcome.into()))
-    }
-}
-
-impl Outcome {
-    pub fn worded(answer: Answer, text: String) -> Self {
-        Outcome { answer, text: Some(text), ..Outcome::default() }
-    }
-}
+use crate::host::{Host, reports, unexpected};
+use crate::session::{Ending, Session, Tools};
+use crate::views::{Outcome, Printed};
+use crate::{narrow, output, scripts, skills};
 
 impl Session {
     pub async fn serve(host: Arc<Host>, caller: Caller, tools: Option<&'static dyn Tools>) {
-        let may_write = AtomicBool::new(has_flag(&caller, "--confirm") && !has_flag(&caller, "--dry-run"));
-        let (json, tracer, conversation) = (has_flag(&caller, "--json"), Tracer::default(), OnceLock::new());
+        let may_write = has_flag(&caller, "--confirm") && !has_flag(&caller, "--dry-run");
         let session = Session {
+            json: has_flag(&caller, "--json"),
             tools,
-            json,
             host,
             caller,
-            may_write,
-            tracer,
-            conversation,
+            tracer: Tracer::default(),
+            conversation: OnceLock::new(),
+            may_write: AtomicBool::new(may_write),
             has_downloaded: AtomicBool::new(false),
         };
         let broken = |_| {
@@ -300,16 +235,6 @@ impl Session {
             }
             _ => Ok(Some(answer.into())),
         }
-    }
-
-    /// Whether a line on standard error can be drawn again in place.
-    pub fn can_redraw(&self) -> bool {
-        !self.json && self.caller.terminal().stderr && self.caller.env("TERM") != Some("dumb")
-    }
-
-    pub fn render(&self, mut outcome: Outcome) -> Printed {
-        outcome.answer.meta.trace.clone_from(&self.caller.start.trace);
-        views::render(outcome, self.json, &self.caller)
     }
 
     /// Gives back the trace, if it is left to send.

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use enact_contract::Result;
 
-use super::{AgentHost, Profile, Setup};
+use crate::agent_hosts::{AgentHost, Profile};
+use crate::agents::Setup;
 use crate::host::Host;
 use crate::skills::Scope;
 

@@ -107,8 +107,8 @@ async fn follow(host: Arc<Host>, open: Changes) {
         memory.runs().iter().map(|run| (run.id.clone(), news_of(run))).collect();
     let (mut changed, mut catalog) = (open.runs, open.catalog);
     let refresh_skills = async || {
-        if host.life().is_some() {
-            crate::skills::refresh(&host).await
+        if let Some(life) = host.life() {
+            (life.refresh_skills)(&host).await
         }
     };
     refresh_skills().await;
