@@ -87,6 +87,22 @@ fn only_a_signed_in_browsers_own_post_decides() {
 }
 
 #[test]
+fn the_debug_log_has_a_span_for_each_call_run_and_request() {
+    let (mut home, _system) = shop(SHOP, echo);
+    home.ok("daemon stop");
+    home.set("ENACT_LOG", "debug");
+    home.ok("shop get 1");
+    let run = home.json("shop add --title an-argument --confirm").run();
+    let log = eventually("the run's span closes", || {
+        Some(home.read("enact/daemon.log")).filter(|log| log.matches(&run).count() >= 2)
+    });
+    let has_line = |parts: &[&str]| log.lines().any(|line| parts.iter().all(|part| line.contains(part)));
+    assert!(has_line(&["call{", "shop get", "request{system=shop api=GET /items/{id}}"]), "{log}");
+    assert!(has_line(&[&format!("run{{id={run}"), "request{system=shop api=POST /items}"]), "{log}");
+    assert!(!log.contains("an-argument"));
+}
+
+#[test]
 fn the_sign_in_link_is_never_printed_or_logged() {
     let (mut home, _system) = shop(SHOP, echo);
     home.ok("daemon stop");

@@ -240,13 +240,16 @@ fn sources_in(folder: &Path) -> String {
 
 #[test]
 fn the_tests_and_files_that_developers_are_sent_to_exist() {
-    const FOLDERS: [&str; 7] = ["authoring/", "client/", "contract/", "daemon/", "gateway/", "proto/", "tests/"];
+    const FOLDERS: [&str; 8] =
+        ["authoring/", "client/", "contract/", "daemon/", "gateway/", "proto/", "tests/", "tools/"];
     let sources: String = FOLDERS.iter().map(|folder| sources_in(&in_repository(folder))).collect();
     let is_missing = |span: &String| {
         let is_test = span.matches('_').count() > 2 && span.chars().all(|c| c.is_ascii_lowercase() || c == '_');
         let is_file = FOLDERS.iter().any(|folder| span.starts_with(folder)) && !span.ends_with("/N.sql");
         (is_test && !sources.contains(&format!("fn {span}("))) || (is_file && !in_repository(span).exists())
     };
-    let spans = ["docs/architecture.md", "docs/contributing.md"].into_iter().flat_map(|path| Page::at(path).spans());
+    let spans = ["docs/architecture.md", "docs/invariants.md", "docs/contributing.md"]
+        .into_iter()
+        .flat_map(|path| Page::at(path).spans());
     assert_none(&spans.filter(is_missing).collect::<Vec<_>>());
 }

@@ -154,7 +154,7 @@ impl Report {
         let pairs = || tasks.iter().filter_map(|task| Some((task.score.tally, task.score.baseline?)));
         let (now, earlier) = (Tally::sum(pairs().map(|pair| pair.0)), Tally::sum(pairs().map(|pair| pair.1)));
         let mut overall = Tally::sum(tasks.iter().map(|task| task.score.tally)).score(None);
-        overall.baseline = Some(earlier).filter(|_| pairs().count() == tasks.len());
+        overall.baseline = (pairs().count() == tasks.len()).then_some(earlier);
         overall.regressed = now.trials > 0 && now.has_fallen_from(&earlier);
         Report { overall, tasks }
     }

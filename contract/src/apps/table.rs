@@ -37,7 +37,7 @@ fn is_total(row: &csv::StringRecord) -> bool {
 
 pub(super) fn read(import: &mut Import, file: &str, text: &str) -> Result<()> {
     // The headings are the row, under the delimiter, that names the most known columns.
-    let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|delimiter| {
+    let candidates = b",;\t|".iter().copied().flat_map(|delimiter| {
         let headed = rows(text, delimiter)
             .take(TITLE_ROWS)
             .enumerate()

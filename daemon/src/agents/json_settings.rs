@@ -143,8 +143,10 @@ impl Settings {
         let created: Vec<Keys> = done.created.extract_if(.., is_unused).collect();
         // The innermost was made last, and goes first.
         for keys in created.iter().rev() {
-            if self.value_at(keys).is_some_and(|value| value == json!([]) || value == json!({})) {
-                self.member_at(keys).map(CstObjectProp::remove);
+            if self.value_at(keys).is_some_and(|value| value == json!([]) || value == json!({}))
+                && let Some(member) = self.member_at(keys)
+            {
+                member.remove();
             }
         }
         for keys in done.spelt_out.extract_if(.., is_unused) {

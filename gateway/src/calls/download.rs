@@ -16,13 +16,14 @@ use enact_contract::text::{shorten, visible};
 use enact_contract::{Code, Error, Result};
 use ring::digest;
 use serde_json::json;
+use tracing::Instrument;
 
 use super::Plan;
 use crate::Gateway;
 use crate::api::{Piece, Sink};
 use crate::audit::{Entry, Event};
 use crate::policy::{Caller, Permit};
-use crate::systems::{Endpoint, compression_of, headers_of};
+use crate::systems::{Endpoint, compression_of, headers_of, span_of};
 
 /// A JSON reply up to this size may be an error that came with HTTP 200.
 const ERROR_BYTES: usize = 64 << 10;
@@ -85,7 +86,8 @@ impl Gateway {
         }
         self.refuse_riskier(step, &request).await?;
         let _place = endpoint.enter().await?;
-        let (response, used) = endpoint.open(link.as_deref(), &plan.sender, step, &request, true).await?;
+        let (response, used) =
+            endpoint.open(link.as_deref(), &plan.sender, step, &request, true).instrument(span_of(step)).await?;
         let mask = used.mask(&plan.sender).into_owned();
         // JSON may spell a secret in ways that only parsing it can mask.
         let is_data = command.download.is_none() && is_json(&response);

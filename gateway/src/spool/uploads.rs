@@ -39,7 +39,7 @@ impl Spool {
             }
             sha256.update(&chunk);
             pending.extend_from_slice(&chunk);
-            for block in pending.chunks_exact(BLOCK_BYTES) {
+            for block in pending.as_chunks::<BLOCK_BYTES>().0 {
                 spooling.keep(block).await?;
             }
             pending.drain(..pending.len() / BLOCK_BYTES * BLOCK_BYTES);

@@ -59,7 +59,7 @@ impl Ready {
 }
 
 /// It names the API, and so holds no address and no argument.
-fn span_of(step: &Step) -> tracing::Span {
+pub fn span_of(step: &Step) -> tracing::Span {
     tracing::debug_span!("request", system = %step.system, api = %step.api)
 }
 

@@ -22,7 +22,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 pub use self::auth::Auth;
 pub use self::connections::{Connections, certificates_in, read_pem, root_cause};
 pub(crate) use self::credentials::Secret;
-pub(crate) use self::exchange::{Sender, compression_of, headers_of};
+pub(crate) use self::exchange::{Sender, compression_of, headers_of, span_of};
 pub(crate) use self::outlet::Outlet;
 pub(crate) use self::settings::{ConfigFile, Settings};
 pub(crate) use self::sources::Sources;

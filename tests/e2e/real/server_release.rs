@@ -258,3 +258,34 @@ fn a_release_to_a_group_that_no_deployment_watches_is_refused() {
     let error = home.json("server publish --version 2 --task side --job api").failure(4, "conflict");
     assert!(error["message"].as_str().unwrap().contains("makes no deployments of side"), "{error}");
 }
+
+#[test]
+#[ignore = "needs Nomad"]
+fn a_release_shows_none_of_the_jobs_secrets_and_keeps_them_all() {
+    let (nomad, home) = (Nomad::start(), Home::new());
+    home.piped(&format!("system add nomad --url {} --secret-stdin", nomad.url), &nomad.token).success();
+    home.ok("plugin install server");
+    let task = |job: &serde_json::Value| job["TaskGroups"][0]["Tasks"][0].clone();
+    let mut job = nomad.get("/job/api");
+    let with_secrets = &mut job["TaskGroups"][0]["Tasks"][0];
+    with_secrets["Env"]["DB_PASSWORD"] = "hidden-one".into();
+    with_secrets["Templates"] = json!([{"DestPath": "local/db.yml", "EmbeddedTmpl": "db:\n  password: hidden-two\n"}]);
+    nomad.api("POST /job/api", json!({"Job": job}));
+    eventually("its deployment begins", || (nomad.get("/job/api/deployment")["JobVersion"] == 1).then_some(()));
+    let deployment = nomad.get("/job/api/deployment")["ID"].take();
+    nomad.api(&format!("POST /deployment/fail/{}", deployment.as_str().unwrap()), json!({"DeploymentID": deployment}));
+
+    let publish = "server publish --version 2 --job api";
+    let preview = home.json(&format!("{publish} --dry-run"));
+    assert!(
+        preview.success().to_string().contains("DB_PASSWORD") && !preview.stdout.contains("hidden-"),
+        "{preview:?}"
+    );
+    let run = request(&home, publish);
+    let page = home.decide(&run, "confirm").get(&format!("/confirm/{run}")).text;
+    assert!(page.contains("DB_PASSWORD") && !page.contains("hidden-"));
+    let released =
+        eventually("it is sent", || Some(task(&nomad.get("/job/api"))).filter(|task| task["Env"]["VERSION"] == "2"));
+    assert_eq!(released["Env"]["DB_PASSWORD"], "hidden-one");
+    assert_eq!(released["Templates"][0]["EmbeddedTmpl"], task(&job)["Templates"][0]["EmbeddedTmpl"]);
+}
