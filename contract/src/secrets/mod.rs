@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use self::names::{is_a_secrets_flag, is_about_one, names_a_password, names_a_secret};
+use self::names::{ends_in_a_secret, is_a_secrets_flag, is_about_one, names_a_password, names_a_secret};
 use self::shapes::{TOKEN_PREFIXES, secrets_in};
 use crate::json::{Json, RawJson, end_of_string};
 use crate::mask::MASK;
@@ -105,6 +105,7 @@ pub fn hide(json: &mut RawJson) -> Vec<Secret> {
     let Scan { mut changes, secrets, .. } = scan;
     if !changes.is_empty() {
         changes.sort_by_key(|(place, _)| place.start);
+        changes.dedup_by_key(|(place, _)| place.start);
         *json = RawJson::from_valid(replaced(text, changes.into_iter()));
     }
     secrets
@@ -151,7 +152,8 @@ impl Scan<'_> {
                 b'{' => {
                     let is_members_value = at > 0 && bytes[at - 1] == b':';
                     self.objects.push(Object {
-                        secret_label: (is_members_value && is_secret_name).then(|| name.to_owned()),
+                        secret_label: (is_members_value && is_secret_name && ends_in_a_secret(name))
+                            .then(|| name.to_owned()),
                         is_collection: is_members_value && COLLECTIONS.contains(&name),
                         labelled: Vec::new(),
                     });
@@ -174,7 +176,7 @@ impl Scan<'_> {
                     }
                     let item = &text[place.start + 1..place.end - 1];
                     match flag.take() {
-                        Some(flag) if !item.starts_with('-') => self.hide_whole(flag, place),
+                        Some(flag) if !item.starts_with(['-', '/', '.']) => self.hide_whole(flag, place),
                         _ => self.string(name, is_secret_name, place, has_sign),
                     }
                     if has_sign && is_a_secrets_flag(item) && self.has_item_after(at) {
@@ -234,9 +236,7 @@ impl Scan<'_> {
         if let Some(Object { secret_label: Some(label), labelled, .. }) = self.objects.pop() {
             for place in labelled {
                 // Masked whole, it needs no masking of a part.
-                if let Some(at) = self.changes.iter().rposition(|(changed, _)| changed.start <= place.start)
-                    && self.changes[at].0 == place
-                {
+                if let Some(at) = self.changes.iter().rposition(|(changed, _)| *changed == place) {
                     self.changes.remove(at);
                 }
                 self.hide_whole(&label, place);

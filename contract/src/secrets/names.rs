@@ -7,7 +7,7 @@ const SECRET: &str = "password passwords passwd pwd passphrase secret credential
     accesskey secretkey requirepass masterauth bindpw authorization cookie";
 const SECRET_IN_CHINESE: [&str; 3] = ["密码", "密钥", "口令"];
 /// These do as well, but only in a setting's name: in an API's member they usually mean something else.
-const SECRET_IN_A_SETTING: &str = "key pat pass dsn pw salt tokens secrets dbpass smtppass";
+const SECRET_IN_A_SETTING: &str = "key pat pass dsn pw salt tokens dbpass smtppass";
 /// In an API's member, `key` is a secret after one of these.
 const BEFORE_KEY: &str =
     "api private access signing encryption license master client auth account shared app application tls";
@@ -17,7 +17,8 @@ const HARMLESS: &str = "public pub next prev previous page pagination continuati
 /// A name that ends so tells about a secret, and does not hold it.
 const ABOUT_IT: &str = "id ids name names type kind url uri path file dir ref count length size at on expiry expires \
     expiration ttl timeout lifetime policy enabled required hint prefix header endpoint mode arn version scope scopes \
-    status state time date field format method algorithm provider eight days seconds";
+    status state time date field format method algorithm provider eight days seconds \
+    total severity usage namespace";
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
@@ -31,6 +32,12 @@ pub fn is_upper_case(name: &str) -> bool {
 pub fn names_a_password(name: &str) -> bool {
     let name = name.to_lowercase();
     ["password", "passwd", "pwd", "accountkey"].iter().any(|end| name.ends_with(end))
+}
+
+/// `api_token`, but not `token_transfer`.
+pub fn ends_in_a_secret(name: &str) -> bool {
+    let last_words = "password passwd pwd passphrase secret credential credentials token key dsn pass pat";
+    name.to_snake_case().rsplit('_').next().is_some_and(|last| is_in(last_words, last))
 }
 
 /// `secretName`, `expires_at`
@@ -55,8 +62,11 @@ pub fn names_a_secret(name: &str) -> bool {
         [.., last] if is_in(ABOUT_IT, last) => return false,
         // The words of a page, and not what is typed into it.
         ["forgot" | "reset" | "change", "password"] => return false,
-        // `REDIS_AUTH`
-        [_, .., "auth"] if is_upper_case(name) => return true,
+        // A switch or a limit.
+        ["enable" | "disable" | "use" | "skip", _] | ["max" | "min", .., "tokens"] => return false,
+        [.., "redis" | "valkey" | "basic", "auth"] if is_upper_case(name) => return true,
+        // A payment has one too. A header in small letters is known by its value.
+        ["authorization"] if name == "authorization" => return false,
         [.., last] if SECRET_IN_CHINESE.iter().any(|word| last.ends_with(word)) => return true,
         _ => {}
     }

@@ -39,7 +39,7 @@ pub const TOKEN_PREFIXES: [&str; 16] = [
     "hvs.",
 ];
 
-static SHAPES: [Shape; 14] = [
+static SHAPES: [Shape; 15] = [
     // postgres://user:password@host, where the password may itself hold an @.
     Shape { signs: &["://"], pattern: LazyLock::new(|| compile(r#"://[^\s/:@"']*:([^\s/?#"']+)@"#)) },
     // The same with a character that ought to have been escaped.
@@ -79,9 +79,12 @@ static SHAPES: [Shape; 14] = [
     // A header's value.
     Shape {
         signs: &["Bearer ", "Basic "],
-        pattern: LazyLock::new(|| {
-            compile(r#"(?:[Aa]uthorization["']?\s*[:=]\s*["']?(?:Bearer|Basic)|^Bearer) ([\w.~+/=-]{8,})"#)
-        }),
+        pattern: LazyLock::new(|| compile(r#"[Aa]uthorization["']?\s*[:=]\s*["']?(?:Bearer|Basic) ([\w.~+/=-]{8,})"#)),
+    },
+    // The same by itself. One word of small letters is a title, as in "Basic authentication".
+    Shape {
+        signs: &["Bearer ", "Basic "],
+        pattern: LazyLock::new(|| compile(r"^(?:Bearer|Basic) ([\w-][a-z]*[\dA-Z_.=][\w.~+/=-]{4,})$")),
     },
     // Sentry's address has its key in the user's place.
     Shape { signs: &["://"], pattern: LazyLock::new(|| compile(r"://([0-9a-f]{32})@")) },
@@ -108,7 +111,9 @@ static SHAPES: [Shape; 14] = [
     Shape {
         signs: &["mysql", "curl "],
         pattern: LazyLock::new(|| {
-            compile(r#"\b(?:mysql\w* (?:.* )?-p|curl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)([^\s"'$]+)"#)
+            compile(
+                r#"\b(?:mysql\w* (?:-\S+ (?:[^-\s]\S* )?)*-p|curl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)([^\s"'$]+)"#,
+            )
         }),
     },
 ];
@@ -191,7 +196,12 @@ fn is_settings_line(ahead: &str, rest: &str, is_equals: bool) -> bool {
     let is_quoted = value.starts_with(['"', '\'']);
     let is_one_word = !value.contains([' ', '(', '[']) && !value.starts_with(['|', '>', '{', '$', '*', '&', '!']);
     // In `token = self.token` the value is code, so there it takes a digit.
-    let is_value = is_quoted || (is_one_word && (!is_equals || value.contains(|c: char| c.is_ascii_digit())));
+    let is_type_or_status = value.ends_with([';', ','])
+        || "string str int number bool boolean any read write expired invalid missing"
+            .split(' ')
+            .any(|word| word == value);
+    let is_value = is_quoted
+        || (is_one_word && !is_type_or_status && (!is_equals || value.contains(|c: char| c.is_ascii_digit())));
     indent.trim_start_matches([' ', '\t', '-']).is_empty() && (is_equals || line.starts_with(' ')) && is_value
 }
 

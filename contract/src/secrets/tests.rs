@@ -19,7 +19,8 @@ fn a_secret_is_known_by_its_name() {
     }
     let plain = "key Key PATH PWD path NextToken next_page_token token_type secretName password_required PUBLIC_KEY project_key \
         CACHE_KEY passed bypass keyword KEYBOARD tokens author AWS_ACCESS_KEY_ID PASSWORD_FILE token_url compass \
-        FEATURE_KEY SHARD_KEY S3_OBJECT_KEY forgot_password auth authorization_url cookie_consent";
+        FEATURE_KEY SHARD_KEY S3_OBJECT_KEY forgot_password auth authorization_url cookie_consent \
+        MAX_TOKENS ENABLE_AUTH OIDC_AUTH EXTERNAL_SECRETS authorization";
     for name in plain.split_whitespace() {
         assert_eq!(hidden(json!({name: "value"})), json!({name: "value"}), "{name}");
     }
@@ -55,6 +56,7 @@ fn a_secret_is_known_by_its_shape() {
         "https://oapi.example.com/robot/send?access_token=«0123456789abcdef»",
         "https://«0123456789abcdef0123456789abcdef»@o1.ingest.example.com/2",
         "app:«hunter2»@/shop",
+        "Basic «YXBwOmh1bnRlcjI=»",
         "use «ghp_16C7e42F292c6912E7710c838347Ae178B4a» or «sk_live_51Habcdefgh».",
         "«-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\n",
     ] {
@@ -77,6 +79,10 @@ fn ordinary_text_stays_as_it_is() {
         "connect(host=h, password=password) and UPDATE users SET password=? WHERE id=1",
         "Basic authentication fails; pass --password instead",
         "def f():\n    token = self.token\n    secret: |\n",
+        "permissions:\n  id-token: write\n  password: string;\n    api_key: str\nToken: expired",
+        "Bearer authentication is required",
+        "Basic Authentication",
+        "Use the mysql image: docker run -p3306:3306",
         "The token expired; pass --idempotency-key a",
     ] {
         assert_eq!(hidden(json!([text])), json!([text]));
@@ -111,6 +117,29 @@ fn what_stands_round_a_value_names_it() {
 }
 
 #[test]
+fn both_sides_of_a_changed_secret_are_masked_once() {
+    let (old, new) = ("postgres://u:aaa1@h/db", "postgres://u:bbb2@h/db");
+    assert_eq!(
+        hidden(json!({"DATABASE_DSN": {"from": old, "to": new}})),
+        json!({"DATABASE_DSN": {"from": MASK, "to": MASK}})
+    );
+    assert_eq!(
+        hidden(json!({"name": "DB_PASSWORD", "old": old, "new": new})),
+        json!({"name": "DB_PASSWORD", "old": MASK, "new": MASK})
+    );
+}
+
+#[test]
+fn what_only_stands_near_a_secrets_name_stays() {
+    let plain = json!({
+        "token_transfer": {"from": "a", "to": "b", "value": "3"}, "authorization": {"value": "10.00"},
+        "secrets": {"total": "3", "severity": "high"},
+        "args": ["--secret-namespace", "kube-system", "--tls-key", "/etc/tls/tls.key", "--use-token", "deploy"],
+    });
+    assert_eq!(hidden(plain.clone()), plain);
+}
+
+#[test]
 fn a_mask_is_harmless_only_in_a_sentence() {
     let has_one = |text: &str| has_mask_for_a_secret(&Json::of(&json!({"a": text})));
     for text in ["[masked]", "URL=[masked]", "env:\n  GH: [masked]\n", "google-[masked] is down", "Bearer [masked]"] {
@@ -122,7 +151,8 @@ fn a_mask_is_harmless_only_in_a_sentence() {
 proptest! {
     #![proptest_config(crate::text::seeded())]
     #[test]
-    fn masking_leaves_json_valid(name in "(name|value|password|é){1,2}", text in "(password|API_KEY|--password|1234|://|[=:;@\"'\\\\{} é\n]){0,10}") {
-        hidden(json!([{&name: text, "name": "API_KEY", "value": text}, text]));
+    fn masking_leaves_json_valid(name in "(name|value|password|é){1,2}", text in "(password|API_KEY|--password|1234|://u:p@h|://|[=:;@\"'\\\\{} é\n]){0,10}") {
+        let pair = json!({"old": text, "name": "API_KEY", "new": text});
+        hidden(json!([{&name: text, "name": "API_KEY", "value": text}, text, {"secrets": pair, "token": pair}]));
     }
 }

@@ -138,7 +138,7 @@ impl Gateway {
             return Err(too_large(endpoint, &size_in_words(size), cap));
         }
         self.audit.record(&Entry { event: Event::Downloading, ..entry.clone() }).await?;
-        token(sink, Piece::Begin { name: name.clone(), size }).await?;
+        forward(sink, Piece::Begin { name: name.clone(), size }).await?;
         let (received, digest) = incoming.pass_on(sink, cap, size).await?;
         if let Some(stated) = sha256.as_ref().filter(|stated| !files::states_digest(stated, digest.as_ref())) {
             return Err(endpoint.fault(
@@ -169,7 +169,7 @@ fn check_output(endpoint: &Endpoint, output: &str, compression: &str) -> Result<
     })
 }
 
-async fn token(sink: &Sink, piece: Piece) -> Result<()> {
+async fn forward(sink: &Sink, piece: Piece) -> Result<()> {
     sink.send(piece).await.map_err(|_| Code::Cancelled.error("the caller did not take the file"))
 }
 
@@ -266,7 +266,7 @@ impl Incoming<'_> {
                 seam.split_off(seam.len().saturating_sub(overlap))
             };
             sha256.update(&chunk);
-            token(sink, Piece::Data(chunk)).await?;
+            forward(sink, Piece::Data(chunk)).await?;
         }
         match expected.filter(|size| *size != received) {
             Some(size) => {

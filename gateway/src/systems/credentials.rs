@@ -103,8 +103,11 @@ impl Endpoint {
     }
 
     pub(super) fn header(&self, name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
-        let unfit =
-            || Code::LoginRequired.error(format!("the credentials of {} cannot stand in a header", self.site.system));
+        let unfit = || {
+            Code::LoginRequired
+                .error(format!("the credentials of {} cannot stand in a header", self.site.system))
+                .hint("check the secret, and the header's name in the system's `auth`")
+        };
         let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| unfit())?;
         value.set_sensitive(true);
         Ok((name.parse().map_err(|_| unfit())?, value))
