@@ -50,7 +50,7 @@ impl Reply {
     }
 
     /// Passes a success, and turns anything else into its error.
-    pub fn judge(&self, step: &Step, effect: Effect, scope: &Scope) -> Result<()> {
+    pub fn judge(&self, step: &Step, effect: Effect, scope: &Scope, _now: i64) -> Result<()> {
         let Some(mut error) = self.failure(step, effect, scope) else { return Ok(()) };
         error.status = Some(self.status);
         error.sent = effect == Effect::Write;

@@ -4,6 +4,7 @@ mod amended;
 pub mod api;
 mod apps;
 mod audit;
+mod auth;
 mod base;
 mod builtins;
 mod cache;
@@ -33,7 +34,9 @@ mod spool;
 pub mod standalone;
 mod store;
 pub mod systems;
+mod values;
 mod vault;
+pub mod wire;
 
 use std::path::PathBuf;
 use std::sync::Arc;

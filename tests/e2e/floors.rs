@@ -13,6 +13,9 @@ const GATEWAY: [&[&str]; 4] = [
         "vault",
         "change_file",
         "cache",
+        "values",
+        "wire",
+        "auth",
         "config",
         "policy",
         "api",
@@ -53,8 +56,6 @@ const DAEMON: &[&str] = &[
 ];
 /// The floors below this one are built without the whole gateway.
 const FLOWS: usize = 2;
-/// A site's `auth` is checked when the settings are read; and only a run can prove that a write is recorded.
-const UPWARD: [&str; 2] = ["crate::systems::Auth;", "crate::runs::Recorded;"];
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     match std::fs::read_dir(path) {
@@ -96,7 +97,7 @@ fn imports_one_of(modules: &[&str], line: &str) -> bool {
 fn a_module_of_the_gateway_imports_only_from_below() {
     let faults = faults_in("gateway/src", &GATEWAY.concat(), |line, module, above| {
         let takes_gateway = GATEWAY[..FLOWS].concat().contains(&module) && imports_one_of(&["Gateway"], line);
-        (imports_one_of(above, line) || takes_gateway) && !UPWARD.iter().any(|allowed| line.ends_with(allowed))
+        imports_one_of(above, line) || takes_gateway
     });
     assert!(faults.is_empty(), "{faults:#?}");
 }

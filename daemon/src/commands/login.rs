@@ -7,7 +7,7 @@ use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{LoginAttempt, LoginState};
-use enact_gateway::systems::certificates_in;
+use enact_gateway::wire::certificates_in;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

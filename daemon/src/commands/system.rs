@@ -6,17 +6,17 @@ use enact_contract::json::Json;
 use enact_contract::manifest::is_name;
 use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Layer, Result};
-use enact_gateway::config::{Address, Config, LONE_ENVIRONMENT, SecretSource, Site};
+use enact_gateway::config::{Address, Config, LONE_ENVIRONMENT, Site};
 use secrecy::SecretString;
 use serde_json::json;
-use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
 use crate::disk::write_private;
 use crate::host::{Host, SETTINGS_FILE};
 use crate::session::Session;
 
 /// What a system with a lone address says of that address.
-const SITE_KEYS: [&str; 5] = ["url", "production", "auth", "ca_file", "allowed_hosts"];
+const SITE_KEYS: [&str; 6] = ["url", "protocol", "production", "auth", "ca_file", "allowed_hosts"];
 
 struct Addition {
     name: String,
@@ -26,6 +26,8 @@ struct Addition {
     allowed_hosts: Vec<String>,
     /// None leaves the system's own.
     auth: Option<InlineTable>,
+    /// Whether `auth` goes beside the credentials that the system has.
+    is_further: bool,
     secret: Option<SecretString>,
     certificates: Option<Vec<u8>>,
 }
@@ -41,10 +43,14 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
     Address::try_from(url.clone()).map_err(|cause| Error::invalid(format!("--url: {cause}")))?;
     let has_secret = args.get("secret-stdin").is_true();
     let auth = auth_of(args, has_secret)?;
+    let is_further = args.get("also").is_true();
+    if is_further && !has_secret {
+        return Err(Error::invalid("--also adds a credential, so it needs --secret-stdin"));
+    }
     let secret = if has_secret { Some(caller.read_secret(&format!("Secret for {name}: ")).await?) } else { None };
     let mut certificates = None;
     if let Some(path) = args.get("ca-file").some_text() {
-        certificates = Some(enact_gateway::systems::certificates_in(&path, &caller.read_file(&path).await?)?);
+        certificates = Some(enact_gateway::wire::certificates_in(&path, &caller.read_file(&path).await?)?);
     }
     let addition = Addition {
         name,
@@ -53,6 +59,7 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
         url,
         non_production: args.get("non-production").is_true(),
         auth,
+        is_further,
         secret,
         certificates,
     };
@@ -62,7 +69,7 @@ pub async fn add(session: &Session, call: &Call) -> Result<Answer> {
 fn auth_of(args: &Json, has_secret: bool) -> Result<Option<InlineTable>> {
     let Some(kind) = args.get("auth").some_text().or(has_secret.then(|| "bearer".to_owned())) else { return Ok(None) };
     let name_key = match kind.as_str() {
-        "header" | "query" => Some("name"),
+        "header" | "query" | "cookie" => Some("name"),
         "basic" => Some("username"),
         _ => None,
     };
@@ -110,7 +117,7 @@ fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike 
 }
 
 fn stored_accounts(sites: &[Site]) -> Vec<String> {
-    sites.iter().filter(|site| matches!(site.auth.secret, Some(SecretSource::Stored))).map(Site::account).collect()
+    sites.iter().flat_map(Site::stored_accounts).collect()
 }
 
 /// Changes the settings under a lock, then drops the secrets that no system uses any more.
@@ -181,11 +188,14 @@ impl Addition {
         {
             site.remove("production");
         }
-        if let Some(auth) = &self.auth {
-            site.insert("auth", value(auth.clone()));
+        let mut place = 0;
+        match &self.auth {
+            Some(auth) if self.is_further => place = add_beside(site, auth)?,
+            Some(auth) => drop(site.insert("auth", value(auth.clone()))),
+            None => {}
         }
         if !self.allowed_hosts.is_empty() {
-            site.insert("allowed_hosts", value(toml_edit::Array::from_iter(&self.allowed_hosts)));
+            site.insert("allowed_hosts", value(Array::from_iter(&self.allowed_hosts)));
         }
         if let Some(certificates) = &self.certificates {
             let file = format!("certificates/{name}.{env}.pem");
@@ -202,22 +212,43 @@ impl Addition {
             &json!({"name": name, "env": self.env, "url": url, "production": site.production, "auth": site.auth.kind()}),
         );
         // A secret goes only to the origin that it was given for, wherever it is kept.
-        let had_origin = settings.sites.iter().any(|old| old.account() == site.account());
-        match &self.secret {
-            Some(secret) => {
-                let on_file = host.secrets.store(&site.account(), secret)?;
-                answer.meta.warnings.extend(on_file.map(|cause| {
-                    format!("{cause}, so the secret is in {}, which only you can read", host.secrets.file.display())
-                }));
-            }
-            None if site.auth.secret.is_some() && !had_origin => {
-                return Err(Error::invalid(format!("the secret of {name} was given for another address"))
-                    .hint("give it again with --secret-stdin, or pass --auth none"));
-            }
-            None => {}
+        let had_origin = settings.sites.iter().any(|old| old.account(0) == site.account(0));
+        let keeps_a_secret = site.auth.methods.len() > usize::from(self.secret.is_some());
+        if keeps_a_secret && !had_origin {
+            return Err(Error::invalid(format!("the secret of {name} was given for another address"))
+                .hint("give it again with --secret-stdin, or pass --auth none"));
+        }
+        if let Some(secret) = &self.secret {
+            let on_file = host.secrets.store(&site.account(place), secret)?;
+            answer.meta.warnings.extend(on_file.map(|cause| {
+                format!("{cause}, so the secret is in {}, which only you can read", host.secrets.file.display())
+            }));
         }
         Ok(answer)
     }
+}
+
+/// Puts a credential in the site's list, in place of any of the same kind and name, and gives its place there.
+fn add_beside(site: &mut dyn TableLike, auth: &InlineTable) -> Result<usize> {
+    let mut methods = match site.remove("auth").map(Item::into_value) {
+        Some(Ok(Value::Array(methods))) => methods,
+        Some(Ok(only)) if key_of(&only, "kind") != Some("none") => Array::from_iter([only]),
+        _ => return Err(Error::invalid("--also needs a first credential; leave it out to give that one")),
+    };
+    let auth = Value::from(auth.clone());
+    let is_same = |other: &Value| ["kind", "name"].iter().all(|key| key_of(other, key) == key_of(&auth, key));
+    let same = methods.iter().position(is_same);
+    match same {
+        Some(place) => drop(methods.replace(place, auth)),
+        None => methods.push(auth),
+    }
+    let place = same.unwrap_or(methods.len() - 1);
+    site.insert("auth", value(methods));
+    Ok(place)
+}
+
+fn key_of<'a>(method: &'a Value, key: &str) -> Option<&'a str> {
+    method.as_inline_table()?.get(key)?.as_str()
 }
 
 pub async fn remove(session: &Session, call: &Call) -> Result<Answer> {

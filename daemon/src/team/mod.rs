@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex};
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::Guarded;
-use enact_gateway::systems::{Connections, secret_text};
+use enact_gateway::systems::secret_text;
+use enact_gateway::wire::Connections;
 use url::Url;
 
 pub use self::login::{LOGIN_FILE, Login};

@@ -10,7 +10,7 @@ use enact_contract::risk::Effect;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{LoginAttempt, LoginState, Request, Response, Sink};
 use enact_gateway::server::frames::Frame;
-use enact_gateway::systems::root_cause;
+use enact_gateway::wire::root_cause;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder};

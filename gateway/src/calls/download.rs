@@ -1,42 +1,25 @@
 //! A reply that is a file: streamed to the caller, and checked before the answer says to keep it.
 
-use bytes::Bytes;
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::expr::Expr;
 use enact_contract::files::{self, DEFAULT_DOWNLOAD_BYTES, size_in_words};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Step};
-use enact_contract::mask::Mask;
-use enact_contract::reply::Reply;
 use enact_contract::request::Draft;
-use enact_contract::risk::Effect;
 use enact_contract::scope::Scope;
 use enact_contract::text::{shorten, visible};
 use enact_contract::{Code, Error, Result};
+use futures_util::TryStreamExt;
 use ring::digest;
 use serde_json::json;
-use tracing::Instrument;
 
 use super::Plan;
 use crate::Gateway;
 use crate::api::{Piece, Sink};
 use crate::audit::{Entry, Event};
 use crate::policy::{Caller, Permit};
-use crate::systems::{Endpoint, compression_of, headers_of, span_of};
-
-/// A JSON reply up to this size may be an error that came with HTTP 200.
-const ERROR_BYTES: usize = 64 << 10;
-
-/// The file's bytes as they arrive.
-struct Incoming<'a> {
-    endpoint: &'a Endpoint,
-    step: &'a Step,
-    response: reqwest::Response,
-    mask: Mask,
-    /// Read already, to look for an error.
-    ahead: Option<Bytes>,
-}
+use crate::systems::{Download, Endpoint, File, Wanted};
 
 /// Whether the reply goes to the caller as it comes. Otherwise `--output` saves the answer's data.
 pub(super) fn streams(caller: &Caller, call: &Call, command: &Command) -> bool {
@@ -44,11 +27,6 @@ pub(super) fn streams(caller: &Caller, call: &Call, command: &Command) -> bool {
     // As a file, an ordinary reply would reach a grant with the system's address in it.
     let is_saved_whole = command.usage.downloads || (caller.grant().is_none() && !waits);
     call.may_download(&command.usage) && is_saved_whole && !call.dry_run
-}
-
-fn is_json(response: &reqwest::Response) -> bool {
-    let kind = response.headers().get("content-type").and_then(|kind| kind.to_str().ok());
-    kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("json"))
 }
 
 impl Gateway {
@@ -86,36 +64,26 @@ impl Gateway {
         }
         self.refuse_riskier(step, &request).await?;
         let _place = endpoint.enter().await?;
-        let (response, used) =
-            endpoint.open(link.as_deref(), &plan.sender, step, &request, true).instrument(span_of(step)).await?;
-        let mask = used.mask(&plan.sender).into_owned();
-        // JSON may spell a secret in ways that only parsing it can mask.
-        let is_data = command.download.is_none() && is_json(&response);
-        if !response.status().is_success() || is_data {
-            let patience = step.timeout.unwrap_or(endpoint.site.timeout);
-            let too_slow = |_| endpoint.fault(Code::Unavailable, "did not finish its reply in time");
-            let reply = tokio::time::timeout(patience, endpoint.receive(response, step.reply, &mask))
-                .await
-                .map_err(too_slow)??;
-            if let Err(error) = reply.judge(step, Effect::Read, &plan.scope) {
-                return Err(endpoint.reconsider(error, &plan.sender, &used, false).await);
-            }
-            if command.download.is_some() {
+        let (sender, before) = (plan.sender.clone(), plan.scope.clone());
+        let wanted = Wanted { link: link.as_deref(), parses_data: command.download.is_none() };
+        let mut file = match plan.target.operation(&sender, step, &request, &before).download(wanted).await? {
+            Download::File(file) => file,
+            Download::Data(_) if command.download.is_some() => {
                 return Err(endpoint.fault(Code::SystemError, "did not give the file"));
             }
-            plan.scope = plan.scope.seeing(&reply)?;
-            plan.scope.keep(step)?;
-            return plan.answer(call);
-        }
-        let mut incoming = Incoming { endpoint, step, response, mask, ahead: None };
-        let declared = incoming.response.content_length();
-        let scope = incoming.look_for_error(&plan.scope).await?;
+            Download::Data(reply) => {
+                plan.scope = plan.scope.seeing(&reply)?;
+                plan.scope.keep(step)?;
+                return plan.answer(call);
+            }
+        };
+        let scope = before.seeing(&file.head)?.with("body", before.get("body"));
 
         let fact = |expr: &Option<Expr>| {
             expr.as_ref().map_or(Ok(None), |expr| expr.eval(&scope).map(|value| value.some_text()))
         };
         let (sha256, size) =
-            (fact(&download.sha256)?, fact(&download.size)?.and_then(|size| size.parse().ok()).or(declared));
+            (fact(&download.sha256)?, fact(&download.size)?.and_then(|size| size.parse().ok()).or(file.length));
         let mut name = match &call.output {
             Some(_) => None,
             None => Some(file_name(
@@ -126,7 +94,7 @@ impl Gateway {
             )?),
         };
         // A stated checksum says that these very bytes are the file.
-        if let Some(compression) = compression_of(&incoming.response).filter(|_| sha256.is_none()) {
+        if let Some(compression) = file.compression.filter(|_| sha256.is_none()) {
             match (name.as_mut(), call.output.as_deref()) {
                 (Some(name), _) => *name += files::missing_suffix(name, compression).unwrap_or_default(),
                 (None, output) => check_output(endpoint, output.unwrap_or_default(), compression)?,
@@ -139,7 +107,7 @@ impl Gateway {
         }
         self.audit.record(&Entry { event: Event::Downloading, ..entry.clone() }).await?;
         forward(sink, Piece::Begin { name: name.clone(), size }).await?;
-        let (received, digest) = incoming.pass_on(sink, cap, size).await?;
+        let (received, digest) = pass_on(endpoint, &mut file, sink, cap, size).await?;
         if let Some(stated) = sha256.as_ref().filter(|stated| !files::states_digest(stated, digest.as_ref())) {
             return Err(endpoint.fault(
                 Code::ChecksumMismatch,
@@ -199,80 +167,45 @@ fn file_name(endpoint: &Endpoint, stated: Option<String>, scope: &Scope, path: &
     Ok(name)
 }
 
-impl Incoming<'_> {
-    async fn chunk(&mut self) -> Result<Option<Bytes>> {
-        match self.ahead.take() {
-            Some(chunk) => Ok(Some(chunk)),
-            None => {
-                self.endpoint
-                    .within(Some(self.step.timeout.unwrap_or(self.endpoint.site.timeout)), self.response.chunk())
-                    .await
-            }
+async fn pass_on(
+    endpoint: &Endpoint,
+    file: &mut File<'_>,
+    sink: &Sink,
+    cap: u64,
+    expected: Option<u64>,
+) -> Result<(u64, digest::Digest)> {
+    let (mut received, mut sha256, mut seam) = (0, digest::Context::new(&digest::SHA256), Vec::new());
+    let overlap = file.mask.longest();
+    loop {
+        let chunk = tokio::select! {
+            chunk = file.chunks.try_next() => chunk,
+            () = sink.closed() => Err(Code::Cancelled.error("the caller did not take the file")),
+        };
+        let chunk = chunk.map_err(|mut error| {
+            error.message +=
+                &format!(", after {received} bytes{}", expected.map(|size| format!(" of {size}")).unwrap_or_default());
+            error
+        });
+        let Some(chunk) = chunk? else { break };
+        received += chunk.len() as u64;
+        if received > cap {
+            return Err(too_large(endpoint, "unstated size", cap));
         }
+        // A file cannot be masked, so one that holds a secret is not passed on.
+        seam.extend_from_slice(&chunk[..overlap.min(chunk.len())]);
+        if file.mask.appears_in(&seam) || file.mask.appears_in(&chunk) {
+            return Err(endpoint.fault(Code::Forbidden, "sent a file that holds the call's own secret"));
+        }
+        seam = if chunk.len() >= overlap {
+            chunk[chunk.len() - overlap..].to_vec()
+        } else {
+            seam.split_off(seam.len().saturating_sub(overlap))
+        };
+        sha256.update(&chunk);
+        forward(sink, Piece::Data(chunk)).await?;
     }
-
-    /// Gives the scope with the file's headers, unless what came is not the file.
-    async fn look_for_error(&mut self, scope: &Scope) -> Result<Scope> {
-        let (status, headers) = (self.response.status().as_u16(), headers_of(&self.response));
-        let reply = |bytes: &[u8], mask: &Mask| Reply::new(status, headers.clone(), bytes, Default::default(), mask);
-        let empty = reply(b"", &self.mask);
-        if status == 206 {
-            return Err(self.endpoint.fault(Code::SystemError, "sent only a part of the file"));
-        }
-        if is_json(&self.response) && !self.step.errors.is_empty() {
-            let mut start = Vec::new();
-            while start.len() <= ERROR_BYTES
-                && let Some(chunk) = self.chunk().await?
-            {
-                start.extend_from_slice(&chunk);
-            }
-            let whole = reply(&start, &self.mask);
-            if whole.body.is_ok() {
-                whole.judge(self.step, Effect::Read, scope)?;
-            }
-            self.ahead = Some(start.into());
-        }
-        Ok(scope.seeing(&empty)?.with("body", scope.get("body")))
-    }
-
-    async fn pass_on(&mut self, sink: &Sink, cap: u64, expected: Option<u64>) -> Result<(u64, digest::Digest)> {
-        let (mut received, mut sha256, mut seam) = (0, digest::Context::new(&digest::SHA256), Vec::new());
-        let overlap = self.mask.longest();
-        loop {
-            let chunk = tokio::select! {
-                chunk = self.chunk() => chunk,
-                () = sink.closed() => Err(Code::Cancelled.error("the caller did not take the file")),
-            };
-            let chunk = chunk.map_err(|mut error| {
-                error.message += &format!(
-                    ", after {received} bytes{}",
-                    expected.map(|size| format!(" of {size}")).unwrap_or_default()
-                );
-                error
-            });
-            let Some(chunk) = chunk? else { break };
-            received += chunk.len() as u64;
-            if received > cap {
-                return Err(too_large(self.endpoint, "unstated size", cap));
-            }
-            // A file cannot be masked, so one that holds a secret is not passed on.
-            seam.extend_from_slice(&chunk[..overlap.min(chunk.len())]);
-            if self.mask.appears_in(&seam) || self.mask.appears_in(&chunk) {
-                return Err(self.endpoint.fault(Code::Forbidden, "sent a file that holds the call's own secret"));
-            }
-            seam = if chunk.len() >= overlap {
-                chunk[chunk.len() - overlap..].to_vec()
-            } else {
-                seam.split_off(seam.len().saturating_sub(overlap))
-            };
-            sha256.update(&chunk);
-            forward(sink, Piece::Data(chunk)).await?;
-        }
-        match expected.filter(|size| *size != received) {
-            Some(size) => {
-                Err(self.endpoint.fault(Code::ChecksumMismatch, &format!("stated {size} bytes, but sent {received}")))
-            }
-            None => Ok((received, sha256.finish())),
-        }
+    match expected.filter(|size| *size != received) {
+        Some(size) => Err(endpoint.fault(Code::ChecksumMismatch, &format!("stated {size} bytes, but sent {received}"))),
+        None => Ok((received, sha256.finish())),
     }
 }

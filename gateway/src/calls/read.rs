@@ -64,7 +64,7 @@ impl Gateway {
             return plan.answer(call);
         }
         // Nothing reshapes it, so the reply passes through as bytes.
-        let reply = plan.target.endpoint(last).read(&plan.sender, last, &request, &plan.scope).await?;
+        let reply = plan.target.operation(&plan.sender, last, &request, &plan.scope).read().await?;
         Ok(Answer::raw(reply.body.unwrap_or_default()))
     }
 
@@ -101,7 +101,7 @@ impl Gateway {
         scope: &Scope,
     ) -> Result<Reply> {
         self.refuse_riskier(step, request).await?;
-        target.endpoint(step).read(sender, step, request, scope).await
+        target.operation(sender, step, request, scope).read().await
     }
 
     pub(super) async fn refuse_riskier(&self, step: &Step, request: &Request) -> Result<()> {

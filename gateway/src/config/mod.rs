@@ -3,7 +3,6 @@
 mod stamp;
 mod system;
 mod team;
-mod values;
 
 use std::path::Path;
 use std::time::Duration;
@@ -19,9 +18,9 @@ pub use self::stamp::Stamp;
 use self::system::System;
 pub use self::system::{LONE_ENVIRONMENT, Site};
 pub use self::team::{Channel, ChannelKind, Hook, Oidc, Tls};
-use self::values::Span;
-pub use self::values::{Address, Guarded, Jq, SecretSource, Setting, is_loopback};
 use crate::quota::Limits;
+use crate::values::Span;
+pub use crate::values::{Address, Guarded, Jq, SecretSource, Setting, is_loopback};
 
 const USUAL_CONFIRMATION: Duration = Duration::from_secs(600);
 
@@ -122,7 +121,7 @@ impl Config {
     /// The environment variables that a standalone gateway takes secrets from.
     pub fn variables(&self) -> Vec<String> {
         let of_channels = self.notify.values().flat_map(|channel| channel.get_ref().secrets()).cloned();
-        let sources = self.sites().filter_map(|site| site.auth.secret).chain(of_channels);
+        let sources = self.sites().flat_map(|site| site.auth.methods).map(|method| method.secret).chain(of_channels);
         sources.filter_map(|source| if let SecretSource::Env(name) = source { Some(name) } else { None }).collect()
     }
 

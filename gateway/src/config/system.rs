@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use url::Url;
 
-use super::values::Span;
-use super::{Address, check_name};
-use crate::systems::Auth;
+use super::{Address, SecretSource, check_name};
+use crate::auth::{Auth, Method};
+use crate::values::Span;
 
 /// The name of the one environment of a system with a lone `url`.
 pub const LONE_ENVIRONMENT: &str = enact_contract::apps::ANY_ENVIRONMENT;
@@ -20,6 +20,7 @@ pub const LONE_ENVIRONMENT: &str = enact_contract::apps::ANY_ENVIRONMENT;
 #[serde(default, deny_unknown_fields)]
 pub struct System {
     url: Option<Address>,
+    protocol: Option<String>,
     production: Option<bool>,
     auth: Option<Auth>,
     ca_file: Option<PathBuf>,
@@ -41,6 +42,7 @@ pub struct Site {
     pub system: String,
     pub env: String,
     pub url: Url,
+    pub protocol: String,
     pub production: bool,
     pub auth: Auth,
     pub ca_file: Option<PathBuf>,
@@ -84,6 +86,7 @@ impl System {
                 system: name.to_owned(),
                 env: env.to_owned(),
                 url: own.url.clone()?.0,
+                protocol: inherited!(protocol).unwrap_or_else(|| "http".into()),
                 production: inherited!(production).unwrap_or(true),
                 auth: inherited!(auth).unwrap_or_default(),
                 ca_file: inherited!(ca_file),
@@ -99,10 +102,22 @@ impl System {
 }
 
 impl Site {
-    /// A stored secret's name. It holds the origins, so editing an address does not carry the secret elsewhere.
-    pub fn account(&self) -> String {
-        let origins =
-            [&self.url].into_iter().chain(self.auth.token_url()).map(|url| url.origin().ascii_serialization());
-        format!("{}/{}@{}", self.system, self.env, origins.collect::<Vec<_>>().join(" "))
+    /// The name of a stored secret, by the place of its method in `auth`. It holds the origins, so editing an address
+    /// does not carry the secret elsewhere.
+    pub fn account(&self, place: usize) -> String {
+        let token_url = self.auth.methods.get(place).and_then(Method::token_url);
+        let origins = [&self.url].into_iter().chain(token_url).map(|url| url.origin().ascii_serialization());
+        let first = format!("{}/{}@{}", self.system, self.env, origins.collect::<Vec<_>>().join(" "));
+        if place == 0 { first } else { format!("{first} #{}", place + 1) }
+    }
+
+    /// The name under which each user's own secret is kept.
+    pub fn users_account(&self) -> String {
+        self.account(self.auth.methods.iter().position(Method::is_per_user).unwrap_or_default())
+    }
+
+    pub fn stored_accounts(&self) -> Vec<String> {
+        let is_stored = |place: &usize| matches!(self.auth.methods[*place].secret, SecretSource::Stored);
+        (0..self.auth.methods.len()).filter(is_stored).map(|place| self.account(place)).collect()
     }
 }

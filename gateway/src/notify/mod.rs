@@ -17,7 +17,8 @@ use crate::Gateway;
 use crate::clock::millis;
 use crate::runs::Run;
 use crate::store::{Batch, Param, sql};
-use crate::systems::{Outlet, root_cause};
+use crate::systems::Outlet;
+use crate::wire::root_cause;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A notice that is this old is of no more use.

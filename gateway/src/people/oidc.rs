@@ -22,7 +22,7 @@ use crate::audit::Entry;
 use crate::config::{Guarded, Oidc};
 use crate::policy::Person;
 use crate::store::{Batch, sql};
-use crate::systems::{Connections, root_cause};
+use crate::wire::{Connections, root_cause};
 
 const TIME_TO_SIGN_IN: Duration = Duration::from_secs(900);
 /// The provider asks the person again if it last did so longer ago, so that a new session can confirm.

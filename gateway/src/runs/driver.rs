@@ -10,7 +10,6 @@ use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::{Command, Step};
 use enact_contract::mask::Mask;
 use enact_contract::reply::Reply;
-use enact_contract::risk::Effect;
 use enact_contract::run::Milestone;
 use enact_contract::{Code, Error, Result, args};
 use futures_util::FutureExt;
@@ -24,10 +23,12 @@ use crate::Gateway;
 use crate::audit::{Entry, Event};
 use crate::calls::Reached;
 use crate::store::{Batch, sql};
-use crate::systems::{Sender, Target};
+use crate::systems::{Outcome, Recorded, Sender, Target};
 
-/// Proof that a write's `sending` state and audit row are on disk.
-pub struct Recorded(());
+/// Only `record_sending` makes one.
+struct OnDisk;
+
+impl Recorded for OnDisk {}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Start {
@@ -193,27 +194,21 @@ impl Driver {
         let target = self.target()?;
         let endpoint = target.endpoint(step);
         let _place = endpoint.enter().await?;
-        let mut ready = endpoint.prepare(&self.sender, step, &request, Effect::Write).await?;
-        if let Some((length, body)) = self.gateway.spool.body_with_files(&request, &self.run.work.uploads).await? {
-            if endpoint.site.auth.signs_bodies() {
-                return Err(Error::invalid(format!(
-                    "{} signs each request's body, so it cannot be sent a file",
-                    step.system
-                ))
-                .into());
-            }
-            ready.stream(length, body);
-        }
+        let files = self.gateway.spool.body_with_files(&request, &self.run.work.uploads).await?;
+        let (sender, scope) = (self.sender.clone(), self.progress.scope.clone());
+        let write = target.operation(&sender, step, &request, &scope).prepare_write(files).await?;
         let (is_tied, strays) = &self.progress.tie;
         let app = self.run.record.view.app.as_ref().filter(|_| *is_tied && strays.is_none());
         let touch = Touch::of(&self.gateway.vault, endpoint.site.url.as_str(), app, step, &request);
         let recorded = self.record_sending(step, touch).await?;
-        let reply = endpoint.write(ready, recorded, &self.sender, step, &self.progress.scope).await;
-        self.note_answered(reply.as_ref());
-        let reply = reply?;
-        self.progress.heard_at = self.gateway.clock.now();
-        // The manifest may allow a refusal, but a refused write has not taken effect.
-        self.progress.was_refused = reply.status >= 400;
+        let outcome = write.send(recorded).await;
+        self.note_answered(&outcome);
+        let was_refused = matches!(outcome, Outcome::Excused(_));
+        let reply = match outcome {
+            Outcome::Done(reply) | Outcome::Excused(reply) => reply,
+            Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => return Err(error.into()),
+        };
+        (self.progress.heard_at, self.progress.was_refused) = (self.gateway.clock.now(), was_refused);
         if !self.progress.was_refused {
             let sent = format!("{} {}", request.method, self.mask.text(&request.path));
             self.run.note(
@@ -225,22 +220,18 @@ impl Driver {
         self.take_reply(step, reply)
     }
 
-    async fn record_sending(&mut self, step: &Step, touch: Touch) -> Result<Recorded, Halt> {
+    async fn record_sending(&mut self, step: &Step, touch: Touch) -> Result<OnDisk, Halt> {
         (self.progress.sending, self.run.record.is_sending) = (true, true);
         self.run.record.touched.push(touch);
         self.run.mark_write();
         let entry = Entry { apis: vec![step.api_name()], ..self.run.entry(Event::Sending) };
-        self.save(Some(entry)).await.map(|()| Recorded(()))
+        self.save(Some(entry)).await.map(|()| OnDisk)
     }
 
-    fn note_answered(&mut self, reply: Result<&Reply, &Error>) {
+    fn note_answered(&mut self, outcome: &Outcome) {
         (self.progress.sending, self.run.record.is_sending) = (false, false);
         self.run.mark_write();
-        let was_refused = match reply {
-            Ok(reply) => reply.status >= 400,
-            Err(error) => !error.sent || error.status.is_some_and(|status| (400..500).contains(&status)),
-        };
-        if was_refused {
+        if !outcome.may_have_changed_something() {
             self.run.record.touched.pop();
         }
     }

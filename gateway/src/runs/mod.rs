@@ -33,7 +33,6 @@ pub use self::access::Part;
 pub use self::amend::Amendment;
 pub use self::commands::Whose;
 pub use self::confirm::Decision;
-pub use self::driver::Recorded;
 pub use self::record::Run;
 use crate::change_file::{ChangeFile, Version};
 

@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::Server;
 use crate::Gateway;
 use crate::config::Stamp;
-use crate::systems::read_pem;
+use crate::wire::read_pem;
 
 /// For calls in flight. A write that has begun is waited for beyond it.
 const DRAIN: Duration = Duration::from_secs(30);

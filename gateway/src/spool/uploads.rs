@@ -19,6 +19,7 @@ use ring::digest;
 use super::Spool;
 use crate::policy::Caller;
 use crate::spool::{BLOCK_BYTES, Blocks};
+use crate::systems::StreamedBody;
 
 impl Spool {
     /// Spools a file for the call with this trace, and gives the ticket that the call names it by.
@@ -89,12 +90,12 @@ impl Spool {
         Ok(args)
     }
 
-    /// The request's body with the files in place of their markers, and its length. None if it has no file.
+    /// The request's body with the files in place of their markers. None if it has no file.
     pub(crate) async fn body_with_files(
         self: &Arc<Self>,
         request: &Request,
         uploads: &[Upload],
-    ) -> Result<Option<(u64, reqwest::Body)>> {
+    ) -> Result<Option<StreamedBody>> {
         let Some(mut rest) = request.body.as_deref().filter(|_| !uploads.is_empty()) else { return Ok(None) };
         let markers: Vec<(String, &Upload, bool)> = uploads
             .iter()
@@ -119,7 +120,7 @@ impl Spool {
             });
             rest = &rest[at + marker.len()..];
         }
-        Ok(Some((length, reqwest::Body::wrap_stream(futures_util::stream::iter(parts).flatten()))))
+        Ok(Some(StreamedBody { length, blocks: futures_util::stream::iter(parts).flatten().boxed() }))
     }
 }
 

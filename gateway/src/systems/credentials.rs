@@ -1,44 +1,39 @@
 //! A system's credentials: fetched once, attached to its requests, and masked in its replies.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use enact_contract::envelope::Next;
 use enact_contract::mask::Mask;
 use enact_contract::{Code, Error, Result};
-use http::header::{HeaderName, HeaderValue};
-use secrecy::SecretString;
+use http::header::{COOKIE, HeaderValue};
+use secrecy::ExposeSecret;
 
-use super::auth::SignIn;
 use super::{Endpoint, Sender};
+use crate::auth::{Credential, Secret, SignIn};
 use crate::config::{LONE_ENVIRONMENT, SecretSource, Stamp};
+use crate::wire::set_parameter;
 
-/// A secret, and the name that goes with it where a user gave their own.
-#[derive(Clone)]
-pub struct Secret {
-    pub username: Option<String>,
-    pub text: SecretString,
-}
-
-#[derive(Default)]
-pub(super) struct Credential {
-    pub header: Option<(HeaderName, HeaderValue)>,
-    pub query: Option<(String, SecretString)>,
-    /// For a signature, which is made anew for each request.
-    pub key: Option<Secret>,
-    pub mask: Mask,
-    /// For one that the system issued: when to ask for the next.
-    pub renew_at: Option<i64>,
-}
-
-/// What a credential was made from: a version of a file, or of a user's own secret.
-type Basis = (Stamp, i64);
+/// What credentials were made from: a version of each file, and of a user's own secret.
+type Basis = (Vec<Stamp>, i64);
 /// Locked while it is renewed, so that parallel calls do not each sign in and end one another's sessions.
-type Slot = Arc<tokio::sync::Mutex<Option<(Basis, Arc<Credential>)>>>;
+type Slot = Arc<tokio::sync::Mutex<Option<(Basis, Used)>>>;
 
 /// By user; under the empty name if all share one.
 #[derive(Default)]
 pub(super) struct Credentials(Mutex<HashMap<String, Slot>>);
+
+/// The credentials that a request goes with.
+#[derive(Clone)]
+pub(super) struct Used(Arc<Made>);
+
+#[derive(Default)]
+struct Made {
+    /// One for each method of the system's `auth`.
+    credentials: Vec<Credential>,
+    mask: Mask,
+}
 
 impl Endpoint {
     fn slot(&self, sender: &Sender) -> Slot {
@@ -46,46 +41,65 @@ impl Endpoint {
         self.credentials.0.lock().expect("no holder panics").entry(user.to_owned()).or_default().clone()
     }
 
-    pub(super) async fn credential(&self, sender: &Sender) -> Result<Arc<Credential>> {
-        let (basis, own) = match &self.site.auth.secret {
-            Some(SecretSource::File(path)) => ((Stamp::of(&self.sources.path(path)), 0), None),
-            Some(SecretSource::PerUser) => {
-                let own = sender.systems.own_secret(&sender.user, &self.site).await?;
-                let (given_at, own) =
-                    own.ok_or_else(|| self.unconnected(&format!("{} has given none", sender.user)))?;
-                ((Stamp::default(), given_at), Some(own))
+    pub(super) async fn credentials_for(&self, sender: &Sender) -> Result<Used> {
+        let (mut basis, mut own) = (Basis::default(), None);
+        for method in &self.site.auth.methods {
+            match &method.secret {
+                SecretSource::File(path) => basis.0.push(Stamp::of(&self.sources.path(path))),
+                SecretSource::PerUser => {
+                    let given = sender.systems.own_secret(&sender.user, &self.site).await?;
+                    let (given_at, secret) =
+                        given.ok_or_else(|| self.unconnected(&format!("{} has given none", sender.user)))?;
+                    (basis.1, own) = (given_at, Some(secret));
+                }
+                SecretSource::Env(_) | SecretSource::Stored => {}
             }
-            _ => Default::default(),
-        };
+        }
         let slot = self.slot(sender);
         let mut cached = slot.lock().await;
-        let is_good = |(known, credential): &&(Basis, Arc<Credential>)| {
-            *known == basis && credential.renew_at.is_none_or(|at| sender.systems.clock.now() < at)
-        };
-        if let Some((_, credential)) = cached.as_ref().filter(is_good) {
-            return Ok(credential.clone());
+        if let Some((known, used)) = &*cached
+            && *known == basis
+            && used.renew_at().is_none_or(|at| sender.systems.clock.now() < at)
+        {
+            return Ok(used.clone());
         }
-        let secret = match own {
-            Some(own) => Some(own),
-            None => self.shared_secret().await?,
-        };
-        let credential = match (&self.site.auth.authenticator, secret) {
-            (Some(authenticator), Some(secret)) => {
-                let made = authenticator.credential(SignIn { secret, endpoint: self, sender }).await;
-                made.map_err(|error| self.with_way_out(error, sender))?
-            }
-            _ => Credential::default(),
-        };
-        Ok(cached.insert((basis, Arc::new(credential))).1.clone())
+        let used = self.sign_in(sender, own).await?;
+        *cached = Some((basis, used.clone()));
+        Ok(used)
     }
 
-    /// None where there is no secret, or each user has their own.
-    pub(super) async fn shared_secret(&self) -> Result<Option<Secret>> {
+    async fn sign_in(&self, sender: &Sender, own: Option<Secret>) -> Result<Used> {
+        let mut made = Made::default();
+        for (place, method) in self.site.auth.methods.iter().enumerate() {
+            let secret = match &own {
+                Some(own) if method.is_per_user() => own.clone(),
+                _ => self.shared_secret(place).await?,
+            };
+            let (user, wire, clock) = (&sender.user, &self.wire, &sender.systems.clock);
+            let sign_in = SignIn { secret, user, is_per_user: method.is_per_user(), wire, clock };
+            let credential = method.authenticator.credential(sign_in).await;
+            let credential = credential.map_err(|error| self.with_way_out(error, sender))?;
+            made.mask = made.mask.joined(&credential.mask).into_owned();
+            made.credentials.push(credential);
+        }
+        Ok(Used(Arc::new(made)))
+    }
+
+    /// Whether every secret that all users share can be had.
+    pub(super) async fn check_secrets(&self) -> Result<()> {
+        for (place, method) in self.site.auth.methods.iter().enumerate() {
+            if !method.is_per_user() {
+                self.shared_secret(place).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn shared_secret(&self, place: usize) -> Result<Secret> {
         let system = &self.site.system;
-        let fetched = match &self.site.auth.secret {
-            None | Some(SecretSource::PerUser) => return Ok(None),
-            Some(SecretSource::Stored) => {
-                let (secrets, account) = (self.sources.secrets.clone(), self.site.account());
+        let fetched = match &self.site.auth.methods[place].secret {
+            SecretSource::Stored => {
+                let (secrets, account) = (self.sources.secrets.clone(), self.site.account(place));
                 let stored =
                     tokio::task::spawn_blocking(move || secrets.stored(&account)).await.map_err(Error::internal)?;
                 let add = format!("ask the user to run `enact system add {system} --url URL --secret-stdin`");
@@ -93,35 +107,24 @@ impl Endpoint {
                     secret.ok_or_else(|| Code::LoginRequired.error("none is stored for its address").hint(add))
                 })
             }
-            Some(source) => self.sources.read(source),
+            source => self.sources.read(source),
         };
-        fetched.map(|text| Some(Secret { username: None, text })).map_err(|cause| {
+        fetched.map(|text| Secret { username: None, text }).map_err(|cause| {
             let mut error = Code::LoginRequired.error(format!("the secret of {system} is not available: {cause}"));
             error.hint.clone_from(&cause.hint);
             error
         })
     }
 
-    pub(super) fn header(&self, name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
-        let unfit = || {
-            Code::LoginRequired
-                .error(format!("the credentials of {} cannot stand in a header", self.site.system))
-                .hint("check the secret, and the header's name in the system's `auth`")
-        };
-        let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| unfit())?;
-        value.set_sensitive(true);
-        Ok((name.parse().map_err(|_| unfit())?, value))
-    }
-
     /// Takes in a system's refusal. A token that the system had issued is dropped, so that the next try gets a new
     /// one. Unless the gateway `tries_again` itself, as it never does with a write, the caller is told to.
-    pub async fn reconsider(&self, mut error: Error, sender: &Sender, used: &Used, tries_again: bool) -> Error {
+    pub(super) async fn reconsider(&self, mut error: Error, sender: &Sender, used: &Used, tries_again: bool) -> Error {
         if error.code != Code::LoginRequired {
             return error;
         }
-        if used.0.renew_at.is_some() {
+        if used.can_lapse() {
             // Another call may have renewed it already.
-            self.slot(sender).lock().await.take_if(|(_, cached)| Arc::ptr_eq(cached, &used.0));
+            self.slot(sender).lock().await.take_if(|(_, cached)| Arc::ptr_eq(&cached.0, &used.0));
             if !tries_again {
                 error.code = Code::Unavailable;
                 return error.hint("its session had ended, and Enact will sign in again; run the command again");
@@ -157,17 +160,54 @@ impl Endpoint {
     }
 }
 
-/// The credential that a request went with.
-pub struct Used(pub(super) Arc<Credential>);
-
 impl Used {
-    /// Hides it and the call's secret arguments.
-    pub fn mask<'a>(&'a self, sender: &'a Sender) -> std::borrow::Cow<'a, Mask> {
+    pub fn secrets(&self) -> &Mask {
+        &self.0.mask
+    }
+
+    /// Hides them and the call's secret arguments.
+    pub fn mask<'a>(&'a self, sender: &'a Sender) -> Cow<'a, Mask> {
         self.0.mask.joined(&sender.mask)
     }
 
-    /// Whether the system issued it, so that a refusal may mean no more than that it has lapsed.
+    /// Whether the system issued one, so that a refusal may mean no more than that it has lapsed.
     pub fn can_lapse(&self) -> bool {
-        self.0.renew_at.is_some()
+        self.renew_at().is_some()
     }
+
+    fn renew_at(&self) -> Option<i64> {
+        self.0.credentials.iter().filter_map(|credential| credential.renew_at).min()
+    }
+
+    /// Signatures come last, since they cover the rest.
+    pub fn attach(&self, request: &mut reqwest::Request, endpoint: &Endpoint, now: i64) -> Result<()> {
+        for credential in &self.0.credentials {
+            if let Some((name, secret)) = &credential.query {
+                set_parameter(request.url_mut(), name, secret.expose_secret());
+            }
+            if let Some((name, value)) = &credential.header {
+                let value = match request.headers().get(COOKIE) {
+                    Some(others) if name == COOKIE => before_other_cookies(value, others)?,
+                    _ => value.clone(),
+                };
+                request.headers_mut().insert(name, value);
+            }
+        }
+        for (credential, method) in self.0.credentials.iter().zip(&endpoint.site.auth.methods) {
+            if let Some(key) = &credential.key {
+                method.authenticator.sign(request, &endpoint.wire, key, now)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A request has one `Cookie` header. A cookie of the same name gives way to the credential.
+fn before_other_cookies(own: &HeaderValue, others: &HeaderValue) -> Result<HeaderValue> {
+    let (own, others) = (String::from_utf8_lossy(own.as_bytes()), String::from_utf8_lossy(others.as_bytes()));
+    let others = others.split("; ").filter(|other| other.split('=').next() != own.split('=').next());
+    let all: Vec<&str> = [&*own].into_iter().chain(others).collect();
+    let mut value = HeaderValue::from_bytes(all.join("; ").as_bytes()).map_err(Error::internal)?;
+    value.set_sensitive(true);
+    Ok(value)
 }

@@ -1,9 +1,7 @@
 //! The business systems: their addresses, credentials and connections.
 
-mod auth;
-mod connections;
+mod backends;
 mod credentials;
-mod exchange;
 mod outlet;
 mod own;
 mod settings;
@@ -15,26 +13,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use enact_contract::envelope::Answer;
-use enact_contract::{Code, Layer, Result};
+use enact_contract::{Code, Error, Layer, Result};
 use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-pub use self::auth::Auth;
-pub use self::connections::{Connections, certificates_in, read_pem, root_cause};
-pub(crate) use self::credentials::Secret;
-pub(crate) use self::exchange::{Sender, compression_of, headers_of, span_of};
+use self::backends::Backend;
+pub(crate) use self::backends::{Download, File, Operation, Outcome, Recorded, Sender, StreamedBody, Wanted};
 pub(crate) use self::outlet::Outlet;
 pub(crate) use self::settings::{ConfigFile, Settings};
 pub(crate) use self::sources::Sources;
 pub use self::sources::{Secrets, secret_text};
 pub(crate) use self::target::Target;
 use self::timing::{Stopwatch, Stopwatches};
+use crate::auth::Secret;
 use crate::cache::{Cache, Cached, Memo};
 use crate::clock::Clock;
 use crate::config::Site;
 use crate::policy::Caller;
 use crate::store::Store;
 use crate::vault::Vault;
+use crate::wire::{Connections, Wire};
 
 /// How long a request waits for one of those in flight to end.
 const LONGEST_QUEUE: Duration = Duration::from_secs(1);
@@ -42,22 +40,24 @@ const LONGEST_QUEUE: Duration = Duration::from_secs(1);
 /// One environment of one system.
 pub(crate) struct Endpoint {
     pub site: Site,
+    wire: Wire,
+    backend: Box<dyn Backend>,
     sources: Sources,
     credentials: credentials::Credentials,
-    connections: Connections,
     room: Semaphore,
 }
 
 impl Endpoint {
-    pub fn new(site: Site, sources: Sources) -> Self {
+    pub fn new(site: Site, sources: Sources) -> Result<Self, String> {
+        let backend = backends::backend_for(&site.protocol).map_err(|cause| format!("{}: {cause}", site.system))?;
         let connections = Connections::new(site.ca_file.as_ref().map(|file| sources.path(file)));
-        Endpoint {
-            room: Semaphore::new(site.max_in_flight),
-            site,
-            sources,
-            credentials: Default::default(),
-            connections,
-        }
+        let wire = Wire { system: site.system.clone(), url: site.url.clone(), timeout: site.timeout, connections };
+        let room = Semaphore::new(site.max_in_flight);
+        Ok(Endpoint { site, wire, backend, sources, credentials: Default::default(), room })
+    }
+
+    pub fn fault(&self, code: Code, what: &str) -> Error {
+        self.wire.fault(code, what)
     }
 
     /// A place among its requests in flight, so that a slow system cannot tie up the gateway.
@@ -140,7 +140,7 @@ impl Systems {
         let settings = self.config.current()?;
         let mut checked = Vec::new();
         for endpoint in settings.config.systems.keys().flat_map(|name| &settings.endpoints[name]) {
-            checked.push((endpoint.site.clone(), endpoint.shared_secret().await.map(drop)));
+            checked.push((endpoint.site.clone(), endpoint.check_secrets().await));
         }
         self.config.problem().map_or(Ok(checked), Err)
     }

@@ -5,8 +5,9 @@ use std::num::NonZeroU32;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use secrecy::ExposeSecret;
 
-use super::{Connections, Sources};
+use super::Sources;
 use crate::config::{Channel, ChannelKind, Guarded};
+use crate::wire::Connections;
 
 /// A channel of the settings, with its connection and its pace.
 pub struct Outlet {

@@ -4,7 +4,8 @@ use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Result};
 use secrecy::ExposeSecret;
 
-use super::{Secret, Systems, secret_text};
+use super::{Systems, secret_text};
+use crate::auth::Secret;
 use crate::config::Site;
 use crate::invocation::Invocation;
 use crate::store::{Batch, sql};
@@ -17,7 +18,7 @@ fn context(user: &str, account: &str) -> String {
 impl Systems {
     /// With when it was given.
     pub(super) async fn own_secret(&self, user: &str, site: &Site) -> Result<Option<(i64, Secret)>> {
-        let account = site.account();
+        let account = site.users_account();
         let load = async {
             let query =
                 sql!("SELECT given_at, sealed FROM connections WHERE person = $1 AND account = $2", user, &account);
@@ -32,7 +33,7 @@ impl Systems {
     /// The site that the call is for, and the change that stores or removes the caller's secret for it.
     pub(crate) fn plan_connection(&self, invocation: &Invocation<'_>) -> Result<(Site, Batch)> {
         let (user, site) = (&invocation.caller.user, self.site_to_connect(invocation)?);
-        let (account, removes) = (site.account(), invocation.args.get("remove").is_true());
+        let (account, removes) = (site.users_account(), invocation.args.get("remove").is_true());
         let change = match invocation.call.files.first() {
             None if removes => sql!("DELETE FROM connections WHERE person = $1 AND account = $2", user, &account),
             Some((source, bytes)) if !removes => {

@@ -51,14 +51,14 @@ impl ConfigFile {
                 }
                 _ => Config::parse(&self.path, &text),
             });
-            match read {
-                Ok(config) => {
+            match read.and_then(|config| self.settings(config)) {
+                Ok(settings) => {
                     if self.is_team && loaded.settings.is_some() {
                         tracing::info!(
                             "the new settings are in force; `database`, `[tls]` and `behind_proxy` wait for a restart"
                         );
                     }
-                    (loaded.settings, loaded.problem) = (Some(Arc::new(self.settings(config))), None);
+                    (loaded.settings, loaded.problem) = (Some(Arc::new(settings)), None);
                 }
                 Err(problem) => {
                     tracing::warn!("the settings are refused: {problem}");
@@ -69,14 +69,16 @@ impl ConfigFile {
         loaded
     }
 
-    fn settings(&self, config: Config) -> Settings {
+    fn settings(&self, config: Config) -> Result<Settings> {
         let mut endpoints: HashMap<String, Vec<_>> = HashMap::new();
         for site in config.sites() {
-            endpoints.entry(site.system.clone()).or_default().push(Arc::new(Endpoint::new(site, self.sources.clone())));
+            let endpoint = Endpoint::new(site, self.sources.clone());
+            let endpoint = endpoint.map_err(|cause| crate::disk::unusable(&self.path, cause))?;
+            endpoints.entry(endpoint.site.system.clone()).or_default().push(Arc::new(endpoint));
         }
         let outlets = config.notify.iter().map(|(name, channel)| Outlet::new(name, channel.get_ref(), &self.sources));
         let shared = config.quota_store.as_ref().map(|store| self.sources.setting(store));
-        Settings { quota: Quota::new(&config.quota, shared), outlets: outlets.collect(), endpoints, config }
+        Ok(Settings { quota: Quota::new(&config.quota, shared), outlets: outlets.collect(), endpoints, config })
     }
 
     pub fn current(&self) -> Result<Arc<Settings>> {

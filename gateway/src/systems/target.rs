@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use enact_contract::manifest::{Command, Step};
+use enact_contract::request::Request;
 use enact_contract::risk::{Effect, Risk};
+use enact_contract::scope::Scope;
 use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Result};
 
-use super::{Endpoint, Settings};
+use super::{Endpoint, Operation, Sender, Settings};
 use crate::config::{LONE_ENVIRONMENT, Site};
 use crate::policy::{Action, Caller, CommandFacts, Subject};
 
@@ -100,6 +102,16 @@ impl Target {
             .iter()
             .find(|endpoint| endpoint.site.system == step.system)
             .expect("every step's system was chosen")
+    }
+
+    pub fn operation<'a>(
+        &'a self,
+        sender: &'a Sender,
+        step: &'a Step,
+        request: &'a Request,
+        scope: &'a Scope,
+    ) -> Operation<'a> {
+        Operation { endpoint: self.endpoint(step), sender, step, request, scope }
     }
 
     /// Running the command here, as `policy` is asked about it.

@@ -10,7 +10,7 @@ use enact_contract::risk::Effect;
 use enact_contract::run::RunView;
 use enact_contract::{Error, Result};
 use enact_daemon::host::{Host, Mode};
-use enact_gateway::systems::Connections;
+use enact_gateway::wire::Connections;
 use enact_proto::Home;
 use secrecy::ExposeSecret;
 use tokio::sync::OnceCell;

@@ -14,7 +14,7 @@ use rustls::{ClientConfig, RootCertStore};
 use tokio::time::Instant;
 use url::Url;
 
-use crate::config::is_loopback;
+use crate::values::is_loopback;
 
 /// Below every common server's keep-alive, so that a write does not meet a connection being closed.
 const JUST_USED: Duration = Duration::from_secs(1);

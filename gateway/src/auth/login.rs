@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::issued::FORM;
 use super::{Authenticator, Credential, SignIn};
-use crate::config::Jq;
+use crate::values::Jq;
 
 /// A request to the system itself, whose reply holds a cookie or a token.
 #[derive(Debug, Deserialize)]
@@ -53,22 +53,16 @@ impl Authenticator for Login {
 
 impl Login {
     async fn log_in(&self, sign_in: SignIn<'_>) -> Result<Credential> {
-        let username = sign_in.secret.username.as_ref().or(sign_in
-            .endpoint
-            .site
-            .auth
-            .is_per_user()
-            .then_some(&sign_in.sender.user));
+        let username = sign_in.secret.username.as_deref().or(sign_in.is_per_user.then_some(sign_in.user));
         let given = Json::of(&json!({"secret": sign_in.secret_text(), "username": username}));
         // An expression's failure quotes its input.
         let evaluate = |key: &str, expr: &enact_contract::expr::Expr, input: &Json| {
-            let failed = |_| {
-                Code::LoginRequired.error(format!("`{key}` in the auth of {} failed", sign_in.endpoint.site.system))
-            };
+            let failed =
+                |_| Code::LoginRequired.error(format!("`{key}` in the auth of {} failed", sign_in.wire.system));
             expr.eval(input).map_err(failed)
         };
         let (method, target) = self.request.trim().split_once(' ').unwrap_or_default();
-        let mut url = sign_in.endpoint.url_at(target.trim())?;
+        let mut url = sign_in.wire.url_at(target.trim())?;
         if let Some(query) = &self.query {
             let more = form(&evaluate("query", &query.0, &given)?);
             url.set_query(Some(&url.query().into_iter().chain([more.as_str()]).collect::<Vec<_>>().join("&")));

@@ -12,7 +12,7 @@ use url::Url;
 
 use super::issued::FORM;
 use super::{Authenticator, Credential, SignIn};
-use crate::config::Address;
+use crate::values::Address;
 
 /// The client credentials grant of RFC 6749.
 #[derive(Debug, Deserialize)]
@@ -43,7 +43,7 @@ impl Authenticator for OAuth2 {
 
 impl OAuth2 {
     fn token_request(&self, sign_in: &SignIn) -> Result<RequestBuilder> {
-        let id = sign_in.secret.username.as_ref().or(self.client_id.as_ref()).unwrap_or(&sign_in.sender.user);
+        let id = sign_in.name(self.client_id.as_deref());
         let mut fields = json!({"grant_type": "client_credentials", "scope": self.scope, "audience": self.audience});
         let mut request = sign_in.request_to("POST", self.token_url.0.clone())?;
         if self.in_body {

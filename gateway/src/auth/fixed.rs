@@ -41,7 +41,7 @@ pub struct Basic {
 impl Authenticator for Basic {
     fn credential<'a>(&'a self, sign_in: SignIn<'a>) -> BoxFuture<'a, Result<Credential>> {
         Box::pin(async move {
-            let username = sign_in.secret.username.as_ref().or(self.username.as_ref()).unwrap_or(&sign_in.sender.user);
+            let username = sign_in.name(self.username.as_deref());
             let pair = format!("{username}:{}", sign_in.secret_text());
             let mut credential = sign_in.in_header("authorization", &format!("Basic {}", STANDARD.encode(&pair)))?;
             credential.mask.add(&pair);
@@ -69,5 +69,17 @@ impl Authenticator for Query {
                 ..Credential::default()
             })
         })
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cookie {
+    name: String,
+}
+
+impl Authenticator for Cookie {
+    fn credential<'a>(&'a self, sign_in: SignIn<'a>) -> BoxFuture<'a, Result<Credential>> {
+        Box::pin(async move { sign_in.in_header("cookie", &format!("{}={}", self.name, sign_in.secret_text())) })
     }
 }

@@ -12,11 +12,10 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Authenticator, Credential, SignIn};
-use crate::config::Jq;
-use crate::systems::exchange::set_parameter;
-use crate::systems::{Endpoint, Secret};
+use super::{Authenticator, Credential, Secret, SignIn};
+use crate::values::Jq;
 use crate::vault::{random_word, sha256};
+use crate::wire::{Wire, set_parameter};
 
 /// An HMAC of each request, made as it is sent.
 #[derive(Debug, Deserialize)]
@@ -68,7 +67,7 @@ impl Authenticator for Signature {
         self.message.0.source().contains("body")
     }
 
-    fn sign(&self, request: &mut reqwest::Request, endpoint: &Endpoint, key: &Secret, now: i64) -> Result<()> {
+    fn sign(&self, request: &mut reqwest::Request, wire: &Wire, key: &Secret, now: i64) -> Result<()> {
         let (url, body) = (request.url(), request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
         let date = jiff::fmt::rfc2822::DateTimePrinter::new()
             .timestamp_to_rfc9110_string(&jiff::Timestamp::from_millisecond(now).unwrap_or_default());
@@ -80,9 +79,8 @@ impl Authenticator for Signature {
             "timestamp": now / 1000, "timestamp_ms": now, "date": date.ok(), "nonce": random_word::<24>(),
         }));
         let text_of = |expr: &enact_contract::expr::Expr, facts: &Json| {
-            let failed = |_| {
-                Code::LoginRequired.error(format!("the auth of {} failed at `{}`", endpoint.site.system, expr.source()))
-            };
+            let failed =
+                |_| Code::LoginRequired.error(format!("the auth of {} failed at `{}`", wire.system, expr.source()));
             expr.eval(facts).map(|value| value.text()).map_err(failed)
         };
         let algorithm = match self.digest {
@@ -98,7 +96,7 @@ impl Authenticator for Signature {
         };
         facts.set("signature", signature.into());
         for (name, value) in &self.headers {
-            request.headers_mut().extend([endpoint.header(name, &text_of(&value.0, &facts)?)?]);
+            request.headers_mut().extend([wire.secret_header(name, &text_of(&value.0, &facts)?)?]);
         }
         for (name, value) in &self.query {
             set_parameter(request.url_mut(), name, &text_of(&value.0, &facts)?);

@@ -31,27 +31,27 @@ impl SignIn<'_> {
     pub(super) fn issued(&self, mut credential: Credential, token: &str, seconds: Json) -> Credential {
         let life = seconds.text().parse::<u32>().map_or(UNSTATED_LIFE, |seconds| Duration::from_secs(seconds.into()));
         credential.mask.add(token);
-        credential.renew_at = Some(self.sender.systems.clock.after(life.mul_f32(0.8)));
+        credential.renew_at = Some(self.clock.after(life.mul_f32(0.8)));
         credential
     }
 
     pub(super) fn request_to(&self, method: &str, url: Url) -> Result<RequestBuilder> {
         // As for a write: a connection that has lain idle may be closed, and signing in is not retried.
-        let client = self.endpoint.connections.client(&url, Effect::Write)?;
+        let client = self.wire.connections.client(&url, Effect::Write)?;
         let request = client.request(method.parse().map_err(Error::internal)?, url);
-        Ok(request.timeout(self.endpoint.site.timeout).header(ACCEPT, "application/json"))
+        Ok(request.timeout(self.wire.timeout).header(ACCEPT, "application/json"))
     }
 
     /// The reply, and its `Set-Cookie` lines. A redirect is not followed: it usually carries the cookie itself.
     pub(super) async fn ask_for_token(&self, request: RequestBuilder) -> Result<(Reply, Vec<String>)> {
-        let response = self.endpoint.within(None, request.send()).await?;
+        let response = self.wire.within(None, request.send()).await?;
         let cookies = response.headers().get_all(SET_COOKIE).iter().filter_map(|line| line.to_str().ok());
         let cookies = cookies.map(str::to_owned).collect();
-        let reply = self.endpoint.receive(response, ReplyKind::Any, &self.mask()).await?;
+        let reply = self.wire.receive(response, ReplyKind::Any, &self.mask()).await?;
         match reply.status {
-            429 | 500.. => Err(self
-                .endpoint
-                .fault(Code::Unavailable, &format!("cannot sign Enact in: it answered {}", reply.status))),
+            429 | 500.. => {
+                Err(self.wire.fault(Code::Unavailable, &format!("cannot sign Enact in: it answered {}", reply.status)))
+            }
             400.. => Err(self.no_token(&reply)),
             _ => Ok((reply, cookies)),
         }
@@ -60,8 +60,7 @@ impl SignIn<'_> {
     /// The reply may hold a token in an unexpected place, so only its words for a failure are repeated.
     pub(super) fn no_token(&self, reply: &Reply) -> Error {
         let words = reply.complaint().map(|words| format!(": {words}")).unwrap_or_default();
-        let message =
-            format!("signing in to {} gave status {} and no token{words}", self.endpoint.site.system, reply.status);
+        let message = format!("signing in to {} gave status {} and no token{words}", self.wire.system, reply.status);
         Code::LoginRequired.error(message).in_layer(Layer::System)
     }
 }

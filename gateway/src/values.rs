@@ -90,7 +90,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Span(pub Duration);
+pub struct Span(pub Duration);
 
 impl TryFrom<String> for Span {
     type Error = String;

@@ -18,7 +18,7 @@ use url::Url;
 
 use super::issued::FORM;
 use super::{Authenticator, Credential, SignIn};
-use crate::config::Address;
+use crate::values::Address;
 
 /// The JWT bearer grant of RFC 7523.
 #[derive(Debug, Deserialize)]
@@ -45,8 +45,7 @@ impl Authenticator for Jwt {
 impl Jwt {
     /// The secret is a private key in PEM, or a service account's JSON file as Google gives it.
     fn token_request(&self, sign_in: &SignIn) -> Result<RequestBuilder> {
-        let unusable =
-            |why: &str| Code::LoginRequired.error(format!("the key for {} {why}", sign_in.endpoint.site.system));
+        let unusable = |why: &str| Code::LoginRequired.error(format!("the key for {} {why}", sign_in.wire.system));
         let account = Json::parse(sign_in.secret_text().as_bytes()).unwrap_or_default();
         let pem = account.get("private_key").some_text().unwrap_or_else(|| sign_in.secret_text().to_owned());
         let issuer = self.issuer.clone().or_else(|| account.get("client_email").some_text());
@@ -55,7 +54,7 @@ impl Jwt {
 
         let key_id = self.key_id.clone().or_else(|| account.get("private_key_id").some_text());
         let head = json!({"alg": key.algorithm(), "typ": "JWT", "kid": key_id});
-        let now = sign_in.sender.systems.clock.now() / 1000;
+        let now = sign_in.clock.now() / 1000;
         let audience = self.audience.as_deref().unwrap_or(self.token_url.0.as_str());
         let claims = json!({
             "iss": issuer, "sub": self.subject, "aud": audience, "scope": self.scope,
