@@ -3,5 +3,6 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    enact_tools::declare_builtins();
     enact_gateway::operator::main()
 }

@@ -1,6 +1,7 @@
 use enact_daemon::Role;
 
 fn main() -> std::process::ExitCode {
+    enact_tools::declare_builtins();
     match Role::of_this_process() {
         Role::Serve => enact_daemon::serve(),
         Role::Jq(expression) => enact_daemon::run_jq(&expression),

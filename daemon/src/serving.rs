@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use enact_contract::argv::{Line, Parsed, Wait};
-use enact_contract::builtins::{self, InTools, Served};
+use enact_contract::builtins::{self, Builtin, Served};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::risk::Effect;
@@ -21,6 +21,7 @@ use futures_util::FutureExt;
 use crate::agents::sandbox;
 use crate::argv::{has_flag, line_of, parse};
 use crate::caller::Caller;
+use crate::commands::Invoked;
 use crate::commands::{self, CatalogChange};
 use crate::host::{Host, reports, unexpected};
 use crate::session::{Ending, Session, Tools};
@@ -104,9 +105,8 @@ impl Session {
             Some(builtin) => {
                 let usage = builtin.usage();
                 self.tracer.command(&usage);
-                let run = async {
-                    self.run_command(parse(&line, &usage, &self.caller).await?, &usage, Some(builtin.served)).await
-                };
+                let run =
+                    async { self.run_command(parse(&line, &usage, &self.caller).await?, &usage, Some(builtin)).await };
                 run.await.map_err(|error| usage.explain(error))?.ok_or_else(unexpected)
             }
             None if words.first().is_none_or(|word| builtins::is_reserved(word)) => help().await,
@@ -143,28 +143,32 @@ impl Session {
         Err(unexpected())
     }
 
-    /// None if the gateway says that the usage no longer holds. A plugin's command has no `served`.
-    async fn run_command(&self, parsed: Parsed, usage: &Usage, served: Option<Served>) -> Result<Option<Ending>> {
+    /// None if the gateway says that the usage no longer holds.
+    async fn run_command(&self, parsed: Parsed, usage: &Usage, builtin: Option<&Builtin>) -> Result<Option<Ending>> {
+        let served = builtin.map(|builtin| builtin.served);
         self.tracer.call(usage, &parsed.call);
         let Parsed { mut call, narrowing, wait } = parsed;
-        self.may_write.store(!matches!(served, Some(Served::Daemon(_))) && call.may_write(usage), Relaxed);
+        self.may_write.store(!matches!(served, Some(Served::Daemon)) && call.may_write(usage), Relaxed);
         let output = call.output.clone().filter(|_| !(call.dry_run && call.may_download(usage)));
         // A path that cannot be used is refused before anything is sent.
         if let Some(path) = &output {
             call.check_bounds(usage)?;
             self.caller.save(Step::Begin(path.clone()), path).await?;
         }
-        if let Some(Served::Daemon(_) | Served::Tools(_)) = served {
+        if let Some(Served::Daemon | Served::Tools) = served {
             commands::accept(usage, &mut call)?;
         }
-        let has_own_dry_run = served == Some(Served::Tools(InTools::PluginImport));
+        let has_own_dry_run = builtin.is_some_and(|builtin| builtin.has_own_dry_run);
         let is_dry = call.dry_run && usage.effect == Effect::Write && !has_own_dry_run;
         let ending = match served {
-            None | Some(Served::Gateway(_)) => self.through_gateway(usage, call, wait, None).await?,
-            Some(Served::Admitted(_)) => self.through_gateway(usage, call, wait, self.tools).await?,
+            None | Some(Served::Gateway) => self.through_gateway(usage, call, wait, None).await?,
+            Some(Served::Admitted) => self.through_gateway(usage, call, wait, self.tools).await?,
             _ if is_dry => Some(commands::dry_run(&call).into()),
-            Some(Served::Daemon(command)) => Some(commands::run(command, self, &call, wait, &narrowing).boxed().await?),
-            Some(Served::Tools(command)) => Some(self.tools.ok_or_else(unexpected)?.run(command, self, &call).await?),
+            Some(Served::Daemon) => {
+                let invoked = Invoked { session: self, call: &call, wait, narrowing: &narrowing };
+                Some(commands::run(commands::COMMANDS, invoked).await?)
+            }
+            Some(Served::Tools) => Some(self.tools.ok_or_else(unexpected)?.run(self, &call, &narrowing).await?),
         };
         let Some(Ending::Print(mut outcome)) = ending else { return Ok(ending) };
         outcome.answer.error = outcome.answer.error.map(|error| usage.explain(error));

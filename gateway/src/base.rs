@@ -43,6 +43,11 @@ impl PublicUrl {
         }
     }
 
+    /// The page on which a person confirms the run.
+    pub fn of_run(&self, run: &str) -> String {
+        format!("{}/confirm/{run}", self.get())
+    }
+
     pub fn listen_at(&self, origin: String) {
         *self.listening_at.write().expect("no writer panics") = origin;
     }

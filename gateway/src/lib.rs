@@ -21,11 +21,13 @@ pub mod mcp;
 mod notify;
 pub mod operator;
 mod pages;
+mod parts;
 pub mod people;
+mod plans;
 pub mod policy;
 mod process;
 mod quota;
-mod replicas;
+mod reads;
 mod requests;
 mod retention;
 mod runs;
@@ -46,11 +48,13 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::CancellationToken;
 
 use crate::base::{Base, PublicUrl};
+pub use crate::builtins::BUILTINS;
 use crate::cache::Cache;
 pub use crate::catalog::package_digest;
 use crate::change_file::ChangeFile;
 pub use crate::clock::Clock;
 use crate::disk::make_private_folder;
+use crate::parts::Parts;
 pub use crate::process::{log_to_stderr, raise_descriptor_limit};
 use crate::store::{Mark, Store};
 use crate::systems::{ConfigFile, Secrets};
@@ -73,20 +77,20 @@ pub struct Options {
     pub is_team: bool,
 }
 
-/// Builds the parts, and holds them for the flows.
+/// Builds the parts and the flows, and holds those that the entrances use.
 pub struct Gateway {
+    calls: Arc<calls::Calls>,
+    builtins: Arc<builtins::Builtins>,
+    runs: Arc<runs::Runs>,
     pub spool: Arc<spool::Spool>,
     audit: Arc<audit::Audit>,
     pub people: Arc<people::People>,
-    apps: Arc<apps::Apps>,
     catalog: Arc<catalog::Catalog>,
     learning: Arc<learning::Learning>,
     pub systems: Arc<systems::Systems>,
-    runs: runs::Runs,
     store: Arc<Store>,
     vault: Arc<Vault>,
     config: Arc<ConfigFile>,
-    cache: Arc<Cache>,
     public_url: Arc<PublicUrl>,
     clock: Clock,
     is_team: bool,
@@ -122,39 +126,48 @@ impl Gateway {
             is_team: options.is_team,
             stopping: CancellationToken::new(),
         };
-        let spool = spool::Spool::new(&base);
-        let audit = audit::Audit::new(&base);
-        let people = people::People::new(&base, &audit);
-        let apps = apps::Apps::new(&base, &people);
-        let catalog = catalog::Catalog::new(&base);
-        let learning = learning::Learning::new(&base, &people, &catalog);
-        let runs = runs::Runs::new(ChangeFile::open(&change_files, "runs")?, options.sole_role);
-        let Base { store, vault, config, cache, public_url, clock, is_team, stopping, .. } = base;
-        let systems = systems::Systems::new(&store, &vault, &config, &cache, &clock, is_team);
-        let gateway = Arc::new(Gateway {
+        let parts = Parts::new(&base);
+        let planner = plans::Planner::new(&base, &parts);
+        let reads = reads::Reads::new(&base, &parts, &planner);
+        let runs = runs::Runs::new(&base, &parts, &reads, ChangeFile::open(&change_files, "runs")?, options.sole_role);
+        let builtins = builtins::Builtins::new(&base, &parts, &reads, &runs);
+        let calls = calls::Calls::new(&base, &parts, &planner, &reads, &runs, &builtins);
+        tokio::spawn(runs.clone().keep_runs());
+
+        let Parts { spool, audit, people, catalog, learning, systems, .. } = parts;
+        let Base { store, vault, config, public_url, clock, is_team, stopping, .. } = base;
+        Ok(Arc::new(Gateway {
+            calls,
+            builtins,
+            runs,
             spool,
             audit,
             people,
-            apps,
             catalog,
             learning,
-            runs,
             systems,
             store,
             vault,
             config,
-            cache,
             public_url,
             clock,
             is_team,
             stopping,
-        });
-        tokio::spawn(gateway.clone().keep_runs());
-        Ok(gateway)
+        }))
     }
 
-    fn run_url(&self, run: &str) -> String {
-        format!("{}/confirm/{run}", self.public_url.get())
+    /// From now on this replica looks after every run that nobody else does.
+    pub fn adopt_runs(&self) {
+        self.runs.adopt_runs();
+    }
+
+    /// Lets the writes in flight end.
+    pub async fn stop(&self) {
+        self.runs.stop().await;
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.runs.has_stopped()
     }
 
     /// Sets the address that links to the pages start with.

@@ -14,7 +14,7 @@ use crate::policy::Caller;
 impl Gateway {
     /// A call whose reply may be a file. Closing the sink says that the caller has left.
     pub async fn call_attended(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Sink) -> Answer {
-        self.call(caller, call, Some(&sink)).await
+        self.calls.call(caller, call, Some(&sink)).await
     }
 
     /// Whether a remembered usage that the call was parsed by no longer holds.
@@ -29,13 +29,16 @@ impl Gateway {
         let response: Result<Response> = match request {
             Request::Lookup { words, env } => self.catalog.lookup(caller, &words, env.as_deref()).await,
             Request::Usages { words } => self.catalog.usages(caller, &words).await.map(Response::Usages),
-            Request::Call(call) => Ok(Response::Answer(Box::new(self.call(caller, &call, None).await))),
-            Request::Delivered { run, need } => self.mark_delivered(caller, &run, need).await.map(|()| Response::Done),
+            Request::Call(call) => Ok(Response::Answer(Box::new(self.calls.call(caller, &call, None).await))),
+            Request::Delivered { run, need } => {
+                self.runs.mark_delivered(caller, &run, need).await.map(|()| Response::Done)
+            }
             Request::Report(records) => self.learning.take_report(caller, records).await.map(|()| Response::Done),
             Request::Advice { command, error } => {
                 self.learning.advice(caller, &command, error).await.map(Response::Advice)
             }
             Request::Script { run, answer } => self
+                .runs
                 .hear_of_script(caller, &run, answer.map(|answer| *answer))
                 .await
                 .map(|answer| Response::Answer(Box::new(answer))),
@@ -47,6 +50,7 @@ impl Gateway {
                 self.catalog.covering(caller, &method, &url).await.map(Response::Covering)
             }
             Request::Changes { after, wait_ms, catalog } => self
+                .runs
                 .changes(caller, after, catalog.as_deref(), Duration::from_millis(wait_ms))
                 .await
                 .map(Response::Changes),

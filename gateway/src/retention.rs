@@ -1,15 +1,38 @@
 //! Erases what has expired, and what the settings keep no longer.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use enact_contract::Result;
 
-use crate::Gateway;
-use crate::clock::millis;
+use crate::audit::Audit;
+use crate::base::Base;
+use crate::clock::{Clock, millis};
 use crate::learning::KEEP_TRACES_FOR;
-use crate::store::{Batch, Sql, sql};
+use crate::parts::Parts;
+use crate::spool::Spool;
+use crate::store::{Batch, Sql, Store, sql};
+use crate::systems::ConfigFile;
 
-impl Gateway {
+pub struct Retention {
+    spool: Arc<Spool>,
+    audit: Arc<Audit>,
+    store: Arc<Store>,
+    config: Arc<ConfigFile>,
+    clock: Clock,
+}
+
+impl Retention {
+    pub fn new(base: &Base, parts: &Parts) -> Arc<Self> {
+        Arc::new(Retention {
+            spool: parts.spool.clone(),
+            audit: parts.audit.clone(),
+            store: base.store.clone(),
+            config: base.config.clone(),
+            clock: base.clock.clone(),
+        })
+    }
+
     pub(crate) async fn tidy(&self) -> Result<()> {
         let (now, settings) = (self.clock.now(), self.config.current()?);
         settings.quota.shrink();

@@ -23,9 +23,9 @@ const GATEWAY: [&[&str]; 4] = [
         "invocation",
         "amended",
     ],
-    &["systems", "base", "spool", "audit", "people", "apps", "catalog", "learning"],
-    &["calls", "runs", "notify", "builtins", "retention", "replicas", "requests"],
-    &["mcp", "pages", "server", "standalone", "operator"],
+    &["systems", "base", "spool", "audit", "people", "apps", "catalog", "learning", "parts"],
+    &["notify", "retention", "plans", "reads", "runs", "builtins", "calls"],
+    &["requests", "mcp", "pages", "server", "standalone", "operator"],
 ];
 const DAEMON: &[&str] = &[
     "disk",
@@ -55,7 +55,7 @@ const DAEMON: &[&str] = &[
     "life",
 ];
 /// The floors below this one are built without the whole gateway.
-const FLOWS: usize = 2;
+const ENTRANCES: usize = 3;
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     match std::fs::read_dir(path) {
@@ -96,7 +96,7 @@ fn imports_one_of(modules: &[&str], line: &str) -> bool {
 #[test]
 fn a_module_of_the_gateway_imports_only_from_below() {
     let faults = faults_in("gateway/src", &GATEWAY.concat(), |line, module, above| {
-        let takes_gateway = GATEWAY[..FLOWS].concat().contains(&module) && imports_one_of(&["Gateway"], line);
+        let takes_gateway = GATEWAY[..ENTRANCES].concat().contains(&module) && imports_one_of(&["Gateway"], line);
         imports_one_of(above, line) || takes_gateway
     });
     assert!(faults.is_empty(), "{faults:#?}");

@@ -52,6 +52,7 @@ impl Replica {
             is_team: true,
         };
         let (gateway, address) = runtime.block_on(async {
+            enact_tools::declare_builtins();
             let gateway = Gateway::open(options).await.unwrap();
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let address = listener.local_addr().unwrap();

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
+use enact_contract::builtins::Builtin;
 use enact_contract::envelope::{Answer, EXIT_OPEN, command_line};
 use enact_contract::{Error, Result};
-use enact_daemon::commands::files;
+use enact_daemon::commands::{Command, Invoked, files};
 use enact_daemon::session::{Ending, Session};
 use enact_daemon::views::{Emphasis, Outcome, Style};
 use serde_json::{Value, json};
@@ -12,6 +13,11 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::mock;
 use crate::scratch::Scratch;
+
+pub const DEMO: Command = Command {
+    builtin: Builtin::new("demo", "Take a tour against a mock system, in a throwaway home", |usage| usage),
+    run: |Invoked { session, .. }| Box::pin(async move { tour(session).await }),
+};
 
 const APPS: &str = r#"[{"name":"shop","owner":"frontend","type":"service","repos":["git@git.example.com:alice/shop.git"],"bindings":{"nomad":"api"}}]"#;
 const REFUSED: u8 = 4;

@@ -4,13 +4,35 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use enact_authoring::import::{Description, Imported, Options, Report, Selection, import};
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{repeated, required, subject, switch, text};
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
+use enact_contract::risk::Risk;
 use enact_contract::text::{count, decode, visible};
 use enact_contract::{Code, Error, Layer, Result};
+use enact_daemon::commands::{Command, Invoked};
 use enact_daemon::session::Session;
 use enact_daemon::views::{Emphasis, Outcome, Style};
+
+pub const PLUGIN_IMPORT: Command = Command {
+    builtin: Builtin::new("plugin import", "Write a plugin from an OpenAPI description or a YApi export", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("file", "OpenAPI 2.0, 3.0 or 3.1 as JSON or YAML, or a YApi export")))
+            .arg(required(text("name", "The plugin's name")))
+            .arg(text("system", "The system that it calls; the plugin's name by default"))
+            .arg(text("dir", "The plugin's folder; ./NAME by default"))
+            .arg(repeated("tag", "Only operations with this tag"))
+            .arg(repeated("path", "Only operations at or below this path"))
+            .arg(switch("accept-reads", "Mark as reads the POSTs that are named as queries"))
+            .about("Importing again keeps your edits, and shows what the API changed.")
+            .example("enact plugin import swagger.json --name gitea --system gitea")
+    })
+    .with_own_dry_run(),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(run(session, call)?.into()) }),
+};
 
 const MAX_DESCRIPTION_BYTES: u64 = 128 << 20;
 /// How many of each kind of remark a person is shown.

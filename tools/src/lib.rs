@@ -10,18 +10,45 @@ mod proposal;
 mod rehearsal;
 mod scaffold;
 mod scratch;
+mod skills;
 
 use enact_contract::Result;
-use enact_contract::builtins::InTools;
+use enact_contract::builtins::{self, Builtin, Served, served_by};
 use enact_contract::call::Call;
+use enact_contract::narrow::Narrowing;
 use enact_contract::usage::Usage;
+use enact_daemon::commands::{self, Command, Invoked};
 use enact_daemon::session::{Ending, Session, Tools};
-use enact_daemon::skills;
 use enact_daemon::views::Outcome;
 use enact_proto::{FromClient, FromDaemon, Start};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::Receiver;
+
+const COMMANDS: &[Command] = &[
+    scaffold::PLUGIN_NEW,
+    admission::PLUGIN_SCAN,
+    admission::PLUGIN_TEST,
+    import::PLUGIN_IMPORT,
+    mock::PLUGIN_MOCK,
+    skills::SKILLS_INSTALL,
+    skills::SKILLS_LIST,
+    skills::SKILLS_CHECK,
+    scaffold::SKILLS_NEW,
+    skills::SKILLS_REMOVE,
+    scaffold::INIT,
+    proposal::PROPOSAL_PULL,
+    evals::EVAL_RUN,
+    evals::EVAL_ADD,
+    mcp::MCP,
+    demo::DEMO,
+];
+const BUILTINS: [Builtin; COMMANDS.len()] = served_by(Served::Tools, COMMANDS);
+
+/// A program does this first. Every crate then knows every built-in command, wherever it runs.
+pub fn declare_builtins() {
+    builtins::declare_all(&[&enact_gateway::BUILTINS, &commands::BUILTINS, &BUILTINS]);
+}
 
 /// Serves one call with no daemon. `reason` is why the daemon was not used.
 pub fn host_one_call(start: Start, reason: String, incoming: Receiver<FromClient>) -> Receiver<FromDaemon> {
@@ -31,8 +58,8 @@ pub fn host_one_call(start: Start, reason: String, incoming: Receiver<FromClient
 struct AllTools;
 
 impl Tools for AllTools {
-    fn run<'a>(&self, command: InTools, session: &'a Session, call: &'a Call) -> BoxFuture<'a, Result<Ending>> {
-        run(command, session, call).boxed()
+    fn run<'a>(&self, session: &'a Session, call: &'a Call, narrowing: &'a Narrowing) -> BoxFuture<'a, Result<Ending>> {
+        commands::run(COMMANDS, Invoked { session, call, wait: None, narrowing }).boxed()
     }
 
     fn admission_refusal<'a>(
@@ -43,27 +70,4 @@ impl Tools for AllTools {
     ) -> BoxFuture<'a, Result<Option<Outcome>>> {
         admission::refusal(session, usage, call).boxed()
     }
-}
-
-async fn run(command: InTools, session: &Session, call: &Call) -> Result<Ending> {
-    use InTools::*;
-    let args = &call.args;
-    Ok(match command {
-        PluginImport => import::run(session, call)?.into(),
-        PluginMock => mock::serve(session, args).await?,
-        PluginNew => scaffold::plugin(args)?.into(),
-        PluginScan => admission::scan(session, &args.get("source").text()).await?.into(),
-        PluginTest => admission::test(session, call).await?.into(),
-        SkillsInstall => skills::install(session, args).await?.into(),
-        SkillsList => skills::list(session).await?.into(),
-        SkillsCheck => skills::check(session, args.get("folder").some_text()).await?.into(),
-        SkillsNew => scaffold::company_package(args)?.into(),
-        SkillsRemove => skills::remove(session, args).await?.into(),
-        ProposalPull => proposal::pull(session, call).await?.into(),
-        EvalRun => evals::run(session, args).await?.into(),
-        EvalAdd => evals::add(session, call).await?.into(),
-        Init => scaffold::project(session)?.into(),
-        Mcp => mcp::serve(session).await?,
-        Demo => demo::tour(session).await?,
-    })
 }

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
+use enact_contract::builtins::Builtin;
 use enact_contract::call::{Call, Folder};
 use enact_contract::trace::{Record, Trace};
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result};
+use enact_daemon::commands::{Command, Invoked};
 use enact_daemon::context::Place;
 use enact_daemon::host::{Host, Mode, reports};
 use enact_daemon::scripts;
@@ -16,6 +18,13 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+pub const MCP: Command = Command {
+    builtin: Builtin::new("mcp", "Serve the commands over MCP, on standard input and output", |usage| {
+        usage.about("For a host that has no shell. It finds the app from the folder that it is started in.")
+    }),
+    run: |Invoked { session, .. }| Box::pin(async move { serve(session).await }),
+};
 
 struct OverStdio {
     /// With the task that sends its traces.

@@ -5,14 +5,32 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use enact_authoring::mock::{Mock, Received, router};
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{subject, text, typed};
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Manifest};
 use enact_contract::{Code, Error, Layer, Result};
+use enact_daemon::commands::{self, Invoked};
 use enact_daemon::session::{Ending, Session};
 use enact_daemon::views::Outcome;
 use indexmap::IndexSet;
 use serde_json::json;
+
+pub const PLUGIN_MOCK: commands::Command = commands::Command {
+    builtin: Builtin::new("plugin mock", "Serve a plugin's system on loopback, from its examples", |usage| {
+        usage
+            .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+            .arg(typed(
+                "port",
+                "The port; a free one by default",
+                json!({"type": "integer", "minimum": 0, "maximum": 65535}),
+            ))
+            .arg(text("log", "Append each request to this file, as a line of JSON"))
+            .about("It prints its address, and serves until it is stopped.")
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { serve(session, &call.args).await }),
+};
 
 pub fn commands_of(manifest: Manifest) -> Vec<Command> {
     manifest.commands.into_iter().map(|(command, _)| command).collect()

@@ -2,15 +2,30 @@
 
 use std::path::Path;
 
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{positional, subject, text, typed};
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::SKILL_FILE;
+use enact_contract::risk::Risk;
 use enact_contract::{Code, Error, Result};
 use enact_daemon::commands::files::own_package;
+use enact_daemon::commands::{Command, Invoked};
 use enact_daemon::disk::replace;
 use enact_daemon::session::Session;
 use serde_json::json;
+
+pub const PROPOSAL_PULL: Command = Command {
+    builtin: Builtin::new("proposal pull", "Merge an approved lesson into a plugin's skill", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("id", "The proposal"))).arg(positional(typed(
+            "source",
+            "The plugin's folder",
+            json!({"type": "string", "default": "."}),
+        )))
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(pull(session, call).await?.into()) }),
+};
 
 pub async fn pull(session: &Session, call: &Call) -> Result<Answer> {
     let id = call.args.get("id").text();

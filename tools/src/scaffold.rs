@@ -3,14 +3,41 @@
 use std::path::Path;
 
 use enact_authoring::scaffold::{self, Files, PROJECT_FILE};
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{subject, text};
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
 use enact_contract::manifest::is_name;
+use enact_contract::risk::Risk;
 use enact_contract::{Code, Error, Layer, Result, builtins};
+use enact_daemon::commands::{Command, Invoked};
 use enact_daemon::disk::replace;
 use enact_daemon::session::Session;
 use enact_daemon::views::Outcome;
 use serde_json::json;
+
+pub const PLUGIN_NEW: Command = Command {
+    builtin: Builtin::new("plugin new", "Start a plugin: a working one, with a spec to fill in", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("name", "The plugin's name, and its folder's")))
+            .arg(text("system", "The system that it calls; the plugin's name by default"))
+            .example("enact plugin new release")
+    }),
+    run: |Invoked { call, .. }| Box::pin(async move { Ok(plugin(&call.args)?.into()) }),
+};
+
+pub const SKILLS_NEW: Command = Command {
+    builtin: Builtin::new("skills new", "Start a company package: a skill and rules, with no commands", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("name", "The package's name, and its folder's")))
+    }),
+    run: |Invoked { call, .. }| Box::pin(async move { Ok(company_package(&call.args)?.into()) }),
+};
+
+pub const INIT: Command = Command {
+    builtin: Builtin::new("init", "Start an AGENTS.md in this folder", |usage| usage.writes(Risk::Low)),
+    run: |Invoked { session, .. }| Box::pin(async move { Ok(project(session)?.into()) }),
+};
 
 fn taken(path: &str) -> Error {
     Code::FileExists.error(format!("{path} already exists")).in_layer(Layer::Cli).hint("nothing is ever overwritten")

@@ -4,12 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use enact_contract::argv::Line;
-use enact_contract::builtins::{self, BUILTINS};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Package, is_name};
 use enact_contract::text::shorten;
 use enact_contract::usage::{Entry, Usage};
-use enact_contract::{Error, Result};
+use enact_contract::{Error, Result, builtins};
 
 use super::{Finding, texts};
 use crate::skills::Files;
@@ -98,7 +97,7 @@ fn check(text: &str, known: &Commands) -> Result<()> {
     let Some(plugin) = words.first().filter(|word| !is_placeholder(word)) else { return Ok(()) };
     let own: Vec<Arc<Usage>>;
     let usages = if builtins::is_reserved(plugin) {
-        own = BUILTINS
+        own = builtins::all()
             .iter()
             .filter(|builtin| builtin.name.split(' ').next() == Some(plugin))
             .map(|builtin| builtin.usage())
@@ -137,6 +136,10 @@ fn check(text: &str, known: &Commands) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use enact_contract::builtins::Builtin;
+    use enact_contract::builtins::declare::{choice, required, run_id, subject, text};
+    use enact_contract::risk::Risk;
+
     use super::*;
 
     #[test]
@@ -147,6 +150,15 @@ mod tests {
 
     #[test]
     fn a_line_parses_as_the_command_would_with_room_for_placeholders() {
+        builtins::declare_all(&[&[
+            Builtin::new("run resolve", "", |usage| {
+                usage.arg(run_id()).arg(required(choice("as", "", &["happened", "not-happened"]))).writes(Risk::Medium)
+            }),
+            Builtin::new("run wait", "", |usage| usage.arg(run_id()).arg(text("timeout", ""))),
+            Builtin::new("run status", "", |usage| usage.arg(run_id())),
+            Builtin::new("run list", "", |usage| usage),
+            Builtin::new("app bind", "", |usage| usage.arg(subject(text("key", "")))),
+        ]]);
         let fault = |line: &str| check(line, &Commands::new()).err().map(|error| error.to_string());
         for line in [
             "run resolve",

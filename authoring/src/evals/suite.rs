@@ -196,7 +196,7 @@ impl Task {
         let (name, expect) = (&self.name, &self.expect);
         let mistake = |cause: String| Error::invalid(format!("the task {name} {cause}"));
         let mut named = expect.calls.iter().flat_map(Expected::commands).chain(&expect.allow).chain(&expect.never);
-        let own = builtins::BUILTINS.iter().map(|builtin| builtin.name);
+        let own = builtins::all().iter().map(|builtin| builtin.name);
         let known = || commands.iter().map(|command| command.usage.name.as_str()).chain(own.clone());
         if let Some(name) = named.find(|name| !known().any(|known| known == *name)) {
             return Err(mistake(format!("names `{name}`, which is no command")).suggest(

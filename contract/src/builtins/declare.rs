@@ -1,4 +1,4 @@
-//! The words in which the table declares a command.
+//! The words in which a command is declared.
 
 use serde_json::{Value, json};
 
@@ -7,73 +7,73 @@ use crate::risk::{Effect, Risk};
 use crate::usage::{ExampleLine, Usage};
 
 impl Usage {
-    pub(super) fn arg(mut self, arg: Arg) -> Self {
+    pub fn arg(mut self, arg: Arg) -> Self {
         self.args.push(arg);
         self
     }
 
-    pub(super) fn about(self, description: &str) -> Self {
+    pub fn about(self, description: &str) -> Self {
         Usage { description: description.into(), ..self }
     }
 
-    pub(super) fn example(mut self, command: &str) -> Self {
+    pub fn example(mut self, command: &str) -> Self {
         self.examples.push(ExampleLine { summary: String::new(), command: command.into() });
         self
     }
 
-    pub(super) fn writes(self, risk: Risk) -> Self {
+    pub fn writes(self, risk: Risk) -> Self {
         Usage { effect: Effect::Write, risk, ..self }
     }
 
-    pub(super) fn columns(self, columns: &[&str]) -> Self {
+    pub fn columns(self, columns: &[&str]) -> Self {
         Usage { columns: columns.iter().map(|column| (*column).into()).collect(), ..self }
     }
 
-    pub(super) fn list(self, columns: &[&str]) -> Self {
+    pub fn list(self, columns: &[&str]) -> Self {
         Usage { paged: true, ..self.columns(columns) }
     }
 }
 
-pub(super) fn typed(name: &str, description: &str, mut schema: Value) -> Arg {
+pub fn typed(name: &str, description: &str, mut schema: Value) -> Arg {
     schema["description"] = description.into();
     Arg::new(name, schema.as_object().cloned().unwrap_or_default())
 }
 
-pub(super) fn text(name: &str, description: &str) -> Arg {
+pub fn text(name: &str, description: &str) -> Arg {
     typed(name, description, json!({"type": "string"}))
 }
 
-pub(super) fn switch(name: &str, description: &str) -> Arg {
+pub fn switch(name: &str, description: &str) -> Arg {
     typed(name, description, json!({"type": "boolean"}))
 }
 
-pub(super) fn choice(name: &str, description: &str, choices: &[&str]) -> Arg {
+pub fn choice(name: &str, description: &str, choices: &[&str]) -> Arg {
     typed(name, description, json!({"type": "string", "enum": choices}))
 }
 
-pub(super) fn repeated(name: &str, description: &str) -> Arg {
+pub fn repeated(name: &str, description: &str) -> Arg {
     typed(name, &format!("{description}; repeat it for more"), json!({"type": "array"}))
 }
 
-pub(super) fn words(name: &str, description: &str) -> Arg {
+pub fn words(name: &str, description: &str) -> Arg {
     positional(typed(name, description, json!({"type": "array"})))
 }
 
-pub(super) fn positional(mut arg: Arg) -> Arg {
+pub fn positional(mut arg: Arg) -> Arg {
     arg.positional = true;
     arg
 }
 
-pub(super) fn required(mut arg: Arg) -> Arg {
+pub fn required(mut arg: Arg) -> Arg {
     arg.required = true;
     arg
 }
 
 /// What the command is about: required, and given by position.
-pub(super) fn subject(arg: Arg) -> Arg {
+pub fn subject(arg: Arg) -> Arg {
     required(positional(arg))
 }
 
-pub(super) fn run() -> Arg {
+pub fn run_id() -> Arg {
     subject(text("run", "The run's id, from meta.run"))
 }

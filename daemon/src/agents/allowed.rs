@@ -4,15 +4,14 @@
 //! denying `enact eval` would let `enact --json eval run` through.
 
 use enact_authoring::skills::{Layer, Skill};
-use enact_contract::Result;
-use enact_contract::builtins::BUILTINS;
+use enact_contract::{Result, builtins};
 use enact_gateway::api::{Request, Response};
 
 use crate::host::{Host, unexpected};
 
 /// The words that may follow `enact`.
 pub async fn prefixes(host: &Host, skills: &[Skill]) -> Result<Vec<String>> {
-    let safe = BUILTINS.iter().filter(|builtin| builtin.is_safe_for_agents).map(|builtin| builtin.name);
+    let safe = builtins::all().iter().filter(|builtin| builtin.is_safe_for_agents).map(|builtin| builtin.name);
     let mut prefixes: Vec<String> = ["--version", "--help"].into_iter().chain(safe).map(Into::into).collect();
     let mut packages = std::collections::HashSet::new();
     // A package's first skill has the plugin's name.

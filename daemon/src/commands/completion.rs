@@ -1,14 +1,27 @@
 //! Shell completion. The scripts ask Enact at each key press, so a new plugin completes at once.
 
 use enact_contract::args::COMMON_FLAGS;
-use enact_contract::builtins::BUILTINS;
+use enact_contract::builtins;
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{choice, subject, text};
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use indexmap::IndexSet;
 
 use super::help::{Topic, topic};
+use super::{Command, Invoked};
 use crate::session::Session;
 use crate::views::Outcome;
+
+pub const COMPLETION: Command = Command {
+    builtin: Builtin::new("completion", "Print a shell's completion script", |usage| {
+        usage
+            .arg(subject(choice("shell", "The shell", &["bash", "zsh", "fish"])))
+            .arg(text("line", "Print the completions of this command line; the script calls it"))
+            .about("Add `source <(enact completion bash)` to ~/.bashrc, the same with zsh to ~/.zshrc, or `enact completion fish | source` to config.fish.")
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(complete(session, &call.args).await.into()) }),
+};
 
 const BASH: &str = r#"_enact() {
   COMPREPLY=()
@@ -50,7 +63,7 @@ async fn candidates(session: &Session, line: &str) -> IndexSet<String> {
         typed[asks_about..].iter().take_while(|word| !word.starts_with('-')).map(|word| (*word).to_owned()).collect();
     let all: Vec<String> = match topic(session, &words).await {
         Ok(Topic::Group(group)) => {
-            let own = BUILTINS.iter().filter(|_| words.is_empty()).map(|builtin| builtin.name);
+            let own = builtins::all().iter().filter(|_| words.is_empty()).map(|builtin| builtin.name);
             let names = group.commands.iter().map(|entry| entry.name.as_str()).chain(own);
             names.filter_map(|name| name.split(' ').nth(words.len().saturating_sub(1))).map(str::to_owned).collect()
         }

@@ -1,13 +1,26 @@
 //! `enact console`: signs the person in to the pages, on a desktop or over SSH.
 
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{switch, text};
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::{Code, Error, Layer, Result};
 use secrecy::ExposeSecret;
 use serde_json::json;
 
+use super::{Command, Invoked};
 use crate::session::{Ending, Session};
 use crate::views::Outcome;
+
+pub const CONSOLE: Command = Command {
+    builtin: Builtin::new("console", "Open Enact's pages in a browser, signed in", |usage| {
+        usage
+            .arg(text("run", "Open this run's page"))
+            .arg(switch("set-password", "Set the password for signing in without a desktop"))
+            .about("Over SSH it has you set a password at the terminal, and prints the `ssh -L` line.")
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { open(session, &call.args).await }),
+};
 
 pub async fn open(session: &Session, args: &Json) -> Result<Ending> {
     let (host, run) = (&session.host, args.get("run").some_text());

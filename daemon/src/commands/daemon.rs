@@ -1,12 +1,39 @@
 //! `daemon status`, `stop` and `logs`. None of them starts a daemon.
 
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::typed;
 use enact_contract::envelope::Answer;
+use enact_contract::risk::Risk;
 use enact_contract::{Code, Layer, Result};
 use serde_json::json;
 
+use super::{Command, Invoked};
 use crate::host::{LOG_FILE, Mode, is_running};
 use crate::session::Session;
 use crate::views::Outcome;
+
+pub const DAEMON_STATUS: Command = Command {
+    builtin: Builtin::new("daemon status", "Show whether the daemon is running", |usage| usage).safe_for_agents(),
+    run: |Invoked { session, .. }| Box::pin(async move { Ok(status(session).into()) }),
+};
+
+pub const DAEMON_STOP: Command = Command {
+    builtin: Builtin::new("daemon stop", "Stop the daemon, once the writes in flight have ended", |usage| {
+        usage.writes(Risk::Low)
+    }),
+    run: |Invoked { session, .. }| Box::pin(async move { Ok(stop(session).await?.into()) }),
+};
+
+pub const DAEMON_LOGS: Command = Command {
+    builtin: Builtin::new("daemon logs", "Print the end of the daemon's log", |usage| {
+        usage.arg(typed("lines", "How many lines", json!({"type": "integer", "minimum": 1, "default": 50})))
+    }),
+    run: |Invoked { session, call, .. }| {
+        Box::pin(
+            async move { Ok(logs(session, call.args.get("lines").as_count().unwrap_or_default() as usize).into()) },
+        )
+    },
+};
 
 pub fn status(session: &Session) -> Answer {
     let host = &session.host;

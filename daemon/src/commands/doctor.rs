@@ -1,5 +1,6 @@
 //! `enact doctor`: what is wrong, and what to do about it. It sends nothing to any system.
 
+use enact_contract::builtins::Builtin;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::text::{count, visible};
@@ -8,11 +9,21 @@ use enact_gateway::config::Config;
 use enact_proto::PROXY_VARIABLES;
 use serde::Serialize;
 
-use super::hosts_checkup;
+use super::{Command, Invoked, hosts_checkup};
 use crate::agents::sandbox;
 use crate::host::{Mode, SETTINGS_FILE};
 use crate::session::Session;
 use crate::views::{Emphasis, Outcome, Style};
+
+pub const DOCTOR: Command = Command {
+    builtin: Builtin::new(
+        "doctor",
+        "Check the daemon, keyring, settings, systems, plugins and agents' hosts",
+        |usage| usage.columns(&["check", "status", "detail"]),
+    )
+    .safe_for_agents(),
+    run: |Invoked { session, .. }| Box::pin(async move { Ok(examine(session).await.into()) }),
+};
 
 #[derive(Serialize)]
 struct Check {

@@ -2,17 +2,44 @@
 
 use std::sync::Arc;
 
-use enact_contract::builtins::{self, BUILTINS};
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{required, switch, words};
 use enact_contract::envelope::Answer;
 use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, group_answer, overview};
 use enact_contract::usage::{Entry, Usage};
-use enact_contract::{Code, Error, Layer, Result};
+use enact_contract::{Code, Error, Layer, Result, builtins};
 use enact_gateway::api::{Group, Request, Response};
 use serde_json::{Value, json};
 
+use super::{Command, Invoked};
 use crate::host::unexpected;
 use crate::session::Session;
 use crate::views::{Outcome, Style, command_help, group_help, root_help};
+
+pub const HELP: Command = Command {
+    builtin: Builtin::new("help", "Show the commands, or how to use one", |usage| {
+        usage.arg(words("words", "A plugin, a group or a command")).example("enact help issue create")
+    })
+    .safe_for_agents(),
+    run: |Invoked { session, call, .. }| {
+        Box::pin(async move { Ok(of_words(session, &call.args.get("words").texts(), true).await?.into()) })
+    },
+};
+
+pub const DESCRIBE: Command = Command {
+    builtin: Builtin::new("describe", "List a plugin's commands, or show one in full", |usage| {
+        usage
+            .arg(required(words("words", "A plugin, then any of its command's words")))
+            .arg(switch("full", "Add each command's arguments and requests"))
+            .example("enact describe issue --full")
+    })
+    .safe_for_agents(),
+    run: |Invoked { session, call, .. }| {
+        Box::pin(async move {
+            Ok(describe(session, &call.args.get("words").texts(), call.args.get("full").is_true()).await?.into())
+        })
+    },
+};
 
 pub enum Topic {
     Command(Arc<Usage>),
@@ -71,7 +98,7 @@ pub async fn of_words(session: &Session, words: &[String], was_asked: bool) -> R
 }
 
 async fn root(session: &Session, style: &Style) -> Outcome {
-    let builtins = overview(&BUILTINS.iter().map(|builtin| builtin.entry()).collect::<Vec<_>>(), 0, 0);
+    let builtins = overview(&builtins::all().iter().map(|builtin| builtin.entry()).collect::<Vec<_>>(), 0, 0);
     let (plugins, problem) = match topic(session, &[]).await {
         Ok(Topic::Group(group)) => (group.commands.clone(), None),
         other => (Vec::new(), other.err()),

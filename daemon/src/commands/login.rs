@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use enact_contract::argv::Wait;
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{switch, text};
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
+use enact_contract::risk::Risk;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::api::{LoginAttempt, LoginState};
 use enact_gateway::wire::certificates_in;
@@ -13,11 +16,34 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
+use super::{Command, Invoked};
 use crate::disk::write_private;
 use crate::host::Host;
 use crate::session::{Ending, Session};
 use crate::team::{LOGIN_FILE, Login, Proof, gateway_url};
 use crate::views::Outcome;
+
+pub const LOGIN: Command = Command {
+    builtin: Builtin::new("login", "Sign in to a team's gateway", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(text("gateway", "Its address; by default the one that you are signed in to"))
+            .arg(switch("token-stdin", "Read a personal access token from standard input; on a terminal, ask for it"))
+            .arg(text("ca-file", "Trust the certificates in this PEM file for it, and no others"))
+            .about("Without a token, it gives an address to open in a browser on any device. Away from a terminal it then exits 8; run it again with --wait.")
+            .example("enact login --gateway https://enact.example.com")
+    }),
+    run: |Invoked { session, call, wait, .. }| Box::pin(async move { log_in(session, &call.args, wait).await }),
+};
+
+pub const LOGOUT: Command = Command {
+    builtin: Builtin::new("logout", "Sign out of the team's gateway, and work standalone again", |usage| {
+        usage
+            .writes(Risk::Low)
+            .about("A token that was obtained through the browser is revoked. One that you gave is only forgotten.")
+    }),
+    run: |Invoked { session, .. }| Box::pin(async move { Ok(log_out(session).await?.into()) }),
+};
 
 const PENDING_FILE: &str = "login-pending.json";
 const PENDING_FOR: Duration = Duration::from_secs(600);

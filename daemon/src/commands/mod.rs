@@ -7,26 +7,59 @@ mod daemon;
 mod doctor;
 pub mod files;
 pub mod help;
+mod hook;
 mod hosts_checkup;
 mod login;
+mod notes;
+mod plugins;
+mod runs;
 mod system;
 
 use enact_contract::argv::Wait;
-use enact_contract::builtins::InDaemon;
+use enact_contract::builtins::{Builtin, Declared, Served, served_by};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
-use enact_contract::json::Json;
-use enact_contract::manifest::JSON_SCHEMA;
 use enact_contract::narrow::Narrowing;
 use enact_contract::run::{Change, Preview};
 use enact_contract::usage::Usage;
-use enact_contract::{Error, Result, args};
+use enact_contract::{Result, args};
+use enact_gateway::api::unexpected;
+use futures_util::future::BoxFuture;
 
 pub use self::catalog::CatalogChange;
-use crate::host::reports::notes;
 use crate::session::{Ending, Session};
-use crate::views::Outcome;
-use crate::{agents, runs, scripts};
+
+pub type Command = Declared<for<'a> fn(Invoked<'a>) -> BoxFuture<'a, Result<Ending>>>;
+
+pub(crate) const COMMANDS: &[Command] = &[
+    help::HELP,
+    help::DESCRIBE,
+    completion::COMPLETION,
+    login::LOGIN,
+    login::LOGOUT,
+    runs::RUN_WAIT,
+    runs::WATCH,
+    plugins::PLUGIN_UPDATE,
+    plugins::PLUGIN_SCHEMA,
+    system::SYSTEM_ADD,
+    system::SYSTEM_REMOVE,
+    hook::SKILLS_HOOK,
+    notes::NOTE_ADD,
+    doctor::DOCTOR,
+    daemon::DAEMON_STATUS,
+    daemon::DAEMON_STOP,
+    daemon::DAEMON_LOGS,
+    console::CONSOLE,
+];
+pub const BUILTINS: [Builtin; COMMANDS.len()] = served_by(Served::Daemon, COMMANDS);
+
+/// What a handler is given. The call's arguments have been checked.
+pub struct Invoked<'a> {
+    pub session: &'a Session,
+    pub call: &'a Call,
+    pub wait: Option<Wait>,
+    pub narrowing: &'a Narrowing,
+}
 
 /// Checks and completes the arguments of a command that the gateway does not see.
 pub fn accept(usage: &Usage, call: &mut Call) -> Result<()> {
@@ -35,42 +68,10 @@ pub fn accept(usage: &Usage, call: &mut Call) -> Result<()> {
     call.check_confirmed(usage.risk, usage)
 }
 
-pub(crate) async fn run(
-    command: InDaemon,
-    session: &Session,
-    call: &Call,
-    wait: Option<Wait>,
-    narrowing: &Narrowing,
-) -> Result<Ending> {
-    use InDaemon::*;
-    let args = &call.args;
-    let words = || args.get("words").texts();
-    Ok(match command {
-        Help => help::of_words(session, &words(), true).await?.into(),
-        Describe => help::describe(session, &words(), args.get("full").is_true()).await?.into(),
-        Completion => completion::complete(session, args).await.into(),
-        Login => login::log_in(session, args, wait).await?,
-        Logout => login::log_out(session).await?.into(),
-        RunWait => {
-            let wait = Wait::parse("timeout", &args.get("timeout").some_text().unwrap_or_default())?;
-            runs::wait(session, &args.get("run").text(), wait, None).await?
-        }
-        Watch => runs::watch(session, call, narrowing).await?,
-        SystemAdd => system::add(session, call).await?.into(),
-        SystemRemove => system::remove(session, call).await?.into(),
-        PluginSchema => {
-            let schema = Json::parse(JSON_SCHEMA.as_bytes()).map_err(Error::internal)?;
-            Outcome::worded(Answer::new(&schema), JSON_SCHEMA.into()).into()
-        }
-        PluginUpdate => scripts::update(&session.host, args.get("name").text()).await?.into(),
-        SkillsHook => agents::hook::answer(session, args).await,
-        NoteAdd => notes::add(&session.host, call).await?.into(),
-        Doctor => doctor::examine(session).await.into(),
-        DaemonStatus => daemon::status(session).into(),
-        DaemonStop => daemon::stop(session).await?.into(),
-        DaemonLogs => daemon::logs(session, args.get("lines").as_count().unwrap_or_default() as usize).into(),
-        Console => console::open(session, args).await?,
-    })
+/// Runs the one of `commands` that the call names.
+pub async fn run(commands: &[Command], invoked: Invoked<'_>) -> Result<Ending> {
+    let command = commands.iter().find(|command| command.builtin.name == invoked.call.command);
+    (command.ok_or_else(unexpected)?.run)(invoked).await
 }
 
 /// The dry run of a write that has nothing more to show.

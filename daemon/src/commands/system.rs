@@ -1,9 +1,12 @@
 //! `system add` and `system remove`: they edit the home's `gateway.toml`, and leave the rest of it as it is.
 
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{choice, repeated, required, subject, switch, text};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::is_name;
+use enact_contract::risk::Risk;
 use enact_contract::text::nearest;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::{Address, Config, LONE_ENVIRONMENT, Site};
@@ -11,9 +14,39 @@ use secrecy::SecretString;
 use serde_json::json;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
+use super::{Command, Invoked};
 use crate::disk::write_private;
 use crate::host::{Host, SETTINGS_FILE};
 use crate::session::Session;
+
+pub const SYSTEM_ADD: Command = Command {
+    builtin: Builtin::new("system add", "Add a system, or change its address or credentials", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(subject(text("name", "The name that plugins know it by")))
+            .arg(required(text("url", "Its base address")))
+            .arg(choice("auth", "How to sign requests; bearer if there is a secret, else none", &["none", "bearer", "header", "basic", "query", "cookie"]))
+            .arg(text("auth-name", "The name of the header, query parameter or cookie, or basic's user name"))
+            .arg(text("auth-prefix", "What stands before the secret in the header"))
+            .arg(switch("secret-stdin", "Read the secret from standard input; on a terminal, ask for it"))
+            .arg(switch("also", "Send this credential as well as those that the system has"))
+            .arg(text("ca-file", "Trust the certificates in this PEM file, and no others"))
+            .arg(repeated("allow-host", "Another host that its redirects and download links may lead to"))
+            .arg(switch("non-production", "Mark the environment as not production"))
+            .about("With --env it adds one environment of the system. The secret goes to the keyring, or to a private file where there is none.")
+            .example("enact system add gitea --url https://git.example.com/api/v1 --auth bearer --secret-stdin")
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(add(session, call).await?.into()) }),
+};
+
+pub const SYSTEM_REMOVE: Command = Command {
+    builtin: Builtin::new(
+        "system remove",
+        "Remove a system, or with --env one environment, and its secrets",
+        |usage| usage.writes(Risk::Low).arg(subject(text("name", "The system"))),
+    ),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(remove(session, call).await?.into()) }),
+};
 
 /// What a system with a lone address says of that address.
 const SITE_KEYS: [&str; 6] = ["url", "protocol", "production", "auth", "ca_file", "allowed_hosts"];

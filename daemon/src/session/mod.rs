@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use enact_contract::Result;
-use enact_contract::builtins::InTools;
 use enact_contract::call::Call;
+use enact_contract::narrow::Narrowing;
 use enact_contract::tracer::Tracer;
 use enact_contract::usage::Usage;
 use futures_util::future::BoxFuture;
@@ -19,7 +19,7 @@ use crate::views::{self, Outcome, Printed};
 
 /// What runs only in the caller's own process. The `tools` crate has it.
 pub trait Tools: Sync {
-    fn run<'a>(&self, command: InTools, session: &'a Session, call: &'a Call) -> BoxFuture<'a, Result<Ending>>;
+    fn run<'a>(&self, session: &'a Session, call: &'a Call, narrowing: &'a Narrowing) -> BoxFuture<'a, Result<Ending>>;
 
     /// The report of the admission tests, if the package that the call names fails them.
     fn admission_refusal<'a>(

@@ -32,6 +32,31 @@ pub struct Audit {
 }
 
 impl Audit {
+    /// No answer leaves before its audit row is committed.
+    pub(crate) async fn on_record(&self, mut answer: Answer, mut entry: Entry) -> Answer {
+        if !entry.recorded {
+            entry.conclude(&answer);
+            if let Err(unrecorded) = self.record(&entry).await {
+                tracing::error!("a call was not recorded: {unrecorded}");
+                // The answer is withheld, but not the fact that it may have written.
+                let error = match (answer.error.filter(|error| error.code.blocks_repeat()), answer.meta.run) {
+                    _ if entry.routine => unrecorded,
+                    (Some(doubt), _) => doubt,
+                    (None, Some(run)) => Code::OutcomeUnknown
+                        .error(format!("run {run} may have written, and {unrecorded}"))
+                        .hint("do not repeat it; `enact run status` will tell once the database is back")
+                        .after_sending(),
+                    (None, None) => unrecorded,
+                };
+                answer = error.into();
+            }
+        }
+        answer.meta.trace = entry.trace;
+        answer.meta.app = answer.meta.app.or(entry.app);
+        answer.meta.env = answer.meta.env.or(entry.env);
+        answer
+    }
+
     pub(crate) fn new(base: &Base) -> Arc<Self> {
         Arc::new(Audit {
             store: base.store.clone(),

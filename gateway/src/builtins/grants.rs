@@ -1,15 +1,17 @@
 //! `grant create`: for one task, or as a standing grant that a person confirms.
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{choice, repeated, required, subject, text, typed};
 use enact_contract::envelope::Answer;
 use enact_contract::files::{DEFAULT_DOWNLOAD_BYTES, parse_size};
 use enact_contract::risk::Risk;
 use enact_contract::{Error, Result, builtins};
 use secrecy::ExposeSecret;
+use serde_json::json;
 
-use crate::Gateway;
+use super::{Builtins, Command};
 use crate::audit::Entry;
 use crate::invocation::Invocation;
 use crate::people::Standing;
@@ -17,15 +19,49 @@ use crate::policy::{Grant, Terms, Token, TokenKind};
 use crate::runs::Amendment;
 use crate::systems::Target;
 
+pub const GRANT_CREATE: Command = Command {
+    builtin: Builtin::new("grant create", "Make a token for one task, or a standing grant for a CI job", |usage| {
+        usage
+            .writes(Risk::Medium)
+            .arg(required(repeated("command", "A command, or a whole plugin, that it may run")))
+            .arg(choice("risk", "The highest risk; low by default", &["low", "medium", "high"]))
+            .arg(text("expires", "A duration or a date; 1h by default, and 7d at most"))
+            .arg(typed("calls", "How many calls it may make; 1000 by default", json!({"type": "integer", "minimum": 1, "maximum": 1_000_000})))
+            .arg(text("max-download", "The largest download; 64MiB by default"))
+            .arg(text("name", "What it is for"))
+            .arg(text("standing", "Make no token, but let this service account run one high-risk command unattended, for a year at most"))
+            .about("It is bound to --env, and to --app or this folder's app. It never exceeds your own rights, and its token is shown once.")
+            .example("enact grant create --command issue --command 'web status' --risk medium --expires 2h")
+            .example("enact grant create --standing ci --command 'web publish' --app shop --env prod --expires 90d")
+    }),
+    run: |with, invocation, entry| Box::pin(with.create_grant(invocation, entry)),
+};
+
+pub const GRANT_LIST: Command = Command {
+    builtin: Builtin::new("grant list", "List the grants that you made or confirm for", |usage| {
+        usage.columns(&["id", "kind", "user", "commands", "app", "env", "risk", "calls_left", "expires_at"])
+    })
+    .safe_for_agents(),
+    run: |with, invocation, _| {
+        Box::pin(async move {
+            let grants = with.people.grants_of(invocation.caller).await?;
+            Ok(Answer::list(&Vec::from_iter(grants.iter().map(Token::described))))
+        })
+    },
+};
+
+pub const GRANT_REVOKE: Command = Command {
+    builtin: Builtin::new("grant revoke", "End a grant at once", |usage| {
+        usage.writes(Risk::Low).arg(subject(text("id", "The grant's id")))
+    }),
+    run: |with, invocation, entry| Box::pin(with.people.revoke_grant(invocation, entry)),
+};
+
 const LONGEST_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 const LONGEST_STANDING: Duration = Duration::from_secs(367 * 24 * 3600);
 
-impl Gateway {
-    pub(crate) async fn create_grant(
-        self: &Arc<Self>,
-        invocation: &Invocation<'_>,
-        entry: &mut Entry,
-    ) -> Result<Answer> {
+impl Builtins {
+    pub(crate) async fn create_grant(&self, invocation: &Invocation<'_>, entry: &mut Entry) -> Result<Answer> {
         let (caller, call) = (invocation.caller, invocation.call);
         let maker = caller.token.as_ref().ok_or_else(|| {
             Error::invalid("a grant is a team gateway's, and this is standalone mode")
@@ -109,7 +145,7 @@ impl Gateway {
     }
 
     async fn ask_for_standing(
-        self: &Arc<Self>,
+        &self,
         invocation: &Invocation<'_>,
         account: String,
         grant: Grant,
@@ -138,11 +174,12 @@ impl Gateway {
         }
         let grant =
             Grant { app: grant.app.filter(|_| command.is_for_an_app()), env: Some(env), risk: Risk::High, ..grant };
-        self.amend(
-            invocation,
-            Amendment::Stand(Standing { account, grant, name: invocation.text("name"), expires_at }),
-            entry,
-        )
-        .await
+        self.runs
+            .amend(
+                invocation,
+                Amendment::Stand(Standing { account, grant, name: invocation.text("name"), expires_at }),
+                entry,
+            )
+            .await
     }
 }

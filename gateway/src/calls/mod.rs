@@ -1,12 +1,6 @@
 //! The path of a call: find the command, resolve it, decide, execute, record.
 
-mod download;
-mod drift;
-mod plan;
-mod read;
 mod script;
-mod smoke;
-mod stages;
 
 use std::sync::Arc;
 
@@ -20,17 +14,64 @@ use enact_contract::text::shorten;
 use enact_contract::{Code, Error, Result, builtins};
 use tracing::Instrument;
 
-pub use self::plan::Plan;
-pub use self::smoke::{Ground, verdict};
-pub use self::stages::Reached;
-use crate::Gateway;
 use crate::api::Sink;
-use crate::audit::Entry;
+use crate::audit::{Audit, Entry};
+use crate::base::Base;
+use crate::builtins::Builtins;
+use crate::catalog::Catalog;
+use crate::clock::Clock;
+use crate::parts::Parts;
+use crate::people::People;
+use crate::plans::{Plan, Planner, Reached};
 use crate::policy::{Caller, Permit, authorize};
+use crate::reads::Reads;
+use crate::reads::{self, Read};
+use crate::runs::Runs;
+use crate::spool::Spool;
+use crate::store::Store;
+use crate::systems::{ConfigFile, Systems};
 
-impl Gateway {
-    /// No answer leaves before its audit row is committed.
-    pub(crate) async fn call(self: &Arc<Self>, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
+pub struct Calls {
+    planner: Arc<Planner>,
+    reads: Arc<Reads>,
+    runs: Arc<Runs>,
+    builtins: Arc<Builtins>,
+    spool: Arc<Spool>,
+    audit: Arc<Audit>,
+    people: Arc<People>,
+    catalog: Arc<Catalog>,
+    systems: Arc<Systems>,
+    store: Arc<Store>,
+    config: Arc<ConfigFile>,
+    clock: Clock,
+}
+
+impl Calls {
+    pub fn new(
+        base: &Base,
+        parts: &Parts,
+        planner: &Arc<Planner>,
+        reads: &Arc<Reads>,
+        runs: &Arc<Runs>,
+        builtins: &Arc<Builtins>,
+    ) -> Arc<Self> {
+        Arc::new(Calls {
+            planner: planner.clone(),
+            reads: reads.clone(),
+            runs: runs.clone(),
+            builtins: builtins.clone(),
+            spool: parts.spool.clone(),
+            audit: parts.audit.clone(),
+            people: parts.people.clone(),
+            catalog: parts.catalog.clone(),
+            systems: parts.systems.clone(),
+            store: base.store.clone(),
+            config: base.config.clone(),
+            clock: base.clock.clone(),
+        })
+    }
+
+    pub(crate) async fn call(&self, caller: &Caller, call: &Call, sink: Option<&Sink>) -> Answer {
         let (trace, command) = (shorten(&call.trace, 32), shorten(&call.command, 300));
         let span = tracing::debug_span!("call", %trace, ?command, user = %caller.user);
         let stopwatch = call.timed.then(|| self.systems.stopwatch(&call.trace));
@@ -40,7 +81,7 @@ impl Gateway {
             Ok(answer) => answer,
             Err(error) if entry.routine => error.into(),
             // A call that is sent again may be refused now, although its write has gone out.
-            Err(error) => self.answer_resent(caller, call).await.ok().flatten().unwrap_or_else(|| error.into()),
+            Err(error) => self.runs.answer_resent(caller, call).await.ok().flatten().unwrap_or_else(|| error.into()),
         };
         answer.hide(&entry.mask);
         if entry.is_from_a_system || answer.meta.replayed {
@@ -52,34 +93,10 @@ impl Gateway {
         if !entry.recorded {
             self.spool.discard(&self.spool.uploads_of(caller, call).unwrap_or_default()).await;
         }
-        let mut answer = self.on_record(answer, entry).await;
+        let mut answer = self.audit.on_record(answer, entry).await;
         answer.spent = stopwatch.map(|stopwatch| stopwatch.stop());
         let problem = caller.admin.then(|| self.config.problem()).flatten();
         answer.meta.warnings.extend(problem.map(|problem| format!("{problem}; the earlier settings stay in force")));
-        answer
-    }
-
-    pub(crate) async fn on_record(&self, mut answer: Answer, mut entry: Entry) -> Answer {
-        if !entry.recorded {
-            entry.conclude(&answer);
-            if let Err(unrecorded) = self.audit.record(&entry).await {
-                tracing::error!("a call was not recorded: {unrecorded}");
-                // The answer is withheld, but not the fact that it may have written.
-                let error = match (answer.error.filter(|error| error.code.blocks_repeat()), answer.meta.run) {
-                    _ if entry.routine => unrecorded,
-                    (Some(doubt), _) => doubt,
-                    (None, Some(run)) => Code::OutcomeUnknown
-                        .error(format!("run {run} may have written, and {unrecorded}"))
-                        .hint("do not repeat it; `enact run status` will tell once the database is back")
-                        .after_sending(),
-                    (None, None) => unrecorded,
-                };
-                answer = error.into();
-            }
-        }
-        answer.meta.trace = entry.trace;
-        answer.meta.app = answer.meta.app.or(entry.app);
-        answer.meta.env = answer.meta.env.or(entry.env);
         answer
     }
 
@@ -94,29 +111,23 @@ impl Gateway {
         Ok(answer)
     }
 
-    async fn decide(
-        self: &Arc<Self>,
-        caller: &Caller,
-        call: &Call,
-        sink: Option<&Sink>,
-        entry: &mut Entry,
-    ) -> Result<Answer> {
+    async fn decide(&self, caller: &Caller, call: &Call, sink: Option<&Sink>, entry: &mut Entry) -> Result<Answer> {
         if !enact_contract::trace::is_trace_id(&call.trace) {
             return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
         }
         let call = &*caller.within_grant(call)?;
         if let Some(builtin) = builtins::named(&call.command) {
-            return self.run_builtin(builtin, caller, call, entry).await;
+            return self.builtins.run(builtin, caller, call, entry).await;
         }
         let command = self.registered_command(caller, call).await?;
         if command.usage.script.is_some() {
             return self.prepare_script(caller, call, &command, entry).await;
         }
         entry.is_from_a_system = true;
-        let mut plan = self.plan(caller, call, &command, entry).await?;
+        let mut plan = self.planner.plan(caller, call, &command, entry).await?;
         plan.listener = sink.cloned();
         let permit = authorize(caller, plan.action())?;
-        self.check_order(call, &plan).await?;
+        self.planner.check_order(call, &plan).await?;
         plan.check_flag(&permit, call)?;
         let quota_warning = plan.take_quota(caller, call).await?;
         self.people.count_call(caller).await?;
@@ -139,24 +150,29 @@ impl Gateway {
     }
 
     async fn execute(
-        self: &Arc<Self>,
+        &self,
         permit: Permit,
         caller: &Caller,
         call: &Call,
-        plan: Plan,
+        mut plan: Plan,
         entry: &mut Entry,
     ) -> Result<Answer> {
         let command = plan.command.clone();
         let stage = Reached::of(&command, &plan.target.env, &plan.scope).filter(|_| !call.dry_run);
         let mut answer = match command.usage.effect {
-            Effect::Read if download::streams(caller, call, &command) => {
-                self.save_reply(permit, caller, call, plan, entry).await?
+            Effect::Read if reads::streams(caller, call, &command) => {
+                self.reads.save_reply(permit, caller, call, plan, entry).await?
             }
-            Effect::Read => self.read(permit, caller, call, plan, entry).await?,
-            Effect::Write => self.start_run(permit, caller, call, plan, entry).await?,
+            Effect::Read => match self.reads.read(permit, caller, call, &mut plan).await? {
+                Read::Answered(answer) => answer,
+                Read::IsWrite => {
+                    self.runs.start_run(authorize(caller, plan.action())?, caller, call, plan, entry).await?
+                }
+            },
+            Effect::Write => self.runs.start_run(permit, caller, call, plan, entry).await?,
         };
         if call.wants_secrets(&command.usage) && answer.meta.run.is_none() {
-            answer = self.reveal(caller, (call, &command.usage), answer, entry).await?;
+            answer = self.runs.reveal(caller, (call, &command.usage), answer, entry).await?;
         }
         // A run records its own stage, when it has succeeded.
         if let Some(stage) = stage.filter(|_| answer.meta.run.is_none()) {

@@ -155,7 +155,7 @@ impl Catalog {
             return Err(error.then(Next::new(["plugin", "install", name], "Install it, then try again.")));
         }
         let installed = self.installed(None).await?;
-        let own_words = builtins::BUILTINS
+        let own_words = builtins::all()
             .iter()
             .filter(|_| absent == Code::UnknownCommand)
             .filter_map(|builtin| builtin.name.split(' ').next());

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use enact_contract::Result;
-use enact_contract::builtins::BUILTINS;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::search::Index;
 use enact_contract::text::shorten;
 use enact_contract::usage::Usage;
+use enact_contract::{Result, builtins};
 use serde::Serialize;
 
 use super::Catalog;
@@ -50,7 +49,7 @@ impl Catalog {
                 row.text(4)?,
             ));
         }
-        let own = BUILTINS.iter().map(|builtin| builtin.usage());
+        let own = builtins::all().iter().map(|builtin| builtin.usage());
         commands.extend(own.map(|usage| {
             (
                 Found {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use enact_contract::argv::{Parsed, Wait};
-use enact_contract::builtins::{self, BUILTINS, Served};
+use enact_contract::builtins::{self, Served};
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
 use enact_contract::help::{HELP_BYTES, MOST_LISTED, described, group_answer, overview};
@@ -63,7 +63,7 @@ fn needs_shell(what: impl std::fmt::Display) -> Error {
 }
 
 fn is_served(name: &str) -> bool {
-    name == WAIT || builtins::named(name).is_some_and(|builtin| matches!(builtin.served, Served::Gateway(_)))
+    name == WAIT || builtins::named(name).is_some_and(|builtin| matches!(builtin.served, Served::Gateway))
 }
 
 impl Command<'_> {
@@ -119,7 +119,7 @@ impl Command<'_> {
                 Response::Command(usage) => Ok(Ok(usage)),
                 Response::Group(group) if words.is_empty() => {
                     let own: Vec<Entry> =
-                        BUILTINS.iter().filter(|own| is_served(own.name)).map(|own| own.entry()).collect();
+                        builtins::all().iter().filter(|own| is_served(own.name)).map(|own| own.entry()).collect();
                     Ok(Err(Answer::new(&json!({"plugins": group.commands, "commands": overview(&own, 0, 0)}))))
                 }
                 Response::Group(group) => listed(&group.summary, &group.commands),

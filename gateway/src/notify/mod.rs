@@ -8,16 +8,21 @@ use std::time::Duration;
 
 use enact_contract::Result;
 use enact_contract::risk::Effect;
+use enact_contract::run::{RunView, State};
+use futures_util::future::BoxFuture;
 use http::header::CONTENT_TYPE;
 use secrecy::ExposeSecret;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use self::formats::Notice;
 pub use self::formats::{SIGNATURE_HEADER, TIMESTAMP_HEADER, signature};
-use crate::Gateway;
-use crate::clock::millis;
-use crate::runs::Run;
-use crate::store::{Batch, Param, sql};
-use crate::systems::Outlet;
+use crate::base::{Base, PublicUrl};
+use crate::clock::{Clock, millis};
+use crate::parts::Parts;
+use crate::people::People;
+use crate::store::{Batch, Param, Store, sql};
+use crate::systems::{ConfigFile, Outlet};
 use crate::wire::root_cause;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,14 +30,42 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 pub const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
 const MOST_MENTIONS: usize = 10;
 
-impl Gateway {
+/// A notice is dropped if its run has moved on.
+pub trait RunStates: Send + Sync {
+    fn state_of<'a>(&'a self, run: &'a str) -> BoxFuture<'a, Result<Option<State>>>;
+}
+
+pub struct Notifier {
+    /// Wakes whoever sends the notices.
+    pub news: Notify,
+    people: Arc<People>,
+    store: Arc<Store>,
+    config: Arc<ConfigFile>,
+    public_url: Arc<PublicUrl>,
+    clock: Clock,
+    stopping: CancellationToken,
+}
+
+impl Notifier {
+    pub fn new(base: &Base, parts: &Parts) -> Arc<Self> {
+        Arc::new(Notifier {
+            news: Notify::new(),
+            people: parts.people.clone(),
+            store: base.store.clone(),
+            config: base.config.clone(),
+            public_url: base.public_url.clone(),
+            clock: base.clock.clone(),
+            stopping: base.stopping.clone(),
+        })
+    }
+
     /// The outbox rows that tell how the run now stands.
-    pub(crate) fn notices(&self, run: &Run) -> Batch {
-        let (view, now) = (&run.record.view, self.clock.now());
+    pub(crate) fn notices(&self, user: &str, view: &RunView) -> Batch {
+        let now = self.clock.now();
         let notice = Param::json(&Notice {
             run: view.id.clone(),
             state: view.state,
-            user: run.user.clone(),
+            user: user.to_owned(),
             command: view.command.clone(),
             app: view.app.clone(),
             env: view.env.clone(),
@@ -46,22 +79,21 @@ impl Gateway {
     }
 
     /// With nothing to send, it sleeps until a run changes.
-    pub(crate) async fn deliver_notices(self: Arc<Self>) {
+    pub(crate) async fn deliver_notices(self: Arc<Self>, runs: Arc<dyn RunStates>) {
         loop {
             let settings = self.config.current().ok();
             let outlets = settings.iter().flat_map(|settings| &settings.outlets);
-            let waiting = futures_util::future::join_all(outlets.map(|outlet| self.deliver(outlet))).await;
+            let waiting = futures_util::future::join_all(outlets.map(|outlet| self.deliver(outlet, &*runs))).await;
             let pause =
                 if waiting.iter().all(|left| *left == Ok(false)) { Duration::MAX } else { Duration::from_secs(1) };
-            if self.stopping.run_until_cancelled(tokio::time::timeout(pause, self.runs.news.notified())).await.is_none()
-            {
+            if self.stopping.run_until_cancelled(tokio::time::timeout(pause, self.news.notified())).await.is_none() {
                 return;
             }
         }
     }
 
     /// Sends what is due. True if more is left.
-    async fn deliver(&self, outlet: &Outlet) -> Result<bool> {
+    async fn deliver(&self, outlet: &Outlet, runs: &dyn RunStates) -> Result<bool> {
         let text =
             "SELECT id, attempts, created_at, record, next_at FROM outbox WHERE channel = $1 AND next_at IS NOT NULL
                     ORDER BY next_at, created_at LIMIT 20";
@@ -72,7 +104,7 @@ impl Gateway {
                 break;
             }
             let is_over = self.clock.now() - row.get::<i64>(2)? > millis(GIVE_UP_AFTER);
-            let is_moot = notice.state.is_open() && self.run_state(&notice.run).await? != Some(notice.state);
+            let is_moot = notice.state.is_open() && runs.state_of(&notice.run).await? != Some(notice.state);
             let put_off = |until: Option<i64>| sql!("UPDATE outbox SET next_at = $2 WHERE id = $1", &id, until);
             if is_over || is_moot {
                 self.store.commit(put_off(None).into()).await?;
@@ -113,7 +145,7 @@ impl Gateway {
         let (url, secret) = outlet.destination(&self.config.sources)?;
         let client = outlet.connections.client(&url, Effect::Write).map_err(|error| error.to_string())?;
         let (kind, secret) = (outlet.channel.kind, secret.as_ref().map(ExposeSecret::expose_secret));
-        let post = notice.post(kind, url, secret, &self.run_url(&notice.run), ids, self.clock.now());
+        let post = notice.post(kind, url, secret, &self.public_url.of_run(&notice.run), ids, self.clock.now());
         let request = client.post(post.url).timeout(TIMEOUT).header(CONTENT_TYPE, "application/json").body(post.body);
         let request = post.headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         let mut response = request.send().await.map_err(root_cause)?;

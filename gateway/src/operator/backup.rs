@@ -109,7 +109,7 @@ pub async fn restore(data: &Path, backup: &Path) -> Result<()> {
     target.commit(stale.into_iter().fold(Batch::default(), Batch::then)).await?;
     std::fs::remove_file(data.join(HEAD_FILE)).ok();
     let gateway = crate::Gateway::on(target, super::options(data)?).await?;
-    let runs = gateway.doubt_open_runs().await?;
+    let runs = gateway.runs.doubt_open_runs().await?;
     gateway.audit.record(&Entry::of_change(OPERATOR, "restore", count(rows as usize, "row"))).await?;
     gateway.store.finish_copy(None).await?;
     say(format!(

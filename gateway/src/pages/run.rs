@@ -75,7 +75,7 @@ impl RunPage<'_> {
 }
 
 pub async fn show(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Path(id): Path<String>) -> Page {
-    let run = gateway.run_for(person.caller(), &id, Part::Sees).await?;
+    let run = gateway.runs.run_for(person.caller(), &id, Part::Sees).await?;
     let is_waiting = run.state() == run::State::AwaitingConfirmation;
     let mut changes: Vec<&Change> = run.work.preview.changes.iter().collect();
     changes.sort_by_key(|change| !change.weakens);
@@ -83,7 +83,7 @@ pub async fn show(State(gateway): State<Arc<Gateway>>, person: BrowserUser, Path
         viewer: gateway.viewer(&person),
         view: &run.record.view,
         is_waiting,
-        can_decide: is_waiting && gateway.permit_to_decide(person.caller(), &run).await?.is_ok(),
+        can_decide: is_waiting && gateway.runs.permit_to_decide(person.caller(), &run).await?.is_ok(),
         must_prove: run.needs_fresh_sign_in() && !person.is_fresh(),
         seconds_left: run.expires_at.map_or(0, |at| (at - gateway.clock.now()) / 1000),
         systems: run
@@ -108,7 +108,7 @@ pub async fn decide(
 ) -> Page {
     let back = format!("/confirm/{}", enact_contract::request::encode(&id));
     // axum drops a handler whose browser leaves, and a decision must be carried through.
-    match tokio::spawn(async move { gateway.decide_run(&person, &id, decided.decision).await })
+    match tokio::spawn(async move { gateway.runs.decide_run(&person, &id, decided.decision).await })
         .await
         .map_err(Error::internal)?
     {
@@ -120,7 +120,7 @@ pub async fn decide(
 
 pub async fn list(State(gateway): State<Arc<Gateway>>, person: BrowserUser) -> Page {
     const MOST: i64 = 100;
-    gateway.expire_overdue().await?;
+    gateway.runs.expire_overdue().await?;
     let user = &person.caller().user;
     let accounts = if gateway.is_team { gateway.people.accounts_of(person.caller()).await? } else { Vec::new() };
     let whose = match accounts[..] {
@@ -129,6 +129,7 @@ pub async fn list(State(gateway): State<Arc<Gateway>>, person: BrowserUser) -> P
     };
     let newest = async |only_open| {
         gateway
+            .runs
             .recent_runs(&whose, None, only_open, &(true, i64::MAX, String::new()), MOST)
             .await
             .map(|runs| runs.into_iter().map(|(_, view)| view))

@@ -2,7 +2,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use enact_contract::apps::App;
-use enact_contract::builtins;
 
 use super::Owed::{Flag, Nothing, Page};
 use super::*;
@@ -119,7 +118,11 @@ fn a_builtin_is_decided_by_its_declaration() {
         (admin(), "app bind", Ok(Flag)),
     ];
     for (caller, name, expected) in table {
-        assert_decided(&caller, Action::Builtin(builtins::named(name).unwrap()), expected);
+        assert_decided(
+            &caller,
+            Action::Builtin(crate::BUILTINS.iter().find(|builtin| builtin.name == name).unwrap()),
+            expected,
+        );
     }
 }
 

@@ -2,8 +2,7 @@
 
 use enact_contract::Result;
 
-use super::Run;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::policy::{Action, Caller, Permit, Person, authorize};
 
 /// How far a caller's rights over a run go.
@@ -16,7 +15,7 @@ pub enum Part {
     Manages,
 }
 
-impl Gateway {
+impl Runs {
     pub(crate) async fn part_in(&self, caller: &Caller, run: &Run) -> Result<Part> {
         if let Some(grant) = caller.grant_id() {
             return Ok(if run.record.grant.as_deref() == Some(grant) { Part::Manages } else { Part::None });

@@ -11,20 +11,19 @@ use enact_contract::run::{Change, Preview};
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Run;
 use super::confirm::expired;
 use super::record::{Job, Work};
 use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::amended::{Amended, Registered};
 use crate::audit::{Entry, Event};
-use crate::calls::{Ground, verdict};
 use crate::catalog::{Installation, Recalibration};
 use crate::invocation::Invocation;
 use crate::learning::lessons_published;
 use crate::people::Standing;
 use crate::policy::Caller;
+use crate::reads::{Ground, verdict};
 use crate::store::{Batch, sql};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,7 +40,7 @@ pub enum Amendment {
     Bind { app: String, key: String, env: String, id: Option<String> },
 }
 
-impl Gateway {
+impl Runs {
     pub(crate) async fn amend(
         self: &Arc<Self>,
         invocation: &Invocation<'_>,
@@ -53,7 +52,7 @@ impl Gateway {
         for _ in 0..ATTEMPTS {
             let mut amended = self.work_out(caller, &caller.user, &amendment).await?;
             if let Some((plugin, package)) = &amended.smoked {
-                let tried = self.smoke(caller, call, (package, true), Ground::OutsideProduction).await?;
+                let tried = self.reads.smoke(caller, call, (package, true), Ground::OutsideProduction).await?;
                 amended.warnings.extend(verdict(plugin, &tried)?);
             }
             let weakens = amended.changes.iter().any(|change| change.weakens);
@@ -114,7 +113,7 @@ impl Gateway {
             if let Some((plugin, package)) = &amended.smoked {
                 // The person has now let this version reach production, so its reads may.
                 let call = Call { trace: run.trace.clone(), ..Call::default() };
-                match verdict(plugin, &self.smoke(asker, &call, (package, false), Ground::Production).await?) {
+                match verdict(plugin, &self.reads.smoke(asker, &call, (package, false), Ground::Production).await?) {
                     Ok(warnings) => run.record.warnings.extend(warnings),
                     Err(mut failure) => {
                         failure.code = Code::RunFailed;

@@ -5,8 +5,7 @@ use enact_contract::json::RawJson;
 use enact_contract::run::{RunView, State};
 use enact_contract::text::timestamp;
 
-use super::Run;
-use crate::Gateway;
+use super::{Run, Runs};
 
 pub(super) fn ways_to_resolve(id: &str) -> Vec<Next> {
     let resolve = |outcome, why| Next::new(["run", "resolve", id, "--as", outcome, "--confirm"], why);
@@ -35,11 +34,11 @@ fn what_to_do(run: &Run) -> Option<Next> {
     Some(Next::new(["run", verb, run.id()], why))
 }
 
-impl Gateway {
+impl Runs {
     /// The stored view, with the link that depends on where the pages are now.
     pub(super) fn present(&self, mut view: RunView, expires_at: Option<i64>) -> RunView {
         if view.state == State::AwaitingConfirmation {
-            view.confirm_url = Some(self.run_url(&view.id));
+            view.confirm_url = Some(self.public_url.of_run(&view.id));
             view.expires_at = expires_at.map(timestamp);
         }
         view

@@ -7,8 +7,7 @@ use enact_contract::run::{Milestone, RunView, State};
 use enact_contract::{Code, Result};
 
 use super::record::Job;
-use super::{Part, Run};
-use crate::Gateway;
+use super::{Part, Run, Runs};
 use crate::audit::{Entry, Event};
 use crate::invocation::Invocation;
 use crate::policy::Caller;
@@ -27,7 +26,7 @@ pub enum Whose<'a> {
     },
 }
 
-impl Gateway {
+impl Runs {
     /// A run that the caller has no part in is not found.
     pub(crate) async fn run_for(self: &Arc<Self>, caller: &Caller, id: &str, needed: Part) -> Result<Run> {
         let absent = || {

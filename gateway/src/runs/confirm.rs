@@ -11,8 +11,7 @@ use serde::Deserialize;
 
 use super::driver::Start;
 use super::record::{Job, Progress};
-use super::{Part, Run};
-use crate::Gateway;
+use super::{Part, Run, Runs};
 use crate::audit::{Entry, Event};
 use crate::people::BrowserUser;
 use crate::policy::{Caller, Subject, authorize};
@@ -40,7 +39,7 @@ impl Run {
     }
 }
 
-impl Gateway {
+impl Runs {
     /// Does nothing to a run that no longer waits, so a second click is harmless.
     pub(crate) async fn decide_run(self: &Arc<Self>, person: &BrowserUser, id: &str, decision: Decision) -> Result<()> {
         let mut run = self.run_for(person.caller(), id, Part::Sees).await?;
@@ -58,7 +57,7 @@ impl Gateway {
         if run.needs_fresh_sign_in() && !person.is_fresh() {
             return Err(Code::LoginRequired.error("sign in again first; nothing was decided"));
         }
-        let _work = self.runs.begin_work()?;
+        let _work = self.begin_work()?;
         let command = match (self.asker_now(&run).await?, run.work.job.clone()) {
             (None, _) => Err("the token, the grant or the user that asked for it is no longer in force".to_owned()),
             (Some(asker), Some(Job::Amendment(amendment))) => {

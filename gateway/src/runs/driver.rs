@@ -16,12 +16,11 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
-use super::Run;
 use super::record::{Job, LEASE, Progress};
 use super::touched::Touch;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::audit::{Entry, Event};
-use crate::calls::Reached;
+use crate::plans::Reached;
 use crate::store::{Batch, sql};
 use crate::systems::{Outcome, Recorded, Sender, Target};
 
@@ -63,7 +62,7 @@ impl From<Error> for Halt {
 }
 
 pub(super) struct Driver {
-    pub gateway: Arc<Gateway>,
+    pub runs: Arc<Runs>,
     pub run: Run,
     pub command: Arc<Command>,
     pub progress: Progress,
@@ -76,7 +75,7 @@ pub(super) struct Driver {
     untouched: Option<RawJson>,
 }
 
-impl Gateway {
+impl Runs {
     /// Starts the run's driver at once. Dropping the result does not stop it.
     pub(super) fn drive(
         self: &Arc<Self>,
@@ -98,7 +97,7 @@ impl Gateway {
         };
         let driver = Driver {
             mask: args::mask_for_showing(&command.usage.args, &progress.scope.get("args")),
-            gateway: self.clone(),
+            runs: self.clone(),
             run,
             command,
             progress: *progress,
@@ -108,23 +107,23 @@ impl Gateway {
             untouched: None,
         };
         let span = tracing::debug_span!("run", %id, trace = %driver.run.trace);
-        self.runs.held().insert(id.clone());
-        let gateway = self.clone();
-        self.runs.drivers.spawn(async move {
+        self.held().insert(id.clone());
+        let runs = self.clone();
+        self.drivers.spawn(async move {
             let ended = AssertUnwindSafe(driver.drive().instrument(span)).catch_unwind().await;
             if !matches!(ended, Ok(true)) {
                 // After a panic the lease runs out first, so that a bad run is not retried in a tight loop.
-                let until = if ended.is_err() { gateway.clock.after(LEASE) } else { 0 };
+                let until = if ended.is_err() { runs.clock.after(LEASE) } else { 0 };
                 let release = sql!(
                     "UPDATE runs SET holder = NULL, lease_until = $3 WHERE id = $1 AND holder = $2",
                     &id,
-                    &gateway.runs.replica,
+                    &runs.replica,
                     until
                 );
-                gateway.store.commit(release.into()).await.ok();
-                gateway.announce(&user, true);
+                runs.store.commit(release.into()).await.ok();
+                runs.announce(&user, true);
             }
-            gateway.runs.held().remove(&id);
+            runs.held().remove(&id);
         });
         let broken = || {
             Code::OutcomeUnknown
@@ -142,7 +141,7 @@ impl Driver {
             Ok(()) => self.finish(None).await,
             Err(Halt::Failed(error)) if self.run.version == 0 => {
                 // A commit that failed may have landed all the same.
-                self.gateway.look_after_runs();
+                self.runs.look_after_runs();
                 self.report(Report::Refused(error));
                 return true;
             }
@@ -188,18 +187,18 @@ impl Driver {
         let request = frozen.fill(step, &self.progress.scope)?;
         super::start::refuse_masked(&request, &self.progress.scope)?;
         // What filled a slot may lead to an API that nobody agreed to.
-        if let Some((_, caution)) = self.gateway.catalog.riskier_api(step, &request, self.run.record.view.risk).await? {
+        if let Some((_, caution)) = self.runs.catalog.riskier_api(step, &request, self.run.record.view.risk).await? {
             return Err(Code::Forbidden.error(caution).into());
         }
         let target = self.target()?;
         let endpoint = target.endpoint(step);
         let _place = endpoint.enter().await?;
-        let files = self.gateway.spool.body_with_files(&request, &self.run.work.uploads).await?;
+        let files = self.runs.spool.body_with_files(&request, &self.run.work.uploads).await?;
         let (sender, scope) = (self.sender.clone(), self.progress.scope.clone());
         let write = target.operation(&sender, step, &request, &scope).prepare_write(files).await?;
         let (is_tied, strays) = &self.progress.tie;
         let app = self.run.record.view.app.as_ref().filter(|_| *is_tied && strays.is_none());
-        let touch = Touch::of(&self.gateway.vault, endpoint.site.url.as_str(), app, step, &request);
+        let touch = Touch::of(&self.runs.vault, endpoint.site.url.as_str(), app, step, &request);
         let recorded = self.record_sending(step, touch).await?;
         let outcome = write.send(recorded).await;
         self.note_answered(&outcome);
@@ -208,7 +207,7 @@ impl Driver {
             Outcome::Done(reply) | Outcome::Excused(reply) => reply,
             Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => return Err(error.into()),
         };
-        (self.progress.heard_at, self.progress.was_refused) = (self.gateway.clock.now(), was_refused);
+        (self.progress.heard_at, self.progress.was_refused) = (self.runs.clock.now(), was_refused);
         if !self.progress.was_refused {
             let sent = format!("{} {}", request.method, self.mask.text(&request.path));
             self.run.note(
@@ -274,14 +273,14 @@ impl Driver {
             .filter(|order| order.some_text().is_some());
         let Some(order) = order.filter(|order| self.progress.scope.get("order") != *order) else { return };
         let shown = self.mask.value(&order);
-        self.run.note(self.gateway.clock.now(), Milestone::Order, shown.text());
+        self.run.note(self.runs.clock.now(), Milestone::Order, shown.text());
         self.progress.scope.set(&["order"], order);
         self.run.record.view.order = Some(shown);
     }
 
     /// The systems, if they are still where they were when the writes were frozen.
     pub fn target(&self) -> Result<Target> {
-        let target = Target::choose(&*self.gateway.config.current()?, &self.command, Some(&self.progress.env))?;
+        let target = Target::choose(&*self.runs.config.current()?, &self.command, Some(&self.progress.env))?;
         if target.addresses() != self.progress.addresses {
             return Err(Code::Conflict.error("the system's address has changed since the run began"));
         }
@@ -312,7 +311,7 @@ impl Driver {
         (said.meta.next, said.meta.warnings) = (take(&mut self.run.record.next), take(&mut self.run.record.warnings));
         said.hide(&self.mask);
         (self.run.record.next, self.run.record.warnings) = (said.meta.next, said.meta.warnings);
-        self.run.end(self.gateway.clock.now(), said.error);
+        self.run.end(self.runs.clock.now(), said.error);
         self.save(Some(self.run.entry(Event::Ended))).await
     }
 
@@ -334,7 +333,7 @@ impl Driver {
         }
         for failures in 0u32.. {
             let with = if self.progress.sending { Batch::default().durable() } else { Batch::default() };
-            match self.gateway.save(&mut self.run, entry.clone(), with).await {
+            match self.runs.save(&mut self.run, entry.clone(), with).await {
                 Ok(saved) => return saved.then_some(()).ok_or(Halt::Lost),
                 Err(error) if self.run.version == 0 => return Err(Halt::Failed(error)),
                 Err(error) if failures == 2 => {
@@ -355,7 +354,7 @@ impl Driver {
     }
 
     pub async fn pause(&self, span: Duration) -> Result<(), Halt> {
-        self.gateway.stopping.run_until_cancelled(tokio::time::sleep(span)).await.ok_or(Halt::Stopping)
+        self.runs.stopping.run_until_cancelled(tokio::time::sleep(span)).await.ok_or(Halt::Stopping)
     }
 
     pub fn report_run(&mut self) {

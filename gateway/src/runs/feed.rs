@@ -6,8 +6,8 @@ use std::time::Duration;
 use enact_contract::run::RunView;
 use enact_contract::{Code, Result};
 
+use super::Runs;
 use super::record::Record;
-use crate::Gateway;
 use crate::api::Changes;
 use crate::policy::Caller;
 use crate::store::{Row, sql};
@@ -17,7 +17,7 @@ const RUNS_A_REPLY: i64 = 1000;
 /// A write that answers by itself is announced this much later, so that listeners never compete with its caller.
 const QUIET_DELAY: Duration = Duration::from_millis(100);
 
-impl Gateway {
+impl Runs {
     pub(crate) async fn changes(
         &self,
         caller: &Caller,
@@ -27,7 +27,7 @@ impl Gateway {
     ) -> Result<Changes> {
         let Some(mut cursor) = after else { return self.open_runs(caller).await };
         let mut changed =
-            self.runs.changed.lock().expect("no holder panics").entry(caller.user.clone()).or_default().subscribe();
+            self.changed.lock().expect("no holder panics").entry(caller.user.clone()).or_default().subscribe();
         let deadline = tokio::time::Instant::now() + wait.min(LONGEST_POLL);
         loop {
             let text = "SELECT record, wording, expires_at, seq FROM runs WHERE caller = $1 AND seq > $2 ORDER BY seq LIMIT $3";
@@ -87,21 +87,21 @@ impl Gateway {
 
     /// Tells this process and the others that a run of this user has changed.
     pub(super) fn announce(&self, user: &str, at_once: bool) {
-        let mut unannounced = self.runs.unannounced.lock().expect("no holder panics");
+        let mut unannounced = self.unannounced.lock().expect("no holder panics");
         let was_empty = unannounced.is_empty();
         unannounced.insert(user.to_owned());
         drop(unannounced);
         if at_once {
             self.announce_all();
         } else if was_empty {
-            self.runs.attention.notify_one();
+            self.attention.notify_one();
         }
     }
 
     pub(super) fn announce_all(&self) {
-        let users = std::mem::take(&mut *self.runs.unannounced.lock().expect("no holder panics"));
+        let users = std::mem::take(&mut *self.unannounced.lock().expect("no holder panics"));
         if !users.is_empty() {
-            *self.runs.heard.lock().expect("no holder panics") = self.runs.change_file.mark_changed();
+            *self.heard.lock().expect("no holder panics") = self.change_file.mark_changed();
         }
         for user in users {
             self.signal_runs(&user);
@@ -110,7 +110,7 @@ impl Gateway {
     }
 
     pub(super) async fn announce_the_quiet(&self) {
-        if !self.runs.unannounced.lock().expect("no holder panics").is_empty() {
+        if !self.unannounced.lock().expect("no holder panics").is_empty() {
             tokio::time::sleep(QUIET_DELAY).await;
             self.announce_all();
         }
@@ -118,7 +118,7 @@ impl Gateway {
 
     /// Wakes a user's feed; or everyone's, where it is not known whose run has changed.
     pub(crate) fn wake(&self, user: Option<&str>) {
-        let feeds = self.runs.changed.lock().expect("no holder panics");
+        let feeds = self.changed.lock().expect("no holder panics");
         match user {
             Some(user) => feeds.get(user).into_iter().for_each(|feed| feed.send_replace(())),
             None => feeds.values().for_each(|feed| feed.send_replace(())),
@@ -127,21 +127,20 @@ impl Gateway {
     }
 
     pub(crate) fn look_after_runs(&self) {
-        self.runs.attention.notify_one();
-        self.runs.news.notify_one();
+        self.attention.notify_one();
+        self.notifier.news.notify_one();
     }
 
     /// Hears other processes' changes, until the gateway stops.
     pub(super) async fn listen(self: Arc<Self>) {
-        let check = |gateway: &Gateway| {
-            let version = gateway.runs.change_file.version();
-            if std::mem::replace(&mut *gateway.runs.heard.lock().expect("no holder panics"), version) != version {
-                gateway.wake(None);
+        let check = |runs: &Runs| {
+            let version = runs.change_file.version();
+            if std::mem::replace(&mut *runs.heard.lock().expect("no holder panics"), version) != version {
+                runs.wake(None);
             }
         };
         let listening = Arc::downgrade(&self);
-        let watcher =
-            self.runs.change_file.listen(move || listening.upgrade().iter().for_each(|gateway| check(gateway)));
+        let watcher = self.change_file.listen(move || listening.upgrade().iter().for_each(|gateway| check(gateway)));
         let pause = watcher.as_ref().map_or(Duration::from_secs(1), |_| Duration::MAX);
         if let Err(cause) = &watcher {
             tracing::warn!("files cannot be watched, so other processes' runs are looked for every second: {cause}");

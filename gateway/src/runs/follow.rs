@@ -40,7 +40,7 @@ impl Driver {
                 return Ok(());
             }
             self.note_order(step);
-            self.progress.waiting_since = Some(self.gateway.clock.now());
+            self.progress.waiting_since = Some(self.runs.clock.now());
             self.save(None).await?;
         }
         if self.start == Start::Fresh && step.wait.is_some() {
@@ -57,9 +57,9 @@ impl Driver {
         let mut failures = 0;
         loop {
             let before = self.run.record.view.clone();
-            let stopping = self.gateway.stopping.clone();
+            let stopping = self.runs.stopping.clone();
             // Asked first, since a poll that a sleep broke must not be the last.
-            let overdue = self.gateway.clock.now() >= deadline;
+            let overdue = self.runs.clock.now() >= deadline;
             let polled = stopping.run_until_cancelled(self.poll(step, &request)).await.ok_or(Halt::Stopping)?;
             let pause = match polled {
                 Ok((standing, seen)) => {
@@ -86,14 +86,14 @@ impl Driver {
                 self.save(None).await?;
             }
             self.report_run();
-            self.pause(pause.min(Duration::from_millis((deadline - self.gateway.clock.now()).max(0).unsigned_abs())))
+            self.pause(pause.min(Duration::from_millis((deadline - self.runs.clock.now()).max(0).unsigned_abs())))
                 .await?;
         }
     }
 
     async fn poll(&self, step: &Step, request: &Request) -> Result<(OrderState, Scope)> {
-        let reply = self.gateway.fetch(&self.target()?, &self.sender, step, request, &self.progress.scope).await?;
-        let seen = self.progress.scope.seeing(&reply)?.with("now", (self.gateway.clock.now() / 1000).into());
+        let reply = self.runs.reads.fetch(&self.target()?, &self.sender, step, request, &self.progress.scope).await?;
+        let seen = self.progress.scope.seeing(&reply)?.with("now", (self.runs.clock.now() / 1000).into());
         let standing = match &step.wait {
             Some(Wait { state: Some(state), .. }) => {
                 let state = state.eval(&seen)?;
@@ -110,7 +110,7 @@ impl Driver {
 
     /// Takes in what the system said. True if the step is over.
     fn take_standing(&mut self, step: &Step, standing: OrderState, seen: Scope) -> Result<bool, Halt> {
-        let now = self.gateway.clock.now();
+        let now = self.runs.clock.now();
         let describe = |pick: fn(&Wait) -> &Option<enact_contract::expr::Expr>| {
             pick(step.wait.as_ref()?).as_ref()?.describe(&seen)
         };

@@ -7,11 +7,10 @@ use std::time::Duration;
 use enact_contract::run::State;
 use enact_contract::{Code, Result};
 
-use super::Run;
 use super::confirm::expired;
 use super::record::{Job, LEASE};
 use super::scripts::abandoned;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::clock::millis;
 use crate::store::sql;
 
@@ -20,57 +19,60 @@ const TIDY_EVERY: Duration = Duration::from_secs(3600);
 /// How long a caller who comes upon an orphan waits for its first poll.
 const FIRST_POLL: Duration = Duration::from_secs(3);
 
-impl Gateway {
+impl Runs {
     /// From now on this replica looks after every run that nobody else does, and after the outbox and the audit.
     pub fn adopt_runs(self: &Arc<Self>) {
-        if !self.runs.adopts.swap(true, Ordering::Relaxed) {
+        if !self.adopts.swap(true, Ordering::Relaxed) {
             tokio::spawn(self.clone().listen());
             tokio::spawn(self.clone().follow_replicas());
-            tokio::spawn(self.clone().deliver_notices());
+            tokio::spawn(self.notifier.clone().deliver_notices(self.clone()));
             tokio::spawn(self.audit.clone().keep_sealing());
-            self.runs.attention.notify_one();
+            self.attention.notify_one();
         }
     }
 
     /// Lets the writes in flight end, and hands the open runs to whichever replica comes next.
     pub async fn stop(&self) {
         self.stopping.cancel();
-        self.runs.drivers.close();
-        self.runs.drivers.wait().await;
-        self.runs.closed.cancel();
+        self.drivers.close();
+        self.drivers.wait().await;
+        self.closed.cancel();
         // For work that began between those two.
-        self.runs.drivers.wait().await;
+        self.drivers.wait().await;
         self.announce_all();
     }
 
     pub fn has_stopped(&self) -> bool {
-        self.runs.closed.is_cancelled()
+        self.closed.is_cancelled()
     }
 
     /// With no open run it sleeps until something changes.
     pub(crate) async fn keep_runs(self: Arc<Self>) {
         let (mut pause, mut beat_at, mut tidied_at) = (Duration::MAX, 0, 0);
         // A write in flight keeps its lease while the gateway drains.
-        while !self.stopping.is_cancelled() || !self.runs.held().is_empty() {
-            tokio::time::timeout(pause, self.runs.attention.notified()).await.ok();
+        while !self.stopping.is_cancelled() || !self.held().is_empty() {
+            tokio::time::timeout(pause, self.attention.notified()).await.ok();
             self.announce_the_quiet().await;
             let round = async {
-                let (now, is_holding) = (self.clock.now(), !self.runs.held().is_empty());
+                let (now, is_holding) = (self.clock.now(), !self.held().is_empty());
                 if is_holding && (now - beat_at).abs() >= millis(HEARTBEAT) / 2 {
                     let text = "INSERT INTO replicas VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until";
-                    self.store.commit(sql!(text, &self.runs.replica, self.clock.after(LEASE)).into()).await?;
+                    self.store.commit(sql!(text, &self.replica, self.clock.after(LEASE)).into()).await?;
                     beat_at = now;
                 }
-                if !self.runs.adopts.load(Ordering::Relaxed) || self.stopping.is_cancelled() {
+                if !self.adopts.load(Ordering::Relaxed) || self.stopping.is_cancelled() {
                     return Ok(if is_holding { HEARTBEAT } else { Duration::MAX });
                 }
                 // A team's gateway may stand idle for days, and must still erase what has expired.
                 let pause = self.tend().await?.min(if self.is_team { TIDY_EVERY } else { Duration::MAX });
                 if (now - tidied_at).abs() >= millis(TIDY_EVERY) {
                     // On its own task, since it may outlast a lease.
-                    let gateway = self.clone();
+                    let runs = self.clone();
                     tokio::spawn(async move {
-                        gateway.tidy().await.inspect_err(|error| tracing::warn!("old records were not erased: {error}"))
+                        runs.retention
+                            .tidy()
+                            .await
+                            .inspect_err(|error| tracing::warn!("old records were not erased: {error}"))
                     });
                     tidied_at = now;
                 }

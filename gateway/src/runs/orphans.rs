@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use enact_contract::{Code, Result};
 use futures_util::future::{BoxFuture, try_join_all};
 
-use super::Run;
 use super::driver::{Report, Start};
 use super::record::{LEASE, select_runs};
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::store::{Batch, Sql, sql};
 
 /// So long may taking over go on between two heartbeats.
@@ -31,12 +30,12 @@ macro_rules! where_orphaned {
     };
 }
 
-impl Gateway {
+impl Runs {
     /// False if some are left, which the next round is to take at once.
     pub(super) async fn adopt_orphans(self: &Arc<Self>) -> Result<bool> {
         let query = self.orphan_query(concat!("SELECT id FROM runs ", where_orphaned!("$4 IS NULL")), None);
         let (mut ids, started) = (self.store.texts::<Vec<String>>(query).await?, Instant::now());
-        ids.retain(|id| !self.runs.held().contains(id));
+        ids.retain(|id| !self.held().contains(id));
         // Replicas lock rows in the same order, so they cannot deadlock; and start at different places, so they seldom meet.
         ids.sort();
         let mut chunks: Vec<_> = ids.chunks(RUNS_A_COMMIT).collect();
@@ -56,17 +55,17 @@ impl Gateway {
 
     fn orphan_query(&self, text: &'static str, id: Option<&str>) -> Sql {
         let (now, latest) = (self.clock.now(), self.clock.after(LONGEST_LEASE));
-        sql!(text, now, self.runs.predecessors.clone(), &self.runs.replica, id, latest)
+        sql!(text, now, self.predecessors.clone(), &self.replica, id, latest)
     }
 
     pub(super) async fn load_orphan(&self, id: &str) -> Result<Option<Run>> {
         let run = self.find_run(self.orphan_query(select_runs!(where_orphaned!("id = $4")), Some(id))).await?;
-        Ok(run.filter(|_| !self.runs.held().contains(id)))
+        Ok(run.filter(|_| !self.held().contains(id)))
     }
 
     /// Takes all of them, and gives their first polls; or none, if one has changed since it was loaded.
     pub(super) async fn adopt(self: &Arc<Self>, orphans: Vec<Run>) -> Result<Option<Vec<BoxFuture<'static, Report>>>> {
-        let Ok(_work) = self.runs.begin_work() else { return Ok(Some(Vec::new())) };
+        let Ok(_work) = self.begin_work() else { return Ok(Some(Vec::new())) };
         let (mut resumable, mut claims) = (Vec::new(), Batch::default());
         for mut run in orphans {
             let command = match run.progress() {
@@ -77,8 +76,7 @@ impl Gateway {
                 Ok(command) => {
                     let claim = "UPDATE runs SET holder = $2, lease_until = $3,
                                  version = CASE WHEN version = $4 THEN version + 1 END WHERE id = $1";
-                    claims =
-                        claims.then(sql!(claim, run.id(), &self.runs.replica, self.clock.after(LEASE), run.version));
+                    claims = claims.then(sql!(claim, run.id(), &self.replica, self.clock.after(LEASE), run.version));
                     run.version += 1;
                     resumable.push((run, command));
                 }

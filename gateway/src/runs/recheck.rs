@@ -9,13 +9,12 @@ use enact_contract::request::Frozen;
 use enact_contract::scope::Scope;
 use enact_contract::{Code, Error, Result, args};
 
-use super::Run;
 use super::record::Progress;
 use super::start::freeze_writes;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::systems::{Sender, Target};
 
-impl Gateway {
+impl Runs {
     /// The scope with the fresh replies, or what has changed. An error says nothing either way, so the run goes on waiting.
     pub(super) async fn read_again(
         self: &Arc<Self>,
@@ -39,8 +38,11 @@ impl Gateway {
             .fold(first.clone(), |scope, name| scope.with(name, Json::NULL));
         let again = async {
             // With the first `.now`, a write that holds the time is still the same write.
-            let scope =
-                self.read_in_order(target, &sender, unread, command.leading()).await?.with("now", first.get("now"));
+            let scope = self
+                .reads
+                .read_in_order(target, &sender, unread, command.leading())
+                .await?
+                .with("now", first.get("now"));
             Ok::<_, Error>((freeze_writes(command, &scope)?, scope))
         };
         let (writes, scope) = match again.await {

@@ -15,11 +15,10 @@ use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Amendment;
 use super::touched::Touch;
-use crate::Gateway;
+use super::{Amendment, Runs};
 use crate::audit::{self, Entry};
-use crate::calls::Reached;
+use crate::plans::Reached;
 use crate::policy::{Caller, TokenKind};
 use crate::store::{Batch, Param, Row, Sql, sql};
 
@@ -236,7 +235,7 @@ impl Run {
     }
 }
 
-impl Gateway {
+impl Runs {
     /// A run that is not stored yet. `entry` gives its app and environment.
     pub(super) fn new_run(
         &self,
@@ -292,7 +291,7 @@ impl Gateway {
     pub(super) async fn save(&self, run: &mut Run, entry: Option<Entry>, with: Batch) -> Result<bool> {
         let now = self.clock.now();
         let is_driven = matches!(run.state(), State::Running | State::AwaitingApproval);
-        let holder = is_driven.then_some(self.runs.replica.as_str());
+        let holder = is_driven.then_some(self.replica.as_str());
         let [record, wording] = self.record_columns(&run.record);
         let common: Vec<Param> = vec![
             run.id().into(),
@@ -351,7 +350,7 @@ impl Gateway {
         }
         let has_ended = entry.as_ref().is_some_and(|entry| matches!(entry.event, audit::Event::Ended));
         if run.state() == State::AwaitingConfirmation || (has_ended && !run.record.view.is_direct()) {
-            batch = batch.and(self.notices(run));
+            batch = batch.and(self.notifier.notices(&run.user, &run.record.view));
         }
         let saved = self
             .store

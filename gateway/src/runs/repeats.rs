@@ -8,11 +8,10 @@ use enact_contract::envelope::{Answer, Next, Receipt};
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Error, Result};
 
-use super::Run;
 use super::answer::ways_to_resolve;
 use super::record::{Record, select_runs};
 use super::touched::Touch;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::clock::millis;
 use crate::policy::Caller;
 use crate::store::sql;
@@ -20,7 +19,7 @@ use crate::store::sql;
 /// How long an answer that never reached its caller is kept for their next try.
 const REPLAY_WINDOW: Duration = Duration::from_secs(600);
 
-impl Gateway {
+impl Runs {
     /// The answer of an earlier run that stands for this call. None means that it is a new write.
     pub(super) async fn answer_repeat(
         self: &Arc<Self>,

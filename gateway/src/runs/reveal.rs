@@ -11,10 +11,9 @@ use enact_contract::run::{Change, Preview};
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Result, secrets};
 
-use super::Run;
 use super::record::{Job, Work};
 use super::start::shown_args;
-use crate::Gateway;
+use super::{Run, Runs};
 use crate::audit::{Entry, Event};
 use crate::clock::millis;
 use crate::policy::{Action, Caller, authorize};
@@ -23,7 +22,7 @@ use crate::store::Batch;
 /// How long after the click the secrets are given.
 const OPEN_FOR: Duration = Duration::from_secs(600);
 
-impl Gateway {
+impl Runs {
     /// Keeps `answer` in a run that waits for the page. An answer with no secret in it needs none.
     pub(crate) async fn reveal(
         self: &Arc<Self>,

@@ -13,8 +13,7 @@ use enact_contract::{Code, Error, Result};
 use super::record::{Job, Work, select_runs};
 use super::start::{ATTEMPTS, crowded};
 use super::touched::Touch;
-use super::{Part, Run};
-use crate::Gateway;
+use super::{Part, Run, Runs};
 use crate::audit::{Entry, Event};
 use crate::policy::Caller;
 use crate::store::{Batch, sql};
@@ -35,7 +34,7 @@ impl Run {
     }
 }
 
-impl Gateway {
+impl Runs {
     /// Gives `input` with the new run's id, for the caller to run the script on; or the answer of an earlier run.
     pub(crate) async fn start_script(
         self: &Arc<Self>,

@@ -13,18 +13,18 @@ use enact_contract::scope::Scope;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Result, args, secrets};
 
+use super::Runs;
 use super::driver::{Report, Start};
 use super::record::{Job, Progress, Work};
-use crate::Gateway;
 use crate::audit::{Entry, Event};
-use crate::calls::{Plan, Reached};
+use crate::plans::{Plan, Reached};
 use crate::policy::{Caller, Owed, Permit, authorize};
 use crate::store::Batch;
 
 /// How often a write looks again after meeting a run that then stepped aside.
 pub(super) const ATTEMPTS: usize = 8;
 
-impl Gateway {
+impl Runs {
     pub(crate) async fn start_run(
         self: &Arc<Self>,
         _: Permit,
@@ -46,7 +46,7 @@ impl Gateway {
         {
             return Ok(answer);
         }
-        self.read_steps(&mut plan, command.leading()).await?;
+        self.reads.read_steps(&mut plan, command.leading()).await?;
         let (frozen, requests) = self.freeze(&mut plan).await?;
         entry.risk = plan.risk;
         // The frozen writes may have matched a riskier API.
@@ -76,7 +76,7 @@ impl Gateway {
             return Err(Code::Cancelled.error("the caller left before the first write; nothing was sent"));
         }
         let work = work_of(call, &plan, frozen, preview);
-        let _work = self.runs.begin_work()?;
+        let _work = self.begin_work()?;
         for _ in 0..ATTEMPTS {
             let mut run = self.new_run(caller, call, &command.usage, entry, &fingerprint, work.clone())?;
             run.record.view.followed = command.is_followed();

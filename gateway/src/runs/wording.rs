@@ -6,9 +6,9 @@ use enact_contract::Result;
 use enact_contract::envelope::Next;
 use serde::{Deserialize, Serialize};
 
+use super::Runs;
 use super::record::Record;
-use crate::Gateway;
-use crate::calls::Reached;
+use crate::plans::Reached;
 use crate::store::{Param, Row};
 
 const ERASED: &str = "its message is no longer kept";
@@ -27,7 +27,7 @@ fn context(record: &Record) -> String {
     format!("wording {}", record.view.id)
 }
 
-impl Gateway {
+impl Runs {
     /// The values of the columns `record` and `wording`.
     pub(super) fn record_columns(&self, record: &Record) -> [Param; 2] {
         let mut record = record.clone();

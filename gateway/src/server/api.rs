@@ -175,7 +175,7 @@ pub async fn register_app(
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
     let (seconds, signature) = (header(TIMESTAMP_HEADER).parse().unwrap_or(0), header(SIGNATURE_HEADER));
     let body = bytes_of(body, MAX_UNTRUSTED_BYTES).await?;
-    let register = async move { server.gateway.register_app(&hook, (seconds, &signature), &body).await };
+    let register = async move { server.gateway.builtins.register_app(&hook, (seconds, &signature), &body).await };
     let answer = Detached::new(&server.orphans, register).await?;
     let status = answer.error.as_ref().map_or(StatusCode::OK, status_of);
     Ok((status, [(CONTENT_TYPE, "application/json")], answer.into_envelope()).into_response())

@@ -63,7 +63,8 @@ fn the_cli_reference_is_the_programs_help() {
         [`enact-gateway`](#enact-gateway).\n[Usage](usage.md) has the common flags, the envelope and the exit codes.\n"
         .to_owned();
     page.extend(["enact", "enact-gateway"].map(|program| program_section(&home, program)));
-    for builtin in enact_contract::builtins::BUILTINS {
+    enact_tools::declare_builtins();
+    for builtin in enact_contract::builtins::all() {
         assert!(page.contains(&format!("### enact {}\n", builtin.name)), "help leaves out {}", builtin.name);
     }
     assert_current("docs/cli.md", &page);

@@ -8,14 +8,13 @@ use enact_authoring::skills::{Layer, Skill, rule_names};
 use enact_authoring::{check, evals, import, lessons};
 use enact_contract::apps::{Import, Repo, Source};
 use enact_contract::argv::{Line, Wait};
-use enact_contract::builtins::BUILTINS;
 use enact_contract::expr::Expr;
 use enact_contract::fields::Fields;
 use enact_contract::json::{Json, RawJson, repeated_key};
 use enact_contract::manifest::{Blob, Manifest};
 use enact_contract::request::Api;
 use enact_contract::usage::Usage;
-use enact_contract::{args, call::Call, files, paging, text, yaml};
+use enact_contract::{args, builtins, call::Call, files, paging, text, yaml};
 use enact_gateway::api::Piece;
 use enact_gateway::config::Config;
 use enact_gateway::server::frames::Frame;
@@ -145,8 +144,9 @@ fn read_line(usage: &Usage, words: Vec<String>) -> enact_contract::Result<Call> 
 
 #[test]
 fn any_command_line_is_refused_or_reads_back_as_it_is_suggested() {
+    enact_tools::declare_builtins();
     let all: Vec<_> =
-        manifests().flat_map(|manifest| usages(&manifest)).chain(BUILTINS.iter().map(|it| it.usage())).collect();
+        manifests().flat_map(|manifest| usages(&manifest)).chain(builtins::all().iter().map(|it| it.usage())).collect();
     let words = vec((any::<Index>(), prop_oneof![awkward(), any_json().prop_map(|it| it.to_string())], 0..8), 0..4);
     let lines = (0..all.len(), words).prop_map(|(at, words)| {
         let own: Vec<&str> = all[at].args.iter().map(|arg| arg.flag.as_str()).collect();
@@ -445,6 +445,7 @@ fn any_api_description_is_refused_or_becomes_a_plugin_that_loads() {
 
 #[test]
 fn any_skill_can_be_checked() {
+    enact_tools::declare_builtins();
     let known: check::Commands = manifests().map(|manifest| (manifest.head.name.clone(), usages(&manifest))).collect();
     // In pieces, so that the damage falls on the frontmatter and the command lines.
     let pieces = shipped(".md").into_iter().flat_map(|(_, text)| {
@@ -462,6 +463,7 @@ fn any_skill_can_be_checked() {
 
 #[test]
 fn any_eval_suite_is_refused_or_read() {
+    enact_tools::declare_builtins();
     let suites = shipped("tasks.yaml");
     let tasks = suites.iter().map(|(name, text)| yaml::parse(name, text).unwrap()).collect();
     let commands: Vec<_> = manifests().flat_map(|manifest| manifest.commands).map(|(command, _)| command).collect();
@@ -486,7 +488,11 @@ fn any_settings_are_read_or_refused_with_their_line() {
         pages.iter().flat_map(|page| page.split("```toml\n").skip(1)).filter_map(|rest| rest.split("```").next());
     for_any(size(2000, 40_000), damaged(blocks), |text| match Config::parse(Path::new("gateway.toml"), &text) {
         Ok(config) => {
-            let _ = (config.sites().map(|site| site.account()).max(), config.variables(), config.keep_replies_for());
+            let _ = (
+                config.sites().map(|site| site.stored_accounts()).max(),
+                config.variables(),
+                config.keep_replies_for(),
+            );
             config.confirm_within().as_secs() <= 600 || panic!("a confirmation outlives ten minutes")
         }
         Err(error) => {

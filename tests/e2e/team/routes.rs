@@ -1,6 +1,6 @@
 //! Every route and every built-in command, with every kind of credential and with none.
 
-use enact_contract::builtins::{BUILTINS, Served};
+use enact_contract::builtins::{self, Served};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -185,7 +185,8 @@ fn every_built_in_command_is_refused_to_all_whom_the_table_does_not_name() {
         ("read-only", team.operate("token create bob --read-only")),
         ("grant", root.ok("grant create --command shop --risk high --confirm")["token"].as_str().unwrap().to_owned()),
     ];
-    for builtin in BUILTINS.iter().filter(|builtin| matches!(builtin.served, Served::Gateway(_) | Served::Admitted(_)))
+    enact_tools::declare_builtins();
+    for builtin in builtins::all().iter().filter(|builtin| matches!(builtin.served, Served::Gateway | Served::Admitted))
     {
         let (_, args, who) = who_may
             .iter()

@@ -5,6 +5,8 @@ mod smoke;
 
 use enact_authoring::check::{self, Finding};
 use enact_authoring::scan::registrations;
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{subject, switch, text};
 use enact_contract::call::Call;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::json::Json;
@@ -13,6 +15,7 @@ use enact_contract::text::count;
 use enact_contract::usage::Usage;
 use enact_contract::{Code, Result};
 use enact_daemon::commands::files::package_at;
+use enact_daemon::commands::{Command, Invoked};
 use enact_daemon::findings::{commands_of, judged, listed};
 use enact_daemon::host::Host;
 use enact_daemon::session::Session;
@@ -21,6 +24,28 @@ use enact_daemon::views::{self, Emphasis, Style};
 use enact_gateway::api::{Request, Response};
 use serde::Serialize;
 use serde_json::json;
+
+pub const PLUGIN_SCAN: Command = Command {
+    builtin: Builtin::new(
+        "plugin scan",
+        "Show what a plugin would register, and find hosts and direct HTTP in it",
+        |usage| usage.arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name"))),
+    ),
+    run: |Invoked { session, call, .. }| {
+        Box::pin(async move { Ok(scan(session, &call.args.get("source").text()).await?.into()) })
+    },
+};
+
+pub const PLUGIN_TEST: Command = Command {
+    builtin: Builtin::new("plugin test", "Run the admission tests: schema, smoke and contract", |usage| {
+        usage
+            .arg(subject(text("source", "A folder such as ./release, or a shipped plugin's name")))
+            .arg(switch("live", "Also run its read examples on the real system, as `plugin smoke` does"))
+            .about("Its examples run on the mock, in a throwaway home. For --live, this very version must be installed or published.")
+            .example("enact plugin test ./release")
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(test(session, call).await?.into()) }),
+};
 
 #[derive(Serialize)]
 struct Test {

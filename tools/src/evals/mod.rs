@@ -10,22 +10,65 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use enact_authoring::evals::{Baseline, Report, Trial, read_suites};
+use enact_contract::builtins::Builtin;
+use enact_contract::builtins::declare::{positional, repeated, required, switch, text, typed, words};
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::manifest::{EVALS_FOLDER, Package, is_name};
+use enact_contract::risk::Risk;
 use enact_contract::text::{count, decode, duration, nearest};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_daemon::commands::files::files_at;
+use enact_daemon::commands::{Command, Invoked};
 use enact_daemon::disk::replace;
 use enact_daemon::session::Session;
 use enact_daemon::views::{CLEAR_LINE, Outcome, Style};
 use futures_util::StreamExt;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::add::add;
 use self::trial::Assignment;
 use crate::rehearsal::{AppTypes, Plugins};
+
+pub const EVAL_RUN: Command = Command {
+    builtin: Builtin::new(
+        "eval run",
+        "Give a plugin's tasks to an agent, on mock systems, and grade what it does",
+        |usage| {
+            let number = |name, about, default, most| {
+                typed(name, about, json!({"type": "integer", "minimum": 1, "maximum": most, "default": default}))
+            };
+            usage
+            .arg(words("sources", "Plugins' folders, or shipped plugins' names; this folder by default"))
+            .arg(text("agent", "The agent's shell command. It gets the task as $ENACT_TASK, and on standard input"))
+            .arg(switch("solutions", "Run each task's scripted solution, in place of an agent"))
+            .arg(repeated("task", "Only this task"))
+            .arg(number("trials", "How often each task is tried", 3, 1000))
+            .arg(number("jobs", "How many trials run at once", 4, 64))
+            .arg(typed("timeout", "For one trial", json!({"type": "string", "default": "5m"})))
+            .arg(text("baseline", "The file of earlier results; evals/baseline.json in a lone folder by default"))
+            .arg(switch("save", "Store these results as the baseline"))
+            .arg(text("junit", "Write JUnit XML to this file"))
+            .about("It exits 1 on a regression from the baseline, or on any failure of a task that has none. It needs git.")
+            .example(r#"enact eval run ./release --agent 'claude -p "$ENACT_TASK" --allowedTools "Bash(enact:*)"'"#)
+        },
+    ),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(run(session, &call.args).await?.into()) }),
+};
+
+pub const EVAL_ADD: Command = Command {
+    builtin: Builtin::new("eval add", "Turn a real failure into a task", |usage| {
+        usage
+            .writes(Risk::Low)
+            .arg(positional(typed("source", "The plugin's folder", json!({"type": "string", "default": "."}))))
+            .arg(required(text("from-trace", "The trace's id, from meta.trace")))
+            .arg(text("prompt", "The task, in plain words; the trace's intent by default"))
+            .arg(text("name", "The task's name, and its file's"))
+    }),
+    run: |Invoked { session, call, .. }| Box::pin(async move { Ok(add(session, call).await?.into()) }),
+};
 
 pub async fn run(session: &Session, args: &Json) -> Result<Outcome> {
     let mut sources: Vec<String> = args.get("sources").texts();

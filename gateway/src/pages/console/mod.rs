@@ -79,10 +79,12 @@ impl Visit {
     async fn run(&self, call: Call) -> Result<Answer> {
         let (gateway, caller) = (self.gateway.clone(), self.caller().clone());
         let run = async move {
-            let answer =
-                gateway.call(&caller, &Call { trace: hex::encode(crate::vault::random::<16>()), ..call }, None).await;
+            let answer = gateway
+                .calls
+                .call(&caller, &Call { trace: hex::encode(crate::vault::random::<16>()), ..call }, None)
+                .await;
             if let Some((run, receipt)) = answer.meta.run.as_ref().zip(answer.receipt) {
-                gateway.mark_delivered(&caller, run, receipt.need).await?;
+                gateway.runs.mark_delivered(&caller, run, receipt.need).await?;
             }
             answer.error.clone().map_or(Ok(answer), Err)
         };

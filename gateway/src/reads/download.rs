@@ -14,23 +14,23 @@ use futures_util::TryStreamExt;
 use ring::digest;
 use serde_json::json;
 
-use super::Plan;
-use crate::Gateway;
+use super::Reads;
 use crate::api::{Piece, Sink};
 use crate::audit::{Entry, Event};
+use crate::plans::Plan;
 use crate::policy::{Caller, Permit};
 use crate::systems::{Download, Endpoint, File, Wanted};
 
 /// Whether the reply goes to the caller as it comes. Otherwise `--output` saves the answer's data.
-pub(super) fn streams(caller: &Caller, call: &Call, command: &Command) -> bool {
+pub fn streams(caller: &Caller, call: &Call, command: &Command) -> bool {
     let waits = command.steps.iter().any(|step| step.wait.is_some());
     // As a file, an ordinary reply would reach a grant with the system's address in it.
     let is_saved_whole = command.usage.downloads || (caller.grant().is_none() && !waits);
     call.may_download(&command.usage) && is_saved_whole && !call.dry_run
 }
 
-impl Gateway {
-    pub(super) async fn save_reply(
+impl Reads {
+    pub async fn save_reply(
         &self,
         _: Permit,
         caller: &Caller,

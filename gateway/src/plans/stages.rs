@@ -9,8 +9,7 @@ use enact_contract::text::shorten;
 use enact_contract::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
-use crate::Gateway;
+use super::{Plan, Planner};
 use crate::store::{Batch, sql};
 
 /// One stage of one case.
@@ -45,9 +44,9 @@ impl Reached {
     }
 }
 
-impl Gateway {
+impl Planner {
     /// Names the first stage that is missing, since that is the one to run.
-    pub(super) async fn check_order(&self, call: &Call, plan: &Plan) -> Result<()> {
+    pub async fn check_order(&self, call: &Call, plan: &Plan) -> Result<()> {
         let after = |command: &Command| command.stage.as_ref().and_then(|stage| stage.after.clone());
         let (name, mut before) = (&plan.command.usage.name, after(&plan.command));
         if before.is_none() {

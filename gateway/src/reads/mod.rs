@@ -1,5 +1,9 @@
 //! Reads: a command's own, page by page if it is a list, and those that come before a write.
 
+mod download;
+mod drift;
+mod smoke;
+
 use std::sync::Arc;
 
 use enact_contract::call::{Call, DEFAULT_PAGES};
@@ -15,31 +19,59 @@ use enact_contract::scope::Scope;
 use enact_contract::{Code, Layer, Result, args};
 use tokio::time::Instant;
 
-use super::Plan;
-use crate::Gateway;
-use crate::audit::Entry;
+pub use self::download::streams;
+pub use self::smoke::{Ground, verdict};
+use crate::audit::{Audit, Entry};
+use crate::base::Base;
+use crate::catalog::Catalog;
+use crate::clock::Clock;
 use crate::listing::Listing;
+use crate::parts::Parts;
+use crate::plans::{Plan, Planner};
 use crate::policy::{Caller, Permit, authorize};
-use crate::systems::{Sender, Target};
+use crate::systems::{ConfigFile, Sender, Target};
+use crate::vault::Vault;
+
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
+pub enum Read {
+    Answered(Answer),
+    /// Its request matches a riskier API. The plan is now that of a write, and must be decided again.
+    IsWrite,
+}
 
 fn too_risky(caution: &str) -> enact_contract::Error {
     Code::Forbidden.error(format!("a read cannot be sent: {caution}"))
 }
 
-impl Gateway {
-    pub(super) async fn read(
-        self: &Arc<Self>,
-        _: Permit,
-        caller: &Caller,
-        call: &Call,
-        mut plan: Plan,
-        entry: &mut Entry,
-    ) -> Result<Answer> {
+pub struct Reads {
+    planner: Arc<Planner>,
+    audit: Arc<Audit>,
+    catalog: Arc<Catalog>,
+    vault: Arc<Vault>,
+    config: Arc<ConfigFile>,
+    clock: Clock,
+    is_team: bool,
+}
+
+impl Reads {
+    pub fn new(base: &Base, parts: &Parts, planner: &Arc<Planner>) -> Arc<Self> {
+        Arc::new(Reads {
+            planner: planner.clone(),
+            audit: parts.audit.clone(),
+            catalog: parts.catalog.clone(),
+            vault: base.vault.clone(),
+            config: base.config.clone(),
+            clock: base.clock.clone(),
+            is_team: base.is_team,
+        })
+    }
+
+    pub async fn read(&self, _: Permit, caller: &Caller, call: &Call, plan: &mut Plan) -> Result<Read> {
         let command = plan.command.clone();
         let (last, earlier) = command.steps.split_last().expect("a command has a step");
-        self.read_steps(&mut plan, earlier).await?;
+        self.read_steps(plan, earlier).await?;
         if !last.applies(&plan.scope)? {
-            return plan.answer(call);
+            return plan.answer(call).map(Read::Answered);
         }
         let request = Draft::new(last, &plan.scope)?.render(last)?;
         if let Some((risk, caution)) = self.catalog.riskier_api(last, &request, Risk::Low).await? {
@@ -48,23 +80,34 @@ impl Gateway {
             (plan.command, plan.as_write) = (Arc::new(write), true);
             plan.raise(risk, caution);
             plan.target = Target::for_caller(caller, &plan.settings, &plan.command, call.env.as_deref())?;
-            let permit = authorize(caller, plan.action())?;
-            return self.start_run(permit, caller, call, plan, entry).await;
+            return Ok(Read::IsWrite);
         }
+        self.read_last(caller, call, plan, last, &request).await.map(Read::Answered)
+    }
+
+    async fn read_last(
+        &self,
+        caller: &Caller,
+        call: &Call,
+        plan: &mut Plan,
+        last: &Step,
+        request: &Request,
+    ) -> Result<Answer> {
+        let command = plan.command.clone();
         if call.dry_run {
             let mask = args::mask_for_showing(&command.usage.args, &plan.scope.get("args"));
             let shown = Frozen::new(last, &command.steps, &plan.scope, "")?.show(last, &mask, &plan.uploads)?;
             return Ok(Answer::previewed(&Preview { requests: vec![shown], ..Preview::default() }));
         }
         if let Some(paging) = &command.paging {
-            return self.read_pages(caller, call, &mut plan, last, paging).await;
+            return self.read_pages(caller, call, plan, last, paging).await;
         }
         if last.wait.is_some() || last.output.is_some() || command.reads_its_reply() {
-            self.read_steps(&mut plan, std::slice::from_ref(last)).await?;
+            self.read_steps(plan, std::slice::from_ref(last)).await?;
             return plan.answer(call);
         }
         // Nothing reshapes it, so the reply passes through as bytes.
-        let reply = plan.target.operation(&plan.sender, last, &request, &plan.scope).read().await?;
+        let reply = plan.target.operation(&plan.sender, last, request, &plan.scope).read().await?;
         Ok(Answer::raw(reply.body.unwrap_or_default()))
     }
 
@@ -76,7 +119,7 @@ impl Gateway {
         found: &Arc<Command>,
         entry: &mut Entry,
     ) -> Result<Json> {
-        let mut plan = self.plan(caller, call, found, entry).await?;
+        let mut plan = self.planner.plan(caller, call, found, entry).await?;
         authorize(caller, plan.action())?;
         plan.take_quota(caller, call).await?;
         let (last, earlier) = found.steps.split_last().expect("a command has a step");

@@ -4,13 +4,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Gateway;
+use super::Runs;
 use crate::store::sql;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const RUNS_OF: &str = "runs of ";
 
-impl Gateway {
+impl Runs {
     pub(crate) fn signal_runs(&self, user: &str) {
         self.store.postgres().map(|postgres| tokio::spawn(postgres.signal(format!("{RUNS_OF}{user}"))));
     }

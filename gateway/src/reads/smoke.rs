@@ -13,8 +13,8 @@ use enact_contract::{Code, Error, Layer, Result};
 use futures_util::{FutureExt, StreamExt, stream};
 use serde::Serialize;
 
+use super::Reads;
 use super::drift::drift;
-use crate::Gateway;
 use crate::audit::Entry;
 use crate::invocation::Invocation;
 use crate::policy::Caller;
@@ -97,7 +97,7 @@ pub fn verdict(plugin: &str, tried: &[Tried]) -> Result<Vec<String>> {
     }
 }
 
-impl Gateway {
+impl Reads {
     pub(crate) async fn smoke_plugin(self: &Arc<Self>, invocation: &Invocation<'_>) -> Result<Answer> {
         let name = invocation.given("name");
         let installed = self.catalog.plugin(&name, Code::NotFound).await?;
@@ -237,7 +237,7 @@ impl Gateway {
         let mut answer = body.as_ref().err().cloned().map(Answer::from).unwrap_or_default();
         answer.hide(&entry.mask);
         let is_marked = example.is_some_and(|example| example.live == Some(true));
-        Some(match (self.on_record(answer, entry).await.error, body) {
+        Some(match (self.audit.on_record(answer, entry).await.error, body) {
             (None, body) => match example.zip(body.ok()).and_then(|(example, body)| drift(command, example, &body)) {
                 Some(change) => tried(Status::Failed, &env, change),
                 None => tried(Status::Ok, &env, String::new()),

@@ -1,5 +1,7 @@
 //! A call with its environment, app, arguments and risk resolved.
 
+mod stages;
+
 use std::sync::Arc;
 
 use enact_contract::call::Call;
@@ -12,12 +14,17 @@ use enact_contract::scope::Scope;
 use enact_contract::usage::Usage;
 use enact_contract::{Error, Result, args};
 
-use crate::Gateway;
-use crate::apps::WithApp;
+pub use self::stages::Reached;
+use crate::apps::{Apps, WithApp};
 use crate::audit::Entry;
+use crate::base::Base;
 use crate::catalog::Catalog;
+use crate::clock::Clock;
+use crate::parts::Parts;
 use crate::policy::{Action, Caller, Owed, Permit, Subject};
-use crate::systems::{Sender, Settings, Target};
+use crate::spool::Spool;
+use crate::store::Store;
+use crate::systems::{ConfigFile, Sender, Settings, Systems, Target};
 
 pub struct Plan {
     pub command: Arc<Command>,
@@ -37,16 +44,38 @@ pub struct Plan {
 }
 
 /// The arguments that the caller gave. From here on, the call's record hides the secret ones.
-pub(super) fn accept_args(call: &Call, usage: &Usage, entry: &mut Entry) -> Result<Json> {
+pub fn accept_args(call: &Call, usage: &Usage, entry: &mut Entry) -> Result<Json> {
     call.check_bounds(usage)?;
     let given = args::accept(&usage.args, &call.args)?;
     entry.mask = args::mask_for_showing(&usage.args, &given);
     Ok(given)
 }
 
-impl Gateway {
+pub struct Planner {
+    spool: Arc<Spool>,
+    apps: Arc<Apps>,
+    catalog: Arc<Catalog>,
+    systems: Arc<Systems>,
+    store: Arc<Store>,
+    config: Arc<ConfigFile>,
+    clock: Clock,
+}
+
+impl Planner {
+    pub fn new(base: &Base, parts: &Parts) -> Arc<Self> {
+        Arc::new(Planner {
+            spool: parts.spool.clone(),
+            apps: parts.apps.clone(),
+            catalog: parts.catalog.clone(),
+            systems: parts.systems.clone(),
+            store: base.store.clone(),
+            config: base.config.clone(),
+            clock: base.clock.clone(),
+        })
+    }
+
     /// A call's scope, in which the app, the folder and the defaults have filled the arguments that were not `given`.
-    pub(super) async fn complete_args(
+    pub async fn complete_args(
         &self,
         caller: &Caller,
         call: &Call,
@@ -76,13 +105,7 @@ impl Gateway {
         Ok(filled)
     }
 
-    pub(super) async fn plan(
-        self: &Arc<Self>,
-        caller: &Caller,
-        call: &Call,
-        command: &Arc<Command>,
-        entry: &mut Entry,
-    ) -> Result<Plan> {
+    pub async fn plan(&self, caller: &Caller, call: &Call, command: &Arc<Command>, entry: &mut Entry) -> Result<Plan> {
         let usage = &command.usage;
         (entry.risk, entry.apis) = (usage.risk, command.steps.iter().map(Step::api_name).collect());
         let given = accept_args(call, usage, entry)?;
@@ -154,7 +177,7 @@ impl Plan {
     }
 
     /// Gives a warning if it was counted by this replica alone, although there is a shared store.
-    pub(super) async fn take_quota(&self, caller: &Caller, call: &Call) -> Result<Option<String>> {
+    pub async fn take_quota(&self, caller: &Caller, call: &Call) -> Result<Option<String>> {
         // A dry run sends only the reads that lead to its last request, or to its first write.
         let (steps, leading) = (&self.command.steps, self.command.leading());
         let sent = if call.dry_run { &leading[..leading.len().min(steps.len() - 1)] } else { steps };
