@@ -1,5 +1,5 @@
 name: db
-version: 1.0.2
+version: 1.0.3
 summary: See a ClickHouse database's tables and its slow and running queries, and kill a query
 system: clickhouse
 errors:
@@ -17,12 +17,13 @@ commands:
       database: &database { type: string, description: The database, minLength: 1, from: .app.bindings.clickhouse }
     request: GET /
     operation: tables
+    # ClickHouse 24.8 refuses a joined subquery that has no alias.
     query: >-
       { database: .args.database,
         query: "SELECT name, engine, rows, bytes, parts
-          FROM (SELECT name, engine FROM system.tables WHERE database = currentDatabase()) ANY LEFT JOIN
+          FROM (SELECT name, engine FROM system.tables WHERE database = currentDatabase()) AS listed ANY LEFT JOIN
           (SELECT table AS name, sum(rows) AS rows, sum(bytes_on_disk) AS bytes, count() AS parts
-          FROM system.parts WHERE database = currentDatabase() AND active GROUP BY table) USING name
+          FROM system.parts WHERE database = currentDatabase() AND active GROUP BY table) AS sizes USING name
           ORDER BY bytes DESC, name FORMAT JSON" }
     pages: &rows { items: .body.data }
     output: >-

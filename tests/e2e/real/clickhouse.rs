@@ -121,6 +121,44 @@ fn db_shows_tables_and_slow_queries_and_kills_one_after_a_click() {
     home.json("db kill report").failure(1, "not_found");
 }
 
+/// Runs its argument on the engine of ClickHouse 24.8, in a new database `shop`. That library has no HTTP server.
+const ON_24_8: &str = r#"
+import sys
+from chdb.session import Session
+session = Session()
+session.query("CREATE DATABASE shop")
+session.query("USE shop")
+session.query("CREATE TABLE orders (id UInt64) ENGINE = MergeTree ORDER BY id")
+session.query("INSERT INTO orders SELECT number FROM numbers(2000)")
+session.query("CREATE VIEW recent AS SELECT id FROM orders")
+print(session.query(sys.argv[1], "JSON"))
+"#;
+
+#[test]
+#[ignore = "needs chdb"]
+fn db_and_data_list_the_tables_of_clickhouse_24_8() {
+    let python = format!("{}/chdb-3.2.0/bin/python", std::env::var("ENACT_TOOLS").expect("source .ci/install"));
+    let clickhouse = System::new(move |request| {
+        let sql = request.query("query").unwrap();
+        let output = std::process::Command::new(&python).args(["-c", ON_24_8, sql.as_str()]).output().unwrap();
+        if output.status.success() {
+            Reply::new(200, "application/json", output.stdout)
+        } else {
+            Reply::new(400, "text/plain", output.stderr)
+        }
+    });
+    let home = Home::new();
+    home.ok(&format!("system add clickhouse --url {}", clickhouse.url));
+    home.ok("plugin install db");
+    home.ok("plugin install data");
+    assert_eq!(
+        home.ok("db tables --database shop --jq '[.items[] | [.name, .rows, .parts]]'"),
+        json!([["orders", 2000, 1], ["recent", null, null]])
+    );
+    assert_eq!(home.ok("db schema orders --database shop")["sorting_key"], "id");
+    assert_eq!(home.ok("data tables --database shop")["items"][0]["columns"], json!(["id UInt64"]));
+}
+
 #[test]
 #[ignore = "needs ClickHouse"]
 fn data_answers_within_its_bounds_and_changes_nothing() {
