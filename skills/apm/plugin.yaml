@@ -1,5 +1,5 @@
 name: apm
-version: 1.0.2
+version: 1.1.0
 summary: See an app's error rate, latency and alerts, query Prometheus, and silence an alert
 system: prometheus
 errors:
@@ -18,9 +18,9 @@ commands:
       null, which is not zero.
     args:
       minutes: { type: integer, description: How far back to look, minimum: 1, maximum: 10080, default: 5 }
-      counter: { type: string, description: The counter of requests, pattern: &metric '^[a-zA-Z_:][a-zA-Z0-9_:]*$', default: http_requests_total }
+      counter: { type: string, description: "The counter of requests, or a native histogram of them", pattern: &metric '^[a-zA-Z_:][a-zA-Z0-9_:]*$', default: http_requests_total }
       status_label: { type: string, description: The counter's label for the HTTP status, pattern: '^[a-zA-Z_][a-zA-Z0-9_]*$', default: code }
-      histogram: { type: string, description: "The histogram of durations in seconds, without `_bucket`", pattern: *metric, default: http_request_duration_seconds }
+      histogram: { type: string, description: "The histogram of durations in seconds, classic or native, without `_bucket`", pattern: *metric, default: http_request_duration_seconds }
       job: &job
         type: string
         description: The value of the app's `job` label
@@ -31,25 +31,35 @@ commands:
     # As when a remote store did not answer: the figures are then of a part of the data.
     warning: &partial '.body.warnings | values | "Prometheus warns: \(join("; "))"'
     # A JSON string is a PromQL string, and `=` takes it literally. Names cannot be quoted, so they have patterns.
+    # A native histogram has no `_bucket` series, and `quantile=""` keeps out a summary of the same name.
+    # The rates of requests get no `figure`, since label_replace turns a native histogram into 0 in Prometheus 2.42.
     query: >-
       .args | "job=\(.job | tojson)" as $job | "[\(.minutes)m]" as $window
-      | "sum by (le) (rate(\(.histogram)_bucket{\($job)}\($window)))" as $buckets
+      | "sum by (le) (rate(\(.histogram)_bucket{\($job)}\($window)))" as $classic
+      | "sum(rate(\(.histogram){\($job),quantile=\"\"}\($window)))" as $native
+      | "sum by (\(.status_label)) (rate(\(.counter){\($job)}\($window)))" as $requests
       | { instances: "count(up{\($job)})", up: "sum(up{\($job)})",
-          requests: "sum(rate(\(.counter){\($job)}\($window)))",
-          with_status: "count(rate(\(.counter){\($job),\(.status_label)!=\"\"}\($window)))",
-          errors: "sum(rate(\(.counter){\($job),\(.status_label)=~\"5..\"}\($window)))",
-          p50: "histogram_quantile(0.5, \($buckets))", p95: "histogram_quantile(0.95, \($buckets))",
-          p99: "histogram_quantile(0.99, \($buckets))" }
-      | { query: (to_entries | map("label_replace(\(.value), \"figure\", \"\(.key)\", \"\", \"\")") | join(" or ")) }
+          p50: "histogram_quantile(0.5, \($classic)) or histogram_quantile(0.5, \($native))",
+          p95: "histogram_quantile(0.95, \($classic)) or histogram_quantile(0.95, \($native))",
+          p99: "histogram_quantile(0.99, \($classic)) or histogram_quantile(0.99, \($native))" }
+      | { query: (to_entries | map("label_replace(\(.value), \"figure\", \"\(.key)\", \"\", \"\")") + [$requests] | join(" or ")) }
+    values:
+      # Requests a second, by status. Those of a native histogram are its count.
+      rates: >-
+        .args.status_label as $label_name
+        | [.body.data.result[] | select(.metric.figure == null)
+           | { status: .metric[$label_name], rate: (.histogram[1].count // .value[1] | select(test("NaN|Inf") | not) | tonumber) }]
     output: >-
-      (.body.data.result | map(select(.value[1] | test("NaN|Inf") | not) | { key: .metric.figure, value: (.value[1] | tonumber) }) | from_entries) as $is
+      (.body.data.result | map(select(.metric.figure and (.value[1] | test("NaN|Inf") | not)) | { key: .metric.figure, value: (.value[1] | tonumber) }) | from_entries) as $is
+      | ($rates | map(.rate) | add) as $total
+      | ($rates | map(select(.status // "" | test("^5..$")) | .rate) | add // 0) as $errors
       | { job: .args.job, minutes: .args.minutes, instances: ($is.instances // 0), instances_up: ($is.up // 0) }
-        + ({ requests_per_second: $is.requests,
-             error_percent: (if $is.with_status and $is.requests > 0 then 100 * ($is.errors // 0) / $is.requests else null end) }
+        + ({ requests_per_second: $total,
+             error_percent: (if any($rates[]; .status) and $total > 0 then 100 * $errors / $total else null end) }
            + ({ p50_ms: $is.p50, p95_ms: $is.p95, p99_ms: $is.p99 } | map_values(if . then . * 1000 else null end))
            | map_values(if . then (. * 1000 | round) / 1000 else null end))
     next:
-      - if: '[.body.data.result[].metric.figure] | index("with_status") == null or index("p50") == null'
+      - if: all($rates[]; .status == null) or all(.body.data.result[]; .metric.figure != "p50")
         command: apm metrics
         args: '{ job: .args.job }'
         why: Some figures have no samples. Find the app's own names for --counter, --status-label and --histogram.
@@ -63,9 +73,8 @@ commands:
               result:
                 - { metric: { figure: instances }, value: [1772443800, "2"] }
                 - { metric: { figure: up }, value: [1772443800, "2"] }
-                - { metric: { figure: requests }, value: [1772443800, "48.2"] }
-                - { metric: { figure: with_status }, value: [1772443800, "4"] }
-                - { metric: { figure: errors }, value: [1772443800, "3.1"] }
+                - { metric: { code: "200" }, value: [1772443800, "45.1"] }
+                - { metric: { code: "500" }, value: [1772443800, "3.1"] }
                 - { metric: { figure: p50 }, value: [1772443800, "0.042"] }
                 - { metric: { figure: p95 }, value: [1772443800, "0.31"] }
                 - { metric: { figure: p99 }, value: [1772443800, "0.87"] }
@@ -95,7 +104,9 @@ commands:
 
   query:
     summary: Evaluate PromQL at one moment
-    description: It sees every job. `$job` stands for the app's job as a quoted string, as in `up{job=$job}`.
+    description: >-
+      It sees every job. `$job` stands for the app's job as a quoted string, as in `up{job=$job}`. The value of a
+      native histogram is its `count`, `sum` and `buckets`.
     args:
       promql: &promql { type: string, description: The expression, minLength: 1, maxLength: 4000, required: true, positional: true }
       minutes_ago: { type: integer, description: Evaluate it this long ago, minimum: 0, default: 0 }
@@ -131,7 +142,12 @@ commands:
     pages:
       items: '.body.data | if .resultType == "vector" then .result else [{ metric: {}, value: .result }] end'
     # A sample is a string. NaN and the infinities stay so, since JSON has no such numbers.
-    output: '.item | { labels: .metric, value: (.value[1] | if test("^-?[0-9.]+(e[+-]?[0-9]+)?$") then tonumber else . end) }'
+    output: >-
+      .item
+      | { labels: .metric,
+          value: (if .histogram then .histogram[1] | { count, sum, buckets: [.buckets[]? | { from: .[1], to: .[2], count: .[3] }] }
+                  else .value[1] end) }
+      | (.value | (strings, (objects | (.count, .sum, .buckets[][])))) |= (if test("^-?[0-9.]+(e[+-]?[0-9]+)?$") then tonumber else . end)
     columns: [value, labels]
     examples:
       - summary: Requests a second, by status
@@ -147,7 +163,9 @@ commands:
 
   trend:
     summary: Evaluate PromQL over time, to see when something changed
-    description: It sees every job. `$job` stands for the app's job as a quoted string. A time with no sample is left out.
+    description: >-
+      It sees every job. `$job` stands for the app's job as a quoted string. A time with no sample is left out.
+      The value of a native histogram is its `count` and `sum`.
     args:
       promql: *promql
       minutes: { type: integer, description: How far back to look, minimum: 1, maximum: 44640, default: 60 }
@@ -161,9 +179,12 @@ commands:
       | { query: (.args.promql | split("$job") | join($job)), timeout: "20s",
           start: ($now - $step * (.args.points - 1)), end: $now, step: $step }
     pages: { items: .body.data.result }
+    # A series that became a native histogram has both `values` and `histograms`.
     output: >-
       .item | { labels: .metric,
-        values: (.values | map({ key: (.[0] | floor | todate), value: (.[1] | if test("NaN|Inf") then . else tonumber end) }) | from_entries) }
+        values: ([.values[]?, (.histograms[]? | [.[0], (.[1] | { count, sum })])] | sort_by(.[0])
+          | map({ key: (.[0] | floor | todate), value: .[1] }) | from_entries) }
+      | (.values[] | (strings, (objects | .[]))) |= (if test("NaN|Inf") then . else tonumber end)
     columns: [labels, values]
     examples:
       - summary: When did the errors begin?

@@ -1,5 +1,5 @@
 name: incident
-version: 1.0.2
+version: 1.1.0
 summary: Take an incident from an open case through evidence and a report to the FAQ, in that order
 description: A case is a Gitea issue of the app's repository. Its evidence is read from Prometheus.
 system: gitea
@@ -61,9 +61,9 @@ commands:
       note: { type: string, description: "What else was found, in Markdown", minLength: 1 }
       minutes: { type: integer, description: How long a time the figures cover, minimum: 1, maximum: 10080, default: 15 }
       minutes_ago: { type: integer, description: "When that time ended, for an incident that is over", minimum: 0, maximum: 525600, default: 0 }
-      counter: { type: string, description: The counter of requests, pattern: &metric '^[a-zA-Z_:][a-zA-Z0-9_:]*$', default: http_requests_total }
+      counter: { type: string, description: "The counter of requests, or a native histogram of them", pattern: &metric '^[a-zA-Z_:][a-zA-Z0-9_:]*$', default: http_requests_total }
       status_label: { type: string, description: The counter's label for the HTTP status, pattern: '^[a-zA-Z_][a-zA-Z0-9_]*$', default: code }
-      histogram: { type: string, description: "The histogram of durations in seconds, without `_bucket`", pattern: *metric, default: http_request_duration_seconds }
+      histogram: { type: string, description: "The histogram of durations in seconds, classic or native, without `_bucket`", pattern: *metric, default: http_request_duration_seconds }
       job: { type: string, description: The value of the app's `job` label, minLength: 1, from: .app.bindings.prometheus }
       repo: *repo
     stage: { key: &key '"\(.args.repo | ascii_downcase)#\(.args.number)"', after: open }
@@ -73,30 +73,40 @@ commands:
         request: GET /api/v1/query
         operation: evidence
         # A JSON string is a PromQL string, and `=` takes it literally. Names cannot be quoted, so they have patterns.
+        # A native histogram has no `_bucket` series, and `quantile=""` keeps out a summary of the same name.
+        # The rates of requests get no `figure`, since label_replace turns a native histogram into 0 in Prometheus 2.42.
         query: >-
           (.now - 60 * .args.minutes_ago) as $time
           | .args | "job=\(.job | tojson)" as $job | "[\(.minutes)m]" as $window
-          | "sum by (le) (rate(\(.histogram)_bucket{\($job)}\($window)))" as $buckets
+          | "sum by (le) (rate(\(.histogram)_bucket{\($job)}\($window)))" as $classic
+          | "sum(rate(\(.histogram){\($job),quantile=\"\"}\($window)))" as $native
+          | "sum by (\(.status_label)) (rate(\(.counter){\($job)}\($window)))" as $requests
           | (if .minutes_ago > 0 then $time | floor else null end) as $time
           | { instances: "count(up{\($job)})", up: "sum(up{\($job)})",
-              requests: "sum(rate(\(.counter){\($job)}\($window)))",
-              with_status: "count(rate(\(.counter){\($job),\(.status_label)!=\"\"}\($window)))",
-              errors: "sum(rate(\(.counter){\($job),\(.status_label)=~\"5..\"}\($window)))",
-              p50: "histogram_quantile(0.5, \($buckets))", p95: "histogram_quantile(0.95, \($buckets))",
-              p99: "histogram_quantile(0.99, \($buckets))",
+              p50: "histogram_quantile(0.5, \($classic)) or histogram_quantile(0.5, \($native))",
+              p95: "histogram_quantile(0.95, \($classic)) or histogram_quantile(0.95, \($native))",
+              p99: "histogram_quantile(0.99, \($classic)) or histogram_quantile(0.99, \($native))",
               alert: "count by (alertname, severity) (ALERTS{\($job),alertstate=\"firing\"})" }
-          | { query: (to_entries | map("label_replace(\(.value), \"figure\", \"\(.key)\", \"\", \"\")") | join(" or ")),
+          | { query: (to_entries | map("label_replace(\(.value), \"figure\", \"\(.key)\", \"\", \"\")") + [$requests] | join(" or ")),
               time: $time, timeout: "20s" }
         errors:
           # Prometheus answers this with 503, but trying again would only time out again.
           - { when: .body.errorType == "timeout", message: .body.error, hint: ask for fewer --minutes }
+        values:
+          # Requests a second, by status. Those of a native histogram are its count.
+          rates: >-
+            .args.status_label as $label_name
+            | [.body.data.result[] | select(.metric.figure == null)
+               | { status: .metric[$label_name], rate: (.histogram[1].count // .value[1] | select(test("NaN|Inf") | not) | tonumber) }]
         output: >-
           .body.data.result as $all
-          | ($all | map(select(.value[1] | test("NaN|Inf") | not) | { key: .metric.figure, value: (.value[1] | tonumber) }) | from_entries) as $is
+          | ($all | map(select(.metric.figure and (.value[1] | test("NaN|Inf") | not)) | { key: .metric.figure, value: (.value[1] | tonumber) }) | from_entries) as $is
+          | ($rates | map(.rate) | add) as $total
+          | ($rates | map(select(.status // "" | test("^5..$")) | .rate) | add // 0) as $errors
           | { at: (.now - 60 * .args.minutes_ago | floor | todate), minutes: .args.minutes,
               instances: ($is.instances // 0), instances_up: ($is.up // 0) }
-            + ({ requests_per_second: $is.requests,
-                 error_percent: (if $is.with_status and $is.requests > 0 then 100 * ($is.errors // 0) / $is.requests else null end) }
+            + ({ requests_per_second: $total,
+                 error_percent: (if any($rates[]; .status) and $total > 0 then 100 * $errors / $total else null end) }
                + ({ p50_ms: $is.p50, p95_ms: $is.p95, p99_ms: $is.p99 } | map_values(if . then . * 1000 else null end))
                | map_values(if . then (. * 1000 | round) / 1000 else null end))
             + { alerts: ([$all[].metric | select(.figure == "alert") | .alertname + (if .severity then " (\(.severity))" else "" end)] | sort) }
@@ -130,9 +140,8 @@ commands:
                 result:
                   - { metric: { figure: instances }, value: [1772443800, "2"] }
                   - { metric: { figure: up }, value: [1772443800, "2"] }
-                  - { metric: { figure: requests }, value: [1772443800, "48.2"] }
-                  - { metric: { figure: with_status }, value: [1772443800, "4"] }
-                  - { metric: { figure: errors }, value: [1772443800, "3.1"] }
+                  - { metric: { code: "200" }, value: [1772443800, "45.1"] }
+                  - { metric: { code: "500" }, value: [1772443800, "3.1"] }
                   - { metric: { figure: p50 }, value: [1772443800, "0.042"] }
                   - { metric: { figure: p95 }, value: [1772443800, "0.31"] }
                   - { metric: { figure: p99 }, value: [1772443800, "0.87"] }

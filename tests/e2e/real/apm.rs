@@ -88,3 +88,29 @@ fn a_value_in_promql_or_a_matcher_stays_a_value() {
         apm(&format!("unsilence {} --confirm", made["id"].as_str().unwrap())).success();
     }
 }
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn a_native_histogram_is_measured_queried_and_followed_over_time() {
+    let (prometheus, home) = (Prometheus::with_native_histogram("shop"), Home::new());
+    prometheus.add_to(&home);
+    home.ok("plugin install apm");
+    let apm = |line: &str| home.ok(&format!("apm {line} --job shop"));
+
+    assert_eq!(apm("health")["p50_ms"].as_f64(), Some(500.0));
+    let health = apm("health --counter http_request_duration_seconds");
+    assert_eq!(health["error_percent"].as_f64(), Some(10.0));
+    assert!(health["requests_per_second"].as_f64().unwrap() > 0.0, "{health}");
+
+    let value = apm("query 'sum(http_request_duration_seconds{job=$job})'")["items"][0]["value"].take();
+    let half = value["count"].as_u64().unwrap() / 2;
+    assert_eq!(
+        value["buckets"],
+        json!([{"from": 0.25, "to": 0.5, "count": half}, {"from": 0.5, "to": 1, "count": half}])
+    );
+    eventually("the trend has a point", || {
+        let trend = apm("trend 'sum(http_request_duration_seconds{job=$job})'");
+        let point = trend["items"][0]["values"].as_object()?.values().next()?;
+        (point["count"].as_u64()? > 0).then_some(())
+    });
+}

@@ -153,3 +153,15 @@ fn a_job_in_the_evidence_query_stays_a_value() {
         home.json(&format!("incident evidence 1 --job x --counter {word} --confirm")).failure(2, "invalid_argument");
     }
 }
+
+#[test]
+#[ignore = "needs Gitea and Prometheus"]
+fn evidence_has_the_figures_of_a_native_histogram() {
+    let (gitea, prometheus) = (Gitea::start(), Prometheus::with_native_histogram("shop-api"));
+    let home = user(&gitea);
+    prometheus.add_to(&home);
+    home.ok("incident open --title 'Checkout fails' --confirm");
+    let seen = home.ok("incident evidence 1 --counter http_request_duration_seconds --confirm");
+    assert_eq!(["error_percent", "p50_ms"].map(|name| seen[name].as_f64()), [Some(10.0), Some(500.0)]);
+    assert!(comments(&gitea, 1)[0].contains("| Latency, p50 | 500 ms |"));
+}
