@@ -1,5 +1,5 @@
 name: npm
-version: 1.0.1
+version: 1.0.2
 summary: Publish a package to a private npm registry, move its dist-tags and deprecate its versions
 system: npm
 
@@ -21,13 +21,14 @@ commands:
         code: not_found
         message: the registry has no package \(.args.package)
         hint: a package exists once its first version is published
+    # Gitea gives no times, so there the highest version comes first.
     pages:
       items: >-
         .body as $package
         | [$package.versions | keys_unsorted[] | . as $version
            | { version: $version, tags: [$package["dist-tags"] | to_entries[] | select(.value == $version) | .key],
                published_at: $package.time[$version], deprecated: $package.versions[$version].deprecated }]
-        | sort_by(.published_at) | reverse
+        | sort_by([.published_at, (.version | [limit(3; scan("[0-9]+")) | tonumber]), (.version | contains("-") | not)]) | reverse
       total: .body.versions | length
     columns: [version, tags, published_at, deprecated]
     examples:
@@ -207,7 +208,7 @@ commands:
 
   deprecate:
     summary: Warn everyone who installs some versions, or lift that warning
-    description: The versions stay installable, and their dist-tags stay where they are.
+    description: The versions stay installable, and their dist-tags stay where they are. Gitea's registry cannot deprecate.
     args:
       versions:
         type: array
@@ -234,6 +235,11 @@ commands:
         values:
           unknown: .args.versions - (.steps.current.versions | keys)
         require:
+          # Gitea gives no revision and keeps no warnings. It answers the last step with 200, and changes nothing.
+          - that: .steps.current._rev != null
+            code: system_error
+            message: this registry gives no revision of \(.args.package), so Enact cannot deprecate there; Gitea has no deprecation at all
+            hint: to keep new installs off a bad version, move its dist-tags to a good one with `enact npm tag`
           - that: $unknown == []
             code: not_found
             message: package \(.args.package) has no version \($unknown | join(", "))

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::gitea::Gitea;
 use super::{Den, free_port, serve, try_api};
 use crate::support::*;
 
@@ -76,4 +77,31 @@ fn a_package_on_verdaccio_is_published_whole_then_tagged_and_deprecated() {
     assert_eq!(package["versions"]["1.1.0"]["deprecated"], "Use 1.0.0.");
     assert_eq!(package["versions"]["1.0.0"], published);
     assert_eq!(home.ok("npm versions")["items"][0]["tags"], json!(["next"]));
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_package_on_gitea_is_published_and_tagged_but_never_said_to_be_deprecated() {
+    let (gitea, home) = (Gitea::start(), Home::new());
+    let registry = format!("{}/api/packages/alice/npm", gitea.url);
+    home.piped(&format!("system add npm --url {registry} --secret-stdin"), &gitea.alice).success();
+    home.ok("plugin install npm");
+    home.piped("app import - --confirm", "name,bindings.npm\nwidgets,@acme/widgets\n").success();
+    for version in ["1.9.0", "1.10.0"] {
+        home.write("package/package.json", json!({"name": "@acme/widgets", "version": version}).to_string());
+        let tarball = format!("acme-widgets-{version}.tgz");
+        assert_eq!(home.shell(&format!("tar -czf {tarball} package")).exit, 0);
+        confirmed(&home, &format!("npm publish {tarball} --package-json-file package/package.json --app widgets"));
+    }
+
+    let refused = home.json("npm deprecate 1.10.0 --message 'Use 1.9.0.' --app widgets --confirm --wait");
+    refused.failure(1, "system_error");
+    assert!(refused.message().contains("cannot deprecate"), "{refused:?}");
+    assert_eq!(refused.envelope()["error"]["sent"], false);
+
+    confirmed(&home, "npm tag 1.9.0 latest --app widgets");
+    assert_eq!(
+        home.ok("npm versions --app widgets --jq '[.items[] | [.version, .tags, .deprecated]]'"),
+        json!([["1.10.0", [], null], ["1.9.0", ["latest"], null]])
+    );
 }
