@@ -109,11 +109,12 @@ impl Notice {
 
 /// Three of the services report a failure inside HTTP 200.
 pub fn check_reply(kind: ChannelKind, status: u16, body: &[u8]) -> Result<(), String> {
-    let code = |key: &str| serde_json::from_slice::<Value>(body).unwrap_or_default()[key].as_i64();
+    let reply = serde_json::from_slice::<Value>(body).unwrap_or_default();
     let code = match kind {
-        ChannelKind::Feishu => code("code"),
-        ChannelKind::Dingtalk | ChannelKind::Wecom => code("errcode"),
-        ChannelKind::Slack => (body.trim_ascii() == b"ok").then_some(0),
+        ChannelKind::Feishu => reply["code"].as_i64(),
+        ChannelKind::Dingtalk | ChannelKind::Wecom => reply["errcode"].as_i64(),
+        // An incoming webhook answers with the bare word, and a workflow's with JSON.
+        ChannelKind::Slack => (body.trim_ascii() == b"ok" || reply["ok"].as_bool() == Some(true)).then_some(0),
         ChannelKind::Webhook => Some(0),
     };
     match (status, code) {
@@ -130,6 +131,16 @@ mod tests {
     #[test]
     fn feishu_is_signed_as_its_documentation_shows() {
         assert_eq!(feishu_signature("demo", 100), "jquNHnVOwmDRfw+vqTIrY5dooJAgi5EcRtLsQE4wfXg=");
+    }
+
+    #[test]
+    fn slack_has_taken_a_message_only_if_it_says_ok() {
+        let is_taken = |status: u16, body: &str| check_reply(ChannelKind::Slack, status, body.as_bytes()).is_ok();
+        assert!(is_taken(200, "ok"));
+        assert!(is_taken(200, r#"{"ok":true}"#));
+        assert!(!is_taken(200, r#"{"ok":false,"error":"trigger_not_found"}"#));
+        assert!(!is_taken(200, "<html>"));
+        assert!(!is_taken(500, r#"{"ok":true}"#));
     }
 
     #[test]

@@ -100,3 +100,18 @@ fn a_chat_outage_blocks_no_run_and_its_notice_outlives_a_restart() {
     });
     assert_eq!(ends(), refused + 1);
 }
+
+#[test]
+fn a_slack_workflow_is_told_of_an_end_once() {
+    let chat = System::new(|_| Reply::json(json!({"ok": true})));
+    let (team, ops) = with_chat(&chat, &["slack"]);
+    team.confirmed(&ops, "ops1", "shop drop 1 --env prod").success();
+    let ends = || chat.received().iter().filter(|request| request.text().contains("succeeded")).count();
+    eventually("it is told of the end", || (ends() > 0).then_some(()));
+    let token = team.operate("token create ops1");
+    eventually("the outbox is empty", || {
+        let metrics = Browser::send(Browser::at(&team.url).request("GET", "/metrics").bearer_auth(&token));
+        metrics.text.contains("enact_notices_waiting 0").then_some(())
+    });
+    assert_eq!(ends(), 1);
+}
