@@ -66,9 +66,11 @@ impl Person {
         }
         // These words would call a whole group.
         let is_everyone = |id: &str| ["all", "here", "channel", "everyone"].contains(&id.to_lowercase().as_str());
-        match self.chat.iter().find(|(_, id)| !is_plain(id, "._-") || is_everyone(id)) {
+        // An id at WeCom may hold `@`, as an email address does, but `@all` is its word for the whole group.
+        let is_one_person = |id: &str| is_plain(id, "._-@") && !id.starts_with('@') && !id.split('@').any(is_everyone);
+        match self.chat.iter().find(|(_, id)| !is_one_person(id)) {
             Some((channel, _)) => {
-                Err(Error::invalid(format!("the id for {channel} must be one person's, in letters, digits and `._-`")))
+                Err(Error::invalid(format!("the id for {channel} must be one person's, in letters, digits and `._-@`")))
             }
             None => Ok(()),
         }

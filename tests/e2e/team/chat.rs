@@ -115,3 +115,18 @@ fn a_slack_workflow_is_told_of_an_end_once() {
     });
     assert_eq!(ends(), 1);
 }
+
+#[test]
+fn a_wecom_id_may_hold_an_at_sign_but_never_calls_the_whole_group() {
+    let chat = System::new(|_| Reply::json(json!({"errcode": 0})));
+    let (team, ops) = with_chat(&chat, &["wecom"]);
+    team.operate("user set ops1 --chat wecom=li.wei@example.com");
+    let browser = team.browser("ops1");
+    for id in ["%40all", "%40ALL", "%40li", "li%40all"] {
+        assert_eq!(browser.post("/account/chat", &format!("channel=wecom&id={id}")).status, 400, "{id}");
+    }
+    ops.json("shop drop 1 --env prod").open_run("awaiting_confirmation");
+    let told = eventually("it is told", || chat.received().pop());
+    let body: Value = serde_json::from_slice(&told.body).unwrap();
+    assert_eq!(body["text"]["mentioned_list"], json!(["li.wei@example.com"]));
+}
