@@ -1,5 +1,5 @@
 name: mobile
-version: 1.0.1
+version: 1.0.2
 summary: Roll an Android release out in stages on Google Play
 system: play
 app_type: [mobile, android]

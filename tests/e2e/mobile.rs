@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -148,4 +150,45 @@ fn an_edit_that_another_has_ended_changes_nothing() {
     // Nothing is in doubt, so the same change needs no `run resolve` first.
     play.lock().unwrap().is_contended = false;
     clicked(&home, START).success();
+}
+
+#[test]
+fn the_documented_set_up_outlives_an_access_token() {
+    let valid_token = Arc::new(Mutex::new("first-hour"));
+    let valid = valid_token.clone();
+    let google = System::new(move |request| {
+        let token = *valid.lock().unwrap();
+        if request.target == "/token" {
+            Reply::json(json!({"access_token": token, "expires_in": 3599}))
+        } else if request.header("authorization") == Some(format!("Bearer {token}").as_str()) {
+            Reply::json(json!({"releases": []}))
+        } else {
+            Reply::status(401)
+        }
+    });
+    let page = include_str!("../../docs/shipped-plugins.md");
+    let section = page.split_once("### Google Play").unwrap().1;
+    let settings = section.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    let settings = settings
+        .replace("https://androidpublisher.googleapis.com", &google.url)
+        .replace("https://oauth2.googleapis.com", &google.url);
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+    let account = json!({"client_email": "enact@example.com", "private_key": key.serialize_pem()});
+    let home = Home::new();
+    home.write("enact/play-key.json", account.to_string());
+    home.edit_settings(|earlier| earlier + &settings);
+    home.ok("plugin install mobile");
+    home.piped("app import - --confirm", "name,type,bindings.play\nshop,android,com.example.shop\n").success();
+
+    home.ok("mobile status --app shop");
+    *valid_token.lock().unwrap() = "second-hour";
+    home.ok("mobile status --app shop");
+
+    let last = google.received().pop().unwrap();
+    assert!(last.target.starts_with("/androidpublisher/v3/applications/com.example.shop/"), "{last:?}");
+    assert_eq!(last.header("authorization"), Some("Bearer second-hour"));
+    let asked = google.received()[0].text();
+    let claims = URL_SAFE_NO_PAD.decode(asked.split('.').nth(1).unwrap()).unwrap();
+    let claims: Value = serde_json::from_slice(&claims).unwrap();
+    assert_eq!(claims["scope"], "https://www.googleapis.com/auth/androidpublisher");
 }
