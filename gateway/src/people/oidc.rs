@@ -54,6 +54,17 @@ impl AdditionalClaims for OtherClaims {}
 struct Provider {
     settings: Oidc,
     connections: Connections,
+    /// Beside `openid`, if the settings name none.
+    default_scopes: Vec<String>,
+}
+
+/// `groups` is no standard scope, and a provider such as Keycloak refuses a sign-in that asks for one that it lacks.
+fn default_scopes(metadata: &CoreProviderMetadata) -> Vec<String> {
+    let mut scopes = vec!["profile".to_owned()];
+    if metadata.scopes_supported().is_none_or(|listed| listed.iter().any(|scope| scope.as_str() == "groups")) {
+        scopes.push("groups".to_owned());
+    }
+    scopes
 }
 
 fn failed(cause: impl std::error::Error) -> Error {
@@ -93,12 +104,14 @@ impl People {
         let settings = settings.ok_or_else(|| Code::NotFound.error("this gateway has no single sign-on"))?;
         let sources = &self.config.sources;
         let secret = settings.client_secret.as_ref().map(|source| sources.read(source)).transpose()?;
-        let provider = Provider {
+        let mut provider = Provider {
             connections: Connections::new(settings.ca_file.as_ref().map(|file| sources.path(file))),
             settings,
+            default_scopes: Vec::new(),
         };
         let issuer = IssuerUrl::new(provider.settings.issuer.clone()).map_err(failed)?;
         let metadata = CoreProviderMetadata::discover_async(issuer, &provider).await.map_err(failed)?;
+        provider.default_scopes = default_scopes(&metadata);
         let secret = secret.map(|secret| ClientSecret::new(secret.expose_secret().to_owned()));
         let back =
             RedirectUrl::new(format!("{}/sign-in/oidc/callback", self.public_url.get())).map_err(Error::internal)?;
@@ -111,7 +124,7 @@ impl People {
     pub(crate) async fn begin_oidc(&self, onward: String) -> Result<(url::Url, String)> {
         let (provider, client) = self.provider().await?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let scopes = provider.settings.scopes.unwrap_or_else(|| vec!["profile".into(), "groups".into()]);
+        let scopes = provider.settings.scopes.unwrap_or(provider.default_scopes);
         let (url, state, nonce) = client
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
             .add_scopes(scopes.into_iter().filter(|scope| scope != "openid").map(Scope::new))

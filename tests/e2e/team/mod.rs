@@ -5,6 +5,7 @@ mod auth;
 mod chat;
 mod grants;
 mod login;
+mod oidc;
 mod operating;
 mod registry;
 mod routes;
