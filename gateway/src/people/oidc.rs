@@ -67,6 +67,11 @@ fn default_scopes(metadata: &CoreProviderMetadata) -> Vec<String> {
     scopes
 }
 
+/// Most providers give a list. Zitadel gives its roles as the keys of an object.
+fn group_names(claim: &Json) -> Vec<String> {
+    if claim.is_object() { claim.entries().into_iter().map(|(name, _)| name).collect() } else { claim.texts() }
+}
+
 fn failed(cause: impl std::error::Error) -> Error {
     let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
     let words = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
@@ -151,7 +156,16 @@ impl People {
             .map_err(failed)?;
         let id_token =
             tokens.id_token().ok_or_else(|| Code::Unavailable.error("the identity provider gave no ID token"))?;
-        let verified = id_token.claims(&client.id_token_verifier(), &begun.nonce).map_err(failed)?;
+        // Zitadel names the project and all its clients as audiences. `azp` then says which one the token was issued to.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let verified = id_token.claims(&verifier, &begun.nonce).map_err(failed)?;
+        let client_id = provider.settings.client_id.as_str();
+        let is_shared = verified.audiences().iter().any(|audience| audience.as_str() != client_id);
+        if is_shared && verified.authorized_party().is_none_or(|party| party.as_str() != client_id) {
+            return Err(
+                Code::Forbidden.error("the ID token has other audiences, and its `azp` does not name this gateway")
+            );
+        }
 
         let payload = base64::engine::general_purpose::URL_SAFE_NO_PAD
             .decode(id_token.to_string().split('.').nth(1).unwrap_or_default());
@@ -173,7 +187,7 @@ impl People {
         let name = name.ok_or_else(|| {
             Code::Forbidden.error(format!("the identity provider gave no `{name_claim}` to name you by"))
         })?;
-        let groups = claim(&claims, groups_claim).texts();
+        let groups = group_names(&claim(&claims, groups_claim));
         let user = self.admit_person(settings, verified.subject(), name, groups).await?;
         // A provider that does not say when it last asked gives a session that cannot confirm in production.
         let proved_at = verified.auth_time().map_or(0, |at| at.timestamp_millis().min(self.clock.now()));
