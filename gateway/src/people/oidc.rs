@@ -54,6 +54,22 @@ impl AdditionalClaims for OtherClaims {}
 struct Provider {
     settings: Oidc,
     connections: Connections,
+    /// Beside `openid`, if the settings name none.
+    default_scopes: Vec<String>,
+}
+
+/// `groups` is no standard scope, and a provider such as Keycloak refuses a sign-in that asks for one that it lacks.
+fn default_scopes(metadata: &CoreProviderMetadata) -> Vec<String> {
+    let mut scopes = vec!["profile".to_owned()];
+    if metadata.scopes_supported().is_none_or(|listed| listed.iter().any(|scope| scope.as_str() == "groups")) {
+        scopes.push("groups".to_owned());
+    }
+    scopes
+}
+
+/// Most providers give a list. Zitadel gives its roles as the keys of an object.
+fn group_names(claim: &Json) -> Vec<String> {
+    if claim.is_object() { claim.entries().into_iter().map(|(name, _)| name).collect() } else { claim.texts() }
 }
 
 fn failed(cause: impl std::error::Error) -> Error {
@@ -93,12 +109,14 @@ impl People {
         let settings = settings.ok_or_else(|| Code::NotFound.error("this gateway has no single sign-on"))?;
         let sources = &self.config.sources;
         let secret = settings.client_secret.as_ref().map(|source| sources.read(source)).transpose()?;
-        let provider = Provider {
+        let mut provider = Provider {
             connections: Connections::new(settings.ca_file.as_ref().map(|file| sources.path(file))),
             settings,
+            default_scopes: Vec::new(),
         };
         let issuer = IssuerUrl::new(provider.settings.issuer.clone()).map_err(failed)?;
         let metadata = CoreProviderMetadata::discover_async(issuer, &provider).await.map_err(failed)?;
+        provider.default_scopes = default_scopes(&metadata);
         let secret = secret.map(|secret| ClientSecret::new(secret.expose_secret().to_owned()));
         let back =
             RedirectUrl::new(format!("{}/sign-in/oidc/callback", self.public_url.get())).map_err(Error::internal)?;
@@ -111,7 +129,7 @@ impl People {
     pub(crate) async fn begin_oidc(&self, onward: String) -> Result<(url::Url, String)> {
         let (provider, client) = self.provider().await?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let scopes = provider.settings.scopes.unwrap_or_else(|| vec!["profile".into(), "groups".into()]);
+        let scopes = provider.settings.scopes.unwrap_or(provider.default_scopes);
         let (url, state, nonce) = client
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
             .add_scopes(scopes.into_iter().filter(|scope| scope != "openid").map(Scope::new))
@@ -138,7 +156,16 @@ impl People {
             .map_err(failed)?;
         let id_token =
             tokens.id_token().ok_or_else(|| Code::Unavailable.error("the identity provider gave no ID token"))?;
-        let verified = id_token.claims(&client.id_token_verifier(), &begun.nonce).map_err(failed)?;
+        // Zitadel names the project and all its clients as audiences. `azp` then says which one the token was issued to.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let verified = id_token.claims(&verifier, &begun.nonce).map_err(failed)?;
+        let client_id = provider.settings.client_id.as_str();
+        let is_shared = verified.audiences().iter().any(|audience| audience.as_str() != client_id);
+        if is_shared && verified.authorized_party().is_none_or(|party| party.as_str() != client_id) {
+            return Err(
+                Code::Forbidden.error("the ID token has other audiences, and its `azp` does not name this gateway")
+            );
+        }
 
         let payload = base64::engine::general_purpose::URL_SAFE_NO_PAD
             .decode(id_token.to_string().split('.').nth(1).unwrap_or_default());
@@ -160,7 +187,7 @@ impl People {
         let name = name.ok_or_else(|| {
             Code::Forbidden.error(format!("the identity provider gave no `{name_claim}` to name you by"))
         })?;
-        let groups = claim(&claims, groups_claim).texts();
+        let groups = group_names(&claim(&claims, groups_claim));
         let user = self.admit_person(settings, verified.subject(), name, groups).await?;
         // A provider that does not say when it last asked gives a session that cannot confirm in production.
         let proved_at = verified.auth_time().map_or(0, |at| at.timestamp_millis().min(self.clock.now()));

@@ -100,3 +100,33 @@ fn a_chat_outage_blocks_no_run_and_its_notice_outlives_a_restart() {
     });
     assert_eq!(ends(), refused + 1);
 }
+
+#[test]
+fn a_slack_workflow_is_told_of_an_end_once() {
+    let chat = System::new(|_| Reply::json(json!({"ok": true})));
+    let (team, ops) = with_chat(&chat, &["slack"]);
+    team.confirmed(&ops, "ops1", "shop drop 1 --env prod").success();
+    let ends = || chat.received().iter().filter(|request| request.text().contains("succeeded")).count();
+    eventually("it is told of the end", || (ends() > 0).then_some(()));
+    let token = team.operate("token create ops1");
+    eventually("the outbox is empty", || {
+        let metrics = Browser::send(Browser::at(&team.url).request("GET", "/metrics").bearer_auth(&token));
+        metrics.text.contains("enact_notices_waiting 0").then_some(())
+    });
+    assert_eq!(ends(), 1);
+}
+
+#[test]
+fn a_wecom_id_may_hold_an_at_sign_but_never_calls_the_whole_group() {
+    let chat = System::new(|_| Reply::json(json!({"errcode": 0})));
+    let (team, ops) = with_chat(&chat, &["wecom"]);
+    team.operate("user set ops1 --chat wecom=li.wei@example.com");
+    let browser = team.browser("ops1");
+    for id in ["%40all", "%40ALL", "%40li", "li%40all"] {
+        assert_eq!(browser.post("/account/chat", &format!("channel=wecom&id={id}")).status, 400, "{id}");
+    }
+    ops.json("shop drop 1 --env prod").open_run("awaiting_confirmation");
+    let told = eventually("it is told", || chat.received().pop());
+    let body: Value = serde_json::from_slice(&told.body).unwrap();
+    assert_eq!(body["text"]["mentioned_list"], json!(["li.wei@example.com"]));
+}
