@@ -10,7 +10,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, Method, Response, Uri};
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, ExampleReply, Style};
-use enact_contract::paging::next_link_query;
+use enact_contract::paging::{next_link, query_of};
 use enact_contract::request::Api;
 use serde::Serialize;
 
@@ -184,12 +184,16 @@ impl Mock {
         match self.commands[cue.0].paging.as_ref().map(|paging| &paging.style) {
             Some(Style::Cursor { param, .. }) => value(param).is_some(),
             Some(Style::Offset { param }) => value(param).is_some_and(|offset| offset != "0"),
-            Some(Style::Page { param, first }) => value(param).is_some_and(|page| page != first.to_string()),
-            Some(Style::Link) => {
+            Some(Style::Page { param, first }) => {
+                value(param).is_some_and(|page| page != first.unwrap_or(1).to_string())
+            }
+            Some(Style::Link(_)) => {
                 let links =
                     self.replies(cue).iter().flat_map(|reply| &reply.headers).filter(|(name, _)| name == "link");
                 let is_asked = |(name, values): &(String, Json)| values.spread().first().map(Json::text) == value(name);
-                links.filter_map(|(_, links)| next_link_query(links)).any(|query| query.entries().iter().all(is_asked))
+                links
+                    .filter_map(|(_, links)| next_link(links).map(query_of))
+                    .any(|query| query.entries().iter().all(is_asked))
             }
             Some(Style::Single) | None => false,
         }

@@ -116,16 +116,18 @@ impl Arg {
     /// The value of the words typed for this argument. The schema decides the type, never the text.
     pub fn from_words(&self, words: &[String]) -> Result<Json> {
         let mistake = |cause: String| Error::invalid(format!("--{} {cause}", self.flag));
+        let kinds = kinds_of(&self.schema);
         if self.kind() != Some("array") {
             return match words {
-                [word] => typed(self.kind(), word, self.secret).map_err(mistake),
+                [word] => typed(&kinds, word, self.secret).map_err(mistake),
                 _ => Err(mistake("is given more than once".into())),
             };
         }
         if let [word] = words
-            && let Some(items) = Json::parse(word.as_bytes()).ok().filter(|value| value.items().is_some())
+            && let Ok(whole) = Json::parse(word.as_bytes())
+            && (whole.kind() == "array" || (whole.is_object() && kinds.contains(&"object")))
         {
-            return Ok(items);
+            return Ok(whole);
         }
         let kind = item_kind(&self.schema);
         // A comma cannot be part of a number or of a choice, but it can be part of a string.
@@ -133,7 +135,7 @@ impl Arg {
             matches!(kind, Some("integer" | "number")) || self.choices().iter().any(|choice| !choice.contains(','));
         let parts = words.iter().flat_map(|word| if splits { word.split(',').collect() } else { vec![word.as_str()] });
         parts
-            .map(|word| typed(kind, word, self.secret))
+            .map(|word| typed(&item_kinds(&self.schema), word, self.secret))
             .collect::<Result<Vec<_>, _>>()
             .map(Json::array)
             .map_err(mistake)
@@ -157,9 +159,7 @@ impl Arg {
     /// A value from `from:`, where an id is text whatever the schema says.
     pub fn coerce(&self, value: Json) -> Json {
         match self.kind() {
-            Some(kind) if value.is_scalar() && !value.is_null() => {
-                typed(Some(kind), &value.text(), true).unwrap_or(value)
-            }
+            Some(kind) if value.is_scalar() && !value.is_null() => typed(&[kind], &value.text(), true).unwrap_or(value),
             _ => value,
         }
     }
@@ -254,15 +254,42 @@ pub fn flag_words(flag: &str, value: &Json) -> Vec<String> {
     }
 }
 
-fn kind_of(schema: &Map<String, Value>) -> Option<&str> {
-    match schema.get("type")? {
-        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).find(|kind| *kind != "null"),
-        kind => kind.as_str(),
+/// The types that a schema allows, other than null.
+fn kinds_of(schema: &Map<String, Value>) -> Vec<&str> {
+    match schema.get("type") {
+        Some(Value::Array(kinds)) => kinds.iter().filter_map(Value::as_str).filter(|kind| *kind != "null").collect(),
+        kind => kind.and_then(Value::as_str).into_iter().collect(),
     }
 }
 
+fn kind_of(schema: &Map<String, Value>) -> Option<&str> {
+    kinds_of(schema).first().copied()
+}
+
+fn item_kinds(schema: &Map<String, Value>) -> Vec<&str> {
+    schema.get("items").and_then(Value::as_object).map_or_default(kinds_of)
+}
+
 fn item_kind(schema: &Map<String, Value>) -> Option<&str> {
-    kind_of(schema.get("items")?.as_object()?)
+    item_kinds(schema).first().copied()
+}
+
+/// JSON Schema counts `12.0` as an integer, but many systems read only `12` as one.
+fn with_plain_integers(value: Json, kinds: &[&str]) -> Json {
+    if value.kind() != "number" || !kinds.contains(&"integer") || kinds.contains(&"number") {
+        return value;
+    }
+    let text = value.text();
+    let digits = match text.split_once('.') {
+        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => Some(whole.to_owned()),
+        // Only this far is every integer exact as a float.
+        _ => text
+            .parse::<f64>()
+            .ok()
+            .filter(|number| text.contains(['e', 'E']) && number.fract() == 0.0 && number.abs() < 9e15)
+            .map(|number| number.to_string()),
+    };
+    digits.and_then(|digits| Json::parse(digits.as_bytes()).ok()).unwrap_or(value)
 }
 
 fn with_article(kind: &str) -> String {
@@ -274,12 +301,20 @@ fn with_article(kind: &str) -> String {
     }
 }
 
-fn typed(kind: Option<&str>, word: &str, secret: bool) -> Result<Json, String> {
-    let Some(kind) = kind.filter(|kind| *kind != "string") else { return Ok(word.into()) };
+/// The first of the types that the word can be. Any word can be a string.
+fn typed(kinds: &[&str], word: &str, secret: bool) -> Result<Json, String> {
+    let Some(first) = kinds.first().filter(|first| **first != "string") else { return Ok(word.into()) };
+    let fits = |value: &Json| {
+        let mut before_text = kinds.iter().take_while(|kind| **kind != "string");
+        before_text.any(|kind| value.kind() == *kind || (*kind == "number" && value.kind() == "integer"))
+    };
     let parsed = Json::parse(word.as_bytes()).ok();
-    let fitting = parsed.filter(|value| value.kind() == kind || (kind == "number" && value.kind() == "integer"));
+    if kinds.contains(&"string") {
+        return Ok(parsed.filter(fits).unwrap_or_else(|| word.into()));
+    }
     let shown = if secret { "this value".to_owned() } else { format!("`{}`", shorten(word, 60)) };
-    fitting.ok_or_else(|| format!("must be {}, not {shown}", with_article(kind)))
+    let fitting = parsed.map(|value| with_plain_integers(value, kinds)).filter(fits);
+    fitting.ok_or_else(|| format!("must be {}, not {shown}", with_article(first)))
 }
 
 /// The argument that a key of `--input`, or a flag, names.
@@ -302,6 +337,11 @@ pub fn accept(args: &[Arg], given: &Json) -> Result<Json> {
             return Err(Error::invalid(format!("--{} is given more than once", arg.flag)));
         }
         if !value.is_null() || arg.is_nullable() {
+            let item_kinds = item_kinds(&arg.schema);
+            let value = match value.items().filter(|_| item_kinds.contains(&"integer")) {
+                Some(items) => Json::array(items.into_iter().map(|item| with_plain_integers(item, &item_kinds))),
+                None => with_plain_integers(value, &kinds_of(&arg.schema)),
+            };
             arg.conform(&value)?;
             accepted.set(&arg.name, value);
         }
@@ -365,6 +405,11 @@ mod tests {
         assert_eq!(value(json!({}), &["true"]), r#""true""#);
         assert_eq!(value(json!({"type": "integer"}), &["9007199254740993"]), "9007199254740993");
         assert_eq!(value(json!({"type": "integer"}), &["1.5"]), "--x must be an integer, not `1.5`");
+        assert_eq!(value(json!({"type": "integer"}), &["9007199254740993.00"]), "9007199254740993");
+        assert_eq!(value(json!({"type": "integer"}), &["1e3"]), "1000");
+        assert_eq!(value(json!({"type": ["number", "string"]}), &["2.5"]), "2.5");
+        assert_eq!(value(json!({"type": ["integer", "string"]}), &["007"]), r#""007""#);
+        assert_eq!(value(json!({"type": ["string", "integer"]}), &["7"]), r#""7""#);
         assert_eq!(value(json!({"type": "array", "items": {"type": "integer"}}), &["1,2", "3"]), "[1,2,3]");
         assert_eq!(value(json!({"type": "array", "items": {"type": "string"}}), &["a,b"]), r#"["a,b"]"#);
     }

@@ -86,7 +86,7 @@ impl Wait {
 
     /// Whether the run has ended, or newly needs a person whom the caller must tell.
     pub fn is_over(self, answer: &Answer) -> bool {
-        answer.meta.done != Some(false) || (self != Wait::End && answer.receipt.is_some_and(|receipt| receipt.is_news))
+        !answer.meta.is_open() || (self != Wait::End && answer.receipt.is_some_and(|receipt| receipt.is_news))
     }
 }
 
@@ -190,13 +190,20 @@ impl Given {
     pub fn by_argument<'a>(&self, usage: &'a Usage, input: &Json) -> Result<Vec<Typed<'a>>> {
         let words = |id: &str| self.0.get_many::<String>(id).into_iter().flatten().cloned().collect::<Vec<_>>();
         let mut by_position = words(POSITIONAL).into_iter();
+        let is_open = |arg: &&Arg| {
+            let has_file = file_flag(usage, arg).is_some_and(|flag| self.text(&flag).is_some());
+            arg.positional && words(&arg.flag).is_empty() && !has_file && input.get(&arg.name).is_null()
+        };
+        // With just enough words for the arguments that need one, the folder fills the others.
+        let leaves_filled =
+            by_position.len() == usage.args.iter().filter(is_open).filter(|arg| arg.is_needed()).count();
         let mut all = Vec::new();
         for arg in &usage.args {
             let mut typed =
                 Typed { arg, words: words(&arg.flag), file: file_flag(usage, arg).and_then(|flag| self.text(&flag)) };
             match (typed.words.is_empty() && typed.file.is_none(), !input.get(&arg.name).is_null()) {
                 (false, true) => return Err(Error::invalid(format!("--{} is also in --input", arg.flag))),
-                (true, false) if arg.positional => {
+                (true, false) if arg.positional && !(leaves_filled && arg.from.is_some()) => {
                     typed.words.extend(by_position.by_ref().take(if arg.kind() == Some("array") {
                         usize::MAX
                     } else {

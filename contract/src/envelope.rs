@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::RawJson;
 use crate::mask::MASK;
+use crate::run::State;
 use crate::{Error, secrets};
 
 /// The exit code of a run that is accepted and not finished.
@@ -62,6 +63,9 @@ pub struct Meta {
     pub run: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub done: Option<bool>,
+    /// Set when the run has ended, although nobody has seen its work done.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -85,6 +89,18 @@ pub struct Meta {
     pub notes: Vec<crate::trace::Advice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub next: Vec<Next>,
+}
+
+impl Meta {
+    pub fn take_state(&mut self, state: State) {
+        self.accepted = state == State::Accepted;
+        self.done = Some(!state.is_open() && !self.accepted);
+    }
+
+    /// Whether waiting will tell more.
+    pub fn is_open(&self) -> bool {
+        self.done == Some(false) && !self.accepted
+    }
 }
 
 /// A command that runs as printed.
@@ -141,6 +157,16 @@ impl Answer {
     pub fn then(mut self, next: Next) -> Self {
         self.meta.next.push(next);
         self
+    }
+
+    /// Says so if there is a reason why a list that does not page is not whole.
+    pub fn admit(&mut self, shortfall: Option<String>) {
+        if let Some(why) = shortfall {
+            self.meta.incomplete = true;
+            self.meta
+                .warnings
+                .push(format!("{why}, and this command does not page; see its --help for a way to get the rest"));
+        }
     }
 
     pub fn fail(&mut self, mut error: Error) {

@@ -42,7 +42,7 @@ impl Narrowing {
         if answer.error.is_some() || answer.meta.dry_run {
             return None;
         }
-        let is_open_run = answer.shape == Shape::Run && answer.meta.done == Some(false) && !self.flags.is_empty();
+        let is_open_run = answer.shape == Shape::Run && answer.meta.is_open() && !self.flags.is_empty();
         let open_run = is_open_run.then(|| answer.data.read().ok()).flatten();
         let columns = self.fields.as_ref().and_then(|fields| narrow_to(fields, answer));
         Some(Narrowed { columns, open_run, flags: &self.flags })
@@ -82,7 +82,7 @@ fn narrow_to(fields: &Fields, answer: &mut Answer) -> Option<Vec<String>> {
     let known = fields::names(&if is_list { data.get("items") } else { data.clone() });
     let unknown: Vec<&str> = fields.unknown(&known).filter(|_| !known.is_empty()).collect();
     // A run's members come as they become known, and an open run's links must reach the person.
-    if answer.shape == Shape::Run && answer.meta.done == Some(false) && !unknown.is_empty() {
+    if answer.shape == Shape::Run && answer.meta.is_open() && !unknown.is_empty() {
         answer.meta.warnings.push("--fields is left out until the run has those fields".into());
         return None;
     }

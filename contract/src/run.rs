@@ -14,6 +14,8 @@ pub enum State {
     Running,
     AwaitingApproval,
     Succeeded,
+    /// The system has taken the work on, and gives no way to follow it.
+    Accepted,
     Failed,
     OutcomeUnknown,
     Rejected,
@@ -31,6 +33,8 @@ pub enum Transition {
     Polled {
         awaits_approval: bool,
     },
+    /// Its last write was answered with 202, and nothing followed it.
+    OnlyAccepted,
     Ended {
         error: Option<Code>,
         has_written: bool,
@@ -45,7 +49,8 @@ impl State {
             (AwaitingConfirmation, Transition::Confirmed) => Running,
             (Running | AwaitingApproval, Transition::Polled { awaits_approval: true }) => AwaitingApproval,
             (Running | AwaitingApproval, Transition::Polled { awaits_approval: false }) => Running,
-            (_, Transition::Confirmed | Transition::Polled { .. }) => self,
+            (Running, Transition::OnlyAccepted) => Accepted,
+            (_, Transition::Confirmed | Transition::Polled { .. } | Transition::OnlyAccepted) => self,
             (_, Transition::Ended { error, has_written }) => match error {
                 None => Succeeded,
                 Some(Code::OutcomeUnknown) => OutcomeUnknown,
@@ -157,7 +162,7 @@ impl Event {
 impl RunView {
     /// Whether it needs no page and no following, and so answers with the system's reply.
     pub fn is_direct(&self) -> bool {
-        self.risk != Risk::High && !self.followed
+        self.risk != Risk::High && !self.followed && self.state != State::Accepted
     }
 
     /// How many times a person has been needed, so that a second approval differs from the first.
@@ -232,7 +237,7 @@ pub struct Change {
 #[cfg(test)]
 mod tests {
     use super::State::*;
-    use super::Transition::{Confirmed, Ended, Polled};
+    use super::Transition::{Confirmed, Ended, OnlyAccepted, Polled};
     use crate::Code;
 
     #[test]
@@ -252,6 +257,8 @@ mod tests {
             (AwaitingApproval, Confirmed, AwaitingApproval),
             (AwaitingApproval, ended(Code::Rejected, true), Failed),
             (AwaitingApproval, Polled { awaits_approval: false }, Running),
+            (Running, OnlyAccepted, Accepted),
+            (AwaitingConfirmation, OnlyAccepted, AwaitingConfirmation),
             (Expired, Confirmed, Expired),
             (Succeeded, Polled { awaits_approval: false }, Succeeded),
         ];

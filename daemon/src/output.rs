@@ -16,7 +16,7 @@ pub async fn save_data(path: &str, outcome: &mut Outcome, caller: &Caller) {
     if answer.error.is_some() {
         return;
     }
-    if let Some(run) = answer.meta.run.as_ref().filter(|_| answer.meta.done == Some(false)) {
+    if let Some(run) = answer.meta.run.as_ref().filter(|_| answer.meta.is_open()) {
         answer.meta.warnings.push(format!("{path} is not written yet, since the run is still open"));
         for next in &mut answer.meta.next {
             let is_about_it = |verb: &&str| next.command == Next::new(["run", verb, run], "").command;

@@ -231,7 +231,7 @@ impl Session {
             change.follow(host, &mut answer).boxed().await;
         }
         answer.meta.next.extend(place.has_stale_skill(usage).then(|| skills::refresh_command(true)));
-        match (answer.meta.run.clone().filter(|_| answer.meta.done == Some(false)), wait) {
+        match (answer.meta.run.clone().filter(|_| answer.meta.is_open()), wait) {
             (Some(run), Some(wait)) => crate::runs::wait(self, &run, wait, Some(answer)).await.map(Some),
             (Some(_), None) if host.life().is_some() => {
                 host.watcher.start(host).await.ok();

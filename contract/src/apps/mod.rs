@@ -231,10 +231,11 @@ impl App {
         let text = |text: &Option<String>| text.as_deref().map_or(Json::NULL, Json::from);
         let only = if let [only] = &self.repos[..] { Some(only) } else { None };
         let repo = source.or(only).map(|Source { repo, folder }| {
-            Json::object(
-                [("host", &repo.host), ("path", &repo.path), ("folder", folder)]
-                    .map(|(key, value)| (key, value.as_str().into())),
-            )
+            let texts = [("host", &repo.host), ("path", &repo.path), ("folder", folder)];
+            let mut repo = Json::object(texts.map(|(key, value)| (key, value.as_str().into())));
+            // A call that reads it finds out.
+            repo.set("on_system", true.into());
+            repo
         });
         Json::object([
             ("name", self.name.as_str().into()),

@@ -1,12 +1,13 @@
 //! `args`: each argument's schema, and where in the request it goes.
 
 use super::node::{Node, Read};
-use super::step::check_header;
-use super::{Place, Placement, Step};
+use super::step::{check_header, is_header_name};
+use super::{Encoding, Place, Placement, Step};
 use crate::args::Arg;
-use crate::request::Slash;
+use crate::request::{Slash, Spelling};
 
-const ARG_KEYS: [&str; 8] = ["required", "positional", "secret", "in", "from", "as", "slash", "join"];
+const ARG_KEYS: [&str; 10] =
+    ["required", "positional", "secret", "in", "from", "as", "slash", "join", "style", "explode"];
 const SCHEMA_KEYWORDS: [&str; 36] = [
     "type",
     "description",
@@ -108,9 +109,31 @@ pub(super) fn place_args(node: &Node, steps: &mut [Step]) -> Read<()> {
         if place == Place::Header {
             check_header(&wire, &arg)?;
         }
-        if matches!(place, Place::Query | Place::Header | Place::Body) {
-            step.placed.push(Placement { arg: name.to_owned(), wire, place, join: arg.maybe("join", Node::string)? });
+        if place == Place::Cookie && !is_header_name(&wire) {
+            return Err(arg.mistake(format!("`{wire}` is not a cookie's name")));
+        }
+        let spelling: Option<Spelling> = arg.maybe("style", Node::parse)?;
+        let place = if in_path && spelling.is_some() { Place::Path } else { place };
+        if spelling.is_some_and(|spelling| !suits(spelling, place, step.encoding)) {
+            return Err(arg.at("style").mistake(
+                "a query or a form takes `deep`, `spread` or `json`; a header, `simple` or `json`; a path, `simple`, `label`, `matrix` or `json`",
+            ));
+        }
+        if matches!(place, Place::Query | Place::Header | Place::Cookie | Place::Body) || spelling.is_some() {
+            let (join, explodes) = (arg.maybe("join", Node::string)?, arg.flag("explode")?);
+            step.placed.push(Placement { arg: name.to_owned(), wire, place, join, spelling, explodes });
         }
     }
     Ok(())
+}
+
+fn suits(spelling: Spelling, place: Place, encoding: Encoding) -> bool {
+    let is_form = place == Place::Body && matches!(encoding, Encoding::Form | Encoding::Multipart);
+    let has_fields = is_form || matches!(place, Place::Query | Place::Cookie);
+    match spelling {
+        Spelling::Deep | Spelling::Spread => has_fields,
+        Spelling::Json => has_fields || matches!(place, Place::Header | Place::Path),
+        Spelling::Simple => matches!(place, Place::Header | Place::Path),
+        Spelling::Label | Spelling::Matrix => place == Place::Path,
+    }
 }

@@ -260,6 +260,10 @@ impl Command {
         self.steps.iter().flat_map(Step::request_exprs).any(|expr| expr.reads("app").next().is_some())
     }
 
+    pub fn asks_where_repo_is(&self) -> bool {
+        self.exprs().any(|expr| expr.source().contains("on_system"))
+    }
+
     pub fn reads_git_repo(&self) -> bool {
         self.exprs().flat_map(|expr| expr.reads("git")).any(|path| path.first().is_none_or(|part| part == "repo"))
     }

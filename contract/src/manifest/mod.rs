@@ -23,7 +23,7 @@ pub use self::package::{Blob, EVALS_FOLDER, MANIFEST_FILE, MAX_PACKAGE_BYTES, Pa
 pub use self::pages::{Paging, Style, Walk};
 use self::shared_steps::SharedSteps;
 pub use self::step::{
-    Encoding, ErrorRule, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_header_name,
+    Encoding, ErrorRule, On202, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_header_name,
     is_reserved_header,
 };
 use self::values::Values;
@@ -32,7 +32,7 @@ use crate::{Error, Result, builtins, yaml};
 /// For editors.
 pub const JSON_SCHEMA: &str = include_str!("schema.json");
 
-const HEAD_KEYS: [&str; 12] = [
+const HEAD_KEYS: [&str; 13] = [
     "name",
     "version",
     "summary",
@@ -42,6 +42,7 @@ const HEAD_KEYS: [&str; 12] = [
     "app_type",
     "headers",
     "errors",
+    "on_202",
     "values",
     "steps",
     "commands",
@@ -68,6 +69,7 @@ pub struct Head {
     app_types: Vec<String>,
     headers: Vec<(String, crate::expr::Expr)>,
     errors: Vec<ErrorRule>,
+    on_202: On202,
     values: Values,
 }
 
@@ -161,6 +163,7 @@ impl Head {
             app_types: root.each("app_type", Node::string)?,
             headers: step::read_headers(root)?,
             errors: root.each("errors", ErrorRule::read)?,
+            on_202: root.maybe("on_202", Node::parse)?.unwrap_or_default(),
             values,
         })
     }

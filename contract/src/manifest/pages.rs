@@ -6,7 +6,8 @@ use crate::expr::Expr;
 
 #[derive(Clone, Debug)]
 pub struct Paging {
-    pub items: Expr,
+    /// None for `auto`: the reply itself, or its one list.
+    pub items: Option<Expr>,
     pub style: Style,
     /// The parameter that asks for a page's size, and the most that the system gives.
     pub size: Option<(String, u32)>,
@@ -23,17 +24,20 @@ pub struct Paging {
 pub enum Style {
     /// The reply is the whole list.
     Single,
-    Link,
+    /// With no expression, the link is in the `Link` header, or under one of the usual names.
+    Link(Option<Expr>),
     Cursor {
         param: String,
-        next: Expr,
+        /// None where it is in the next link, or under one of the usual names.
+        next: Option<Expr>,
     },
     Offset {
         param: String,
     },
     Page {
         param: String,
-        first: u64,
+        /// None for `auto`: the first request has no number, and the replies tell how pages count.
+        first: Option<u64>,
     },
 }
 
@@ -46,6 +50,7 @@ pub struct Walk {
     pub into: Expr,
 }
 
+const AUTO: &str = "auto";
 const STYLES: [&str; 4] = ["link", "cursor", "offset", "page"];
 
 impl Paging {
@@ -60,7 +65,11 @@ impl Paging {
             return Err(node.at("in").mistake("paging parameters go in the `query` or the `body`"));
         }
         Ok(Paging {
-            items: node.maybe("items", Node::expr)?.unwrap_or_else(|| Expr::bounded(".body").expect("it is jq")),
+            items: match node.get("items") {
+                Some(items) if items.value == AUTO => None,
+                Some(items) => Some(items.expr()?),
+                None => Some(Expr::bounded(".body").expect("it is jq")),
+            },
             style: read_style(node)?,
             size: node.maybe("size", |size| {
                 size.only(&["param", "max"])?;
@@ -89,11 +98,16 @@ fn read_style(node: &Node) -> Read<Style> {
     }
     let param = |known: &[&str]| style.only(known).and_then(|()| style.need("param")?.string());
     Ok(match key {
-        "link" if style.parse()? => Style::Link,
-        "cursor" => Style::Cursor { param: param(&["param", "next"])?, next: style.need("next")?.expr()? },
+        "link" if style.value.is_string() => Style::Link(Some(style.expr()?)),
+        "link" if style.parse()? => Style::Link(None),
+        "cursor" => Style::Cursor { param: param(&["param", "next"])?, next: style.maybe("next", Node::expr)? },
         "offset" => Style::Offset { param: param(&["param"])? },
         "page" => {
-            Style::Page { param: param(&["param", "first"])?, first: style.maybe("first", Node::parse)?.unwrap_or(1) }
+            let first = match style.get("first") {
+                Some(first) if first.value == AUTO => None,
+                first => Some(first.map_or(Ok(1), |first| first.parse())?),
+            };
+            Style::Page { param: param(&["param", "first"])?, first }
         }
         _ => Style::Single,
     })

@@ -10,11 +10,11 @@ use super::node::{Node, Read};
 use super::states::read_state;
 use crate::expr::Expr;
 use crate::json::Json;
-use crate::request::Api;
+use crate::request::{Api, Spelling};
 use crate::risk::{Condition, Effect, Risk, RiskRule, starting_risk};
 use crate::{Code, Error};
 
-pub(super) const REQUEST_KEYS: [&str; 17] = [
+pub(super) const REQUEST_KEYS: [&str; 18] = [
     "request",
     "system",
     "operation",
@@ -27,6 +27,7 @@ pub(super) const REQUEST_KEYS: [&str; 17] = [
     "encoding",
     "content_type",
     "reply",
+    "on_202",
     "allow",
     "errors",
     "require",
@@ -81,6 +82,7 @@ pub struct Step {
     pub content_type: Option<String>,
     pub timeout: Option<Duration>,
     pub reply: ReplyKind,
+    pub on_202: On202,
     pub allow: Vec<u16>,
     pub errors: Vec<ErrorRule>,
     pub output: Option<Expr>,
@@ -94,8 +96,10 @@ pub struct Placement {
     /// The name that the system knows it by.
     pub wire: String,
     pub place: Place,
-    /// Sends an array as one value, joined by this.
+    /// Sends an array, or an object's names and values, as one value, joined by this.
     pub join: Option<String>,
+    pub spelling: Option<Spelling>,
+    pub explodes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -104,6 +108,7 @@ pub enum Place {
     Path,
     Query,
     Header,
+    Cookie,
     Body,
     None,
 }
@@ -126,6 +131,15 @@ pub enum ReplyKind {
     Text,
     /// A success whose body cannot be read is still a success, with null for its data.
     Any,
+}
+
+/// What a reply of 202 means, unless a later step follows the work to its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum On202 {
+    #[default]
+    Succeeded,
+    Accepted,
 }
 
 /// A read that repeats until the system has an outcome.
@@ -255,6 +269,7 @@ impl Step {
             content_type: node.maybe("content_type", Node::string)?,
             timeout: node.maybe("timeout", Node::duration)?,
             reply: node.maybe("reply", Node::parse)?.unwrap_or_default(),
+            on_202: node.maybe("on_202", Node::parse)?.unwrap_or(head.on_202),
             allow: node.each("allow", Node::parse)?,
             errors: [command.each("errors", ErrorRule::read)?, head.errors.clone()].concat(),
             output: None,
@@ -271,6 +286,11 @@ impl Step {
             return Err(node.at("encoding").mistake("a raw body needs `body`"));
         }
         Ok(step)
+    }
+
+    /// How the argument that goes to `place` under the name `wire` is spelt.
+    pub fn placement(&self, place: Place, wire: &str) -> Option<&Placement> {
+        self.placed.iter().find(|placement| placement.place == place && placement.wire == wire)
     }
 
     /// As the audit and traces name it.

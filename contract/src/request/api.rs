@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::{encode, encode_pairs};
+use super::{Spelling, encode, encode_pairs, in_one_text};
 use crate::args::kebab;
 use crate::json::Json;
 use crate::{Error, Result};
@@ -151,21 +151,35 @@ impl Api {
     }
 
     /// The encoded path, with each value kept inside its slot.
-    pub(super) fn fill(&self, values: &Json) -> Result<String> {
+    pub(super) fn fill(&self, values: &Json, style_of: impl Fn(&str) -> Option<(Spelling, bool)>) -> Result<String> {
         let fill = |part: &Part| match part {
             Part::Literal(text) => Ok(text.clone()),
-            Part::Parameter(name, slash) => path_value(&values.get(name), *slash)
+            Part::Parameter(name, slash) => spell_value(name, &values.get(name), *slash, style_of(name))
                 .map_err(|cause| Error::invalid(format!("--{} {cause}", kebab(name)))),
         };
         self.parts.iter().map(fill).collect()
     }
 }
 
-fn path_value(value: &Json, slash: Option<Slash>) -> Result<String, &'static str> {
-    if value.is_null() {
-        return Err("is required");
+fn spell_value(
+    name: &str,
+    value: &Json,
+    slash: Option<Slash>,
+    style: Option<(Spelling, bool)>,
+) -> Result<String, &'static str> {
+    match (style, value.as_str()) {
+        _ if value.is_null() => Err("is required"),
+        (None, _) => path_value(&super::joined(value, ","), slash),
+        // A list may be typed with its commas.
+        (Some(style), Some(text)) if style.0 != Spelling::Json => {
+            let items = Json::array(text.split(',').map(Json::from));
+            in_one_text(&encode(name), &items, style, |piece| path_value(piece, slash))
+        }
+        (Some(style), _) => in_one_text(&encode(name), value, style, |piece| path_value(piece, slash)),
     }
-    let text = super::joined(value, ",");
+}
+
+fn path_value(text: &str, slash: Option<Slash>) -> Result<String, &'static str> {
     if text.contains(char::is_control) {
         return Err("cannot hold a control character");
     }
@@ -184,9 +198,9 @@ fn path_value(value: &Json, slash: Option<Slash>) -> Result<String, &'static str
         return Err("cannot be empty, or have an empty part");
     }
     Ok(match slash {
-        None | Some(Slash::Encode) => encode(&text),
-        Some(Slash::Keep) => encode(&text).replace("%2F", "/"),
-        Some(Slash::EncodeTwice) => encode(&text).replace("%2F", "%252F"),
+        None | Some(Slash::Encode) => encode(text),
+        Some(Slash::Keep) => encode(text).replace("%2F", "/"),
+        Some(Slash::EncodeTwice) => encode(text).replace("%2F", "%252F"),
     })
 }
 

@@ -3,21 +3,25 @@
 mod api;
 mod index;
 mod slots;
+mod styles;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 pub use self::api::{Api, Slash};
 pub use self::index::ApiIndex;
 pub use self::slots::Frozen;
+pub use self::styles::Spelling;
+use self::styles::{fields, in_one_text, pieces};
 use crate::files::{map_files, raw_marker};
 use crate::json::Json;
 use crate::manifest::{Encoding, Place, Step};
 use crate::{Error, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
 
 /// Percent-encodes all but letters, digits and `-._~`.
 pub fn encode(text: &str) -> String {
@@ -34,6 +38,8 @@ pub struct Draft {
     pub path: Json,
     pub query: Json,
     pub headers: Json,
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub cookies: Json,
     /// Null for no body.
     pub body: Json,
 }
@@ -74,7 +80,9 @@ impl Draft {
         scope.set_at(&["args", name, "base64"], other.as_str().into());
         let mut again = Self::evaluate(step, &scope)?;
         again.body = again.body.map_strings(&|text| Some(text.replace(&other, &marker).into()));
-        let parts = |draft: &Self| [&draft.path, &draft.query, &draft.headers, &draft.body].map(Json::to_string);
+        let parts = |draft: &Self| {
+            [&draft.path, &draft.query, &draft.headers, &draft.cookies, &draft.body].map(Json::to_string)
+        };
         if parts(self) == parts(&again) {
             return Ok(());
         }
@@ -97,13 +105,15 @@ impl Draft {
         for (name, expr) in &step.headers {
             draft.headers.set(name, expr.eval(scope)?);
         }
-        for placement in &step.placed {
+        for placement in step.placed.iter().filter(|placement| placement.place != Place::Path) {
             if placement.place == Place::Body && draft.body.is_null() {
                 draft.body = Json::empty_object();
             }
             let Some(value) = args.has(&placement.arg).then(|| args.get(&placement.arg)) else { continue };
-            let value =
-                placement.join.as_ref().map_or_else(|| value.clone(), |separator| joined(&value, separator).into());
+            let value = placement
+                .join
+                .as_ref()
+                .map_or_else(|| value.clone(), |separator| pieces(&value).join(separator).into());
             draft.part(placement.place).set(&placement.wire, value);
         }
         Ok(draft)
@@ -114,6 +124,7 @@ impl Draft {
             Place::Path => &mut self.path,
             Place::Query => &mut self.query,
             Place::Header => &mut self.headers,
+            Place::Cookie => &mut self.cookies,
             Place::Body | Place::None => &mut self.body,
         }
     }
@@ -124,23 +135,39 @@ impl Draft {
         }
         let mut query = step.api.fixed_query.clone();
         let is_fixed = |name: &str| step.api.fixed_query.iter().any(|(fixed, _)| fixed.eq_ignore_ascii_case(name));
-        query.extend(pairs(&self.query).into_iter().filter(|(name, _)| !is_fixed(name)));
+        query.extend(texts(spelt(&self.query, step, Place::Query)).into_iter().filter(|(name, _)| !is_fixed(name)));
 
         let mut headers = Vec::new();
         for (name, value) in self.headers.entries().into_iter().filter(|(_, value)| !value.is_null()) {
-            let value = joined(&value, ",");
+            let value = match style_of(step, Place::Header, &name) {
+                Some(style) => in_one_text(&name, &value, style, |piece| Ok::<_, Error>(piece.to_owned()))?,
+                None => joined(&value, ","),
+            };
             if value.contains(char::is_control) {
                 return Err(Error::invalid(format!("the value for the header `{name}` has a control character")));
             }
             headers.push((name.to_ascii_lowercase(), value));
         }
-        let encoded = self.body.clone().some().map(|body| encode_body(step.encoding, &body)).transpose()?;
+        let cookies = texts(spelt(&self.cookies, step, Place::Cookie));
+        if !cookies.is_empty() {
+            let cookie = |(name, value): &(String, String)| {
+                format!("{}={}", encode(name), utf8_percent_encode(value, NOT_IN_A_COOKIE))
+            };
+            headers.push(("cookie".to_owned(), Vec::from_iter(cookies.iter().map(cookie)).join("; ")));
+        }
+        let encoded = self.body.clone().some().map(|body| encode_body(step, &body)).transpose()?;
         let body = encoded.map(|(usual, bytes)| {
             let stated = step.content_type.clone().filter(|_| step.encoding != Encoding::Multipart);
             headers.push(("content-type".to_owned(), stated.unwrap_or(usual)));
             bytes
         });
-        Ok(Request { method: step.api.method.clone(), path: step.api.fill(&self.path)?, query, headers, body })
+        Ok(Request {
+            method: step.api.method.clone(),
+            path: step.api.fill(&self.path, |name| style_of(step, Place::Path, name))?,
+            query,
+            headers,
+            body,
+        })
     }
 }
 
@@ -148,16 +175,23 @@ fn joined(value: &Json, separator: &str) -> String {
     value.texts().join(separator)
 }
 
-/// An object as names and texts: an array repeats its name, and null is left out.
-fn pairs(object: &Json) -> Vec<(String, String)> {
-    let repeated =
-        |(name, value): (String, Json)| value.spread().into_iter().map(move |item| (name.clone(), item.text()));
-    object.entries().into_iter().flat_map(repeated).collect()
+fn style_of(step: &Step, place: Place, wire: &str) -> Option<(Spelling, bool)> {
+    step.placement(place, wire).and_then(|placement| Some((placement.spelling?, placement.explodes)))
+}
+
+/// The fields of a query or a form, each member in its argument's style.
+fn spelt(object: &Json, step: &Step, place: Place) -> Vec<(String, Json)> {
+    let spelling = |name: &str| style_of(step, place, name).map(|(spelling, _)| spelling);
+    object.entries().iter().flat_map(|(name, value)| fields(name, value, spelling(name))).collect()
+}
+
+fn texts(fields: Vec<(String, Json)>) -> Vec<(String, String)> {
+    fields.into_iter().map(|(name, value)| (name, value.text())).collect()
 }
 
 /// An object as a query or a form's body.
 pub fn form(object: &Json) -> String {
-    encode_pairs(&pairs(object))
+    encode_pairs(&texts(object.entries().iter().flat_map(|(name, value)| fields(name, value, None)).collect()))
 }
 
 fn encode_pairs(pairs: &[(String, String)]) -> String {
@@ -165,27 +199,27 @@ fn encode_pairs(pairs: &[(String, String)]) -> String {
 }
 
 /// A file's bytes stand in it as a marker: in base64 inside JSON, and as they are elsewhere.
-fn encode_body(encoding: Encoding, body: &Json) -> Result<(String, Vec<u8>)> {
-    let (content_type, text) = match encoding {
+fn encode_body(step: &Step, body: &Json) -> Result<(String, Vec<u8>)> {
+    let (content_type, text) = match step.encoding {
         Encoding::Json => ("application/json".to_owned(), map_files(body, &|file| file.get("base64")).to_string()),
         Encoding::Form if body.entries().iter().any(|(_, value)| raw_marker(value).is_some()) => {
             return Err(Error::internal("the plugin puts a file in a form; it needs `encoding: multipart`"));
         }
-        Encoding::Form => ("application/x-www-form-urlencoded".to_owned(), form(body)),
+        Encoding::Form => {
+            ("application/x-www-form-urlencoded".to_owned(), encode_pairs(&texts(spelt(body, step, Place::Body))))
+        }
         Encoding::Raw => match raw_marker(body) {
             Some(marker) => ("application/octet-stream".to_owned(), marker),
             None => ("text/plain; charset=utf-8".to_owned(), body.text()),
         },
-        Encoding::Multipart => multipart(body),
+        Encoding::Multipart => multipart(step, body),
     };
     Ok((content_type, text.into_bytes()))
 }
 
-fn multipart(body: &Json) -> (String, String) {
+fn multipart(step: &Step, body: &Json) -> (String, String) {
     let quoted = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-    let members = body.entries();
-    let fields: Vec<(&String, Json)> =
-        members.iter().flat_map(|(name, value)| value.spread().into_iter().map(move |item| (name, item))).collect();
+    let fields = spelt(body, step, Place::Body);
     // No file can hold a fingerprint of its own bytes, so a boundary made of those is safe without a look inside.
     let mut hasher = DefaultHasher::new();
     fields.iter().filter_map(|(_, value)| raw_marker(value)).for_each(|marker| marker.hash(&mut hasher));
@@ -194,12 +228,17 @@ fn multipart(body: &Json) -> (String, String) {
     let boundary = boundaries
         .find(|boundary| !fields.iter().any(|(_, value)| value.text().contains(boundary)))
         .unwrap_or_default();
-    let part = |(name, value): &(&String, Json)| {
+    let part = |(name, value): &(String, Json)| {
         let (rest, content) = match raw_marker(value) {
             Some(marker) => {
                 let name = value.get("name").text();
                 let kind = mime_guess::from_path(&name).first_or_octet_stream();
                 (format!("; filename=\"{}\"\r\nContent-Type: {kind}", quoted(&name)), marker)
+            }
+            None if value.is_object()
+                || style_of(step, Place::Body, name).is_some_and(|style| style.0 == Spelling::Json) =>
+            {
+                ("\r\nContent-Type: application/json".to_owned(), value.text())
             }
             None => (String::new(), value.text()),
         };

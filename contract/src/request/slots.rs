@@ -122,9 +122,10 @@ impl Frozen {
                     .into(),
             ),
         };
-        let Draft { path, query, headers, body } = &self.draft;
-        let [path, query, headers, body] = [path, query, headers, body].map(|part| part.map_strings(&replace));
-        Draft { path, query, headers, body }
+        let Draft { path, query, headers, cookies, body } = &self.draft;
+        let [path, query, headers, cookies, body] =
+            [path, query, headers, cookies, body].map(|part| part.map_strings(&replace));
+        Draft { path, query, headers, cookies, body }
     }
 }
 

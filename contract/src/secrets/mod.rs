@@ -2,7 +2,7 @@
 //! Enact of these, so it finds them by name and by shape. They are masked only in what is shown: a write carries the
 //! real values.
 
-mod names;
+pub mod names;
 mod shapes;
 
 use std::borrow::Cow;

@@ -72,7 +72,8 @@ async fn current(session: &Session) -> Result<Vec<RunView>> {
 
 async fn print(session: &Session, run: &RunView, narrowing: &Narrowing) {
     let mut answer = Answer::new(run).shaped(Shape::Run);
-    (answer.meta.run, answer.meta.done) = (Some(run.id.clone()), Some(!run.state.is_open()));
+    answer.meta.run = Some(run.id.clone());
+    answer.meta.take_state(run.state);
     let mut outcome = Outcome::worded(answer, run_line(run));
     crate::narrow::apply(narrowing, &mut outcome, &session.caller).await;
     session.caller.print(session.render(outcome).stdout, String::new()).await;

@@ -27,7 +27,7 @@ impl Emphasis {
         match state {
             State::Succeeded => Emphasis::Good,
             State::Failed | State::OutcomeUnknown => Emphasis::Bad,
-            State::AwaitingConfirmation | State::AwaitingApproval => Emphasis::Attention,
+            State::AwaitingConfirmation | State::AwaitingApproval | State::Accepted => Emphasis::Attention,
             State::Running => Emphasis::Busy,
             State::Rejected | State::Expired | State::Cancelled => Emphasis::Quiet,
         }

@@ -12,6 +12,7 @@ use enact_contract::{Code, Error, Result};
 use super::Apps;
 use super::strays::names_app;
 use crate::policy::Subject;
+use crate::systems::Target;
 
 pub struct WithApp {
     pub subject: Subject,
@@ -27,6 +28,7 @@ impl Apps {
         call: &Call,
         command: &Command,
         env: &str,
+        target: Option<&Target>,
         mut scope: Scope,
     ) -> Result<WithApp> {
         let mut chosen = self.choose_app(call).await?;
@@ -64,6 +66,11 @@ impl Apps {
             check_type(app, command)?;
             let located = chosen.located.as_ref().ok().filter(|located| located.app.name == app.name);
             scope.set(&["app"], app.for_expressions(env, located.and_then(|located| located.source.as_ref())));
+            if let Some((host, target)) = scope.at(["app", "repo", "host"]).some_text().zip(target)
+                && command.asks_where_repo_is()
+            {
+                scope.set(&["app", "repo", "on_system"], self.is_systems_host(&host, target).await?.into());
+            }
         }
         let unknown = || chosen.located.as_ref().err().filter(|_| app.is_none()).cloned();
         if let Some(error) = unknown().filter(|_| command.needs_app()) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use enact_contract::Result;
-use enact_contract::apps::{App, Repo};
+use enact_contract::apps::App;
 use enact_contract::json::Json;
 use enact_contract::manifest::{Command, Filled};
 use enact_contract::scope::Scope;
@@ -71,13 +71,13 @@ impl Apps {
         Ok(self.apps_by("name or path", sought, text).await?.iter().filter(|app| gives_them(app)).cloned().collect())
     }
 
-    /// Whether a clone of this repository is one of the command's system. The same path on another host is another
+    /// Whether the repositories on this host are those of the command's system. The same path on another host is another
     /// repository. Where the system's address is not that of its clones, the host that all apps are on is.
-    pub(crate) async fn is_systems_repo(&self, repo: &Repo, target: &Target) -> Result<bool> {
+    pub(crate) async fn is_systems_host(&self, host: &str, target: &Target) -> Result<bool> {
         if target
             .endpoints
             .iter()
-            .any(|endpoint| are_one_service(endpoint.site.url.host_str().unwrap_or_default(), &repo.host))
+            .any(|endpoint| are_one_service(endpoint.site.url.host_str().unwrap_or_default(), host))
         {
             return Ok(true);
         }
@@ -90,7 +90,7 @@ impl Apps {
                 )
             };
         }
-        let host = format!("{}/", repo.host);
+        let host = format!("{host}/");
         Ok(!self.apps_by("on host", host.clone(), an_app!("=")).await?.is_empty()
             && self.apps_by("off host", host, an_app!("<>")).await?.is_empty())
     }

@@ -65,6 +65,7 @@ impl RunPage<'_> {
             run::State::Running => "Under way",
             run::State::AwaitingApproval => "Sent, and now awaiting approval in the system",
             run::State::Succeeded => "Done",
+            run::State::Accepted => "Accepted by the system, which has not said that it is done",
             run::State::Failed => "It failed",
             run::State::OutcomeUnknown => "Nobody knows whether it took effect",
             run::State::Rejected => "Rejected",

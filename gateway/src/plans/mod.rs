@@ -88,7 +88,7 @@ impl Planner {
         git.set("repo", Json::NULL);
         for remote in call.folder.main_remote().filter(|_| command.reads_git_repo()) {
             if let Some(target) = target
-                && !self.apps.is_systems_repo(&remote.repo, target).await?
+                && !self.apps.is_systems_host(&remote.repo.host, target).await?
             {
                 continue;
             }
@@ -97,7 +97,7 @@ impl Planner {
         }
         let scope = Scope::default().with("env", env.into()).with("user", caller.user.as_str().into());
         let scope = scope.with("now", (self.clock.now() / 1000).into()).with("git", git).with("args", given);
-        let mut filled = self.apps.fill_from_app(call, command, env, scope).await?;
+        let mut filled = self.apps.fill_from_app(call, command, env, target, scope).await?;
         // A call that takes nothing from the app, and names something else in its place, is not that app's.
         let is_for_it = filled.subject.is_tied || filled.subject.strays.is_none();
         entry.app = filled.subject.app.as_ref().filter(|_| is_for_it).map(|app| app.name.clone());

@@ -9,7 +9,7 @@ pub fn drift(command: &Command, example: &Example, live: &Json) -> Option<String
     let mut readers = command.output.iter().chain(command.steps.iter().flat_map(|step| &step.output)).peekable();
     let passes_through = readers.peek().is_none();
     let sources: String = readers
-        .chain(command.paging.iter().map(|paging| &paging.items))
+        .chain(command.paging.iter().flat_map(|paging| &paging.items))
         .map(|expr| format!("{} ", expr.source()))
         .collect();
     let matters = |name: &str| {

@@ -10,7 +10,7 @@ use enact_contract::call::{Call, DEFAULT_PAGES};
 use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::{Command, Paging, Step};
-use enact_contract::paging::Pager;
+use enact_contract::paging::{Pager, shortfall, shortfall_of_output};
 use enact_contract::reply::Reply;
 use enact_contract::request::{Draft, Frozen, Request};
 use enact_contract::risk::{Effect, Risk};
@@ -37,6 +37,14 @@ pub enum Read {
     Answered(Answer),
     /// Its request matches a riskier API. The plan is now that of a write, and must be decided again.
     IsWrite,
+}
+
+/// The reply as it came, and whether it is only a part of a list.
+pub fn unpaged(reply: Reply) -> Answer {
+    let shortfall = shortfall(&reply);
+    let mut answer = Answer::raw(reply.body.unwrap_or_default());
+    answer.admit(shortfall);
+    answer
 }
 
 fn too_risky(caution: &str) -> enact_contract::Error {
@@ -104,11 +112,13 @@ impl Reads {
         }
         if last.wait.is_some() || last.output.is_some() || command.reads_its_reply() {
             self.read_steps(plan, std::slice::from_ref(last)).await?;
-            return plan.answer(call);
+            let mut answer = plan.answer(call)?;
+            answer.admit(shortfall_of_output(&plan.scope, &answer.data));
+            return Ok(answer);
         }
         // Nothing reshapes it, so the reply passes through as bytes.
         let reply = plan.target.operation(&plan.sender, last, request, &plan.scope).read().await?;
-        Ok(Answer::raw(reply.body.unwrap_or_default()))
+        Ok(unpaged(reply))
     }
 
     /// Runs a plain read as any call would, and gives its last reply as the system sent it.
@@ -216,22 +226,26 @@ impl Reads {
         let mut pager = Pager::new(&plan.command, paging, &scope, bounds, listing.position()?);
         let (mut seen, mut warnings) = (plan.scope.clone(), indexmap::IndexSet::new());
         while let Some(draft) = pager.next_request(step, &mut scope)? {
-            let reply = self.fetch(&plan.target, &plan.sender, step, &draft.render(step)?, &scope).await?;
+            let reply = match self.fetch(&plan.target, &plan.sender, step, &draft.render(step)?, &scope).await {
+                Ok(reply) => reply,
+                Err(error) => {
+                    pager.take_refusal(error)?;
+                    continue;
+                }
+            };
             seen = scope.seeing(&reply)?;
             pager.take(&reply, &seen)?;
+            if pager.is_no_list {
+                return Ok(unpaged(reply));
+            }
             warnings.extend(plan.command.warning(&seen));
         }
         let mut answer = Answer::list(&pager.items);
         (answer.meta.total, answer.meta.pages_scanned) = (pager.total, Some(pager.pages));
         answer.meta.next = plan.command.suggestions(&seen, &call.target_words());
         answer.meta.warnings.extend(warnings);
-        if pager.looped {
-            answer.meta.incomplete = true;
-            answer.meta.warnings.push(format!(
-                "{} repeated a page or a cursor, so the list stops here and may lack items",
-                step.system
-            ));
-        }
+        answer.meta.incomplete = !pager.gaps.is_empty();
+        answer.meta.warnings.extend(pager.gaps.iter().map(|gap| format!("{} {gap}", step.system)));
         let answer = match pager.rest() {
             Some(position) => listing.continued(answer, position),
             None => answer,

@@ -29,6 +29,10 @@ fn what_to_do(run: &Run) -> Option<Next> {
             "It is not done yet. Tell the user that it awaits approval and stop waiting; this tells later how it stands.",
         ),
         State::Running => ("wait", "It is not done yet; wait."),
+        State::Accepted => {
+            let why = "The system has accepted the work, and gives no way to follow it. Do not send it again; find a read that shows how it stands.";
+            return Some(Next::new(["help", view.command.split(' ').next()?], why));
+        }
         _ => return None,
     };
     Some(Next::new(["run", verb, run.id()], why))
@@ -66,11 +70,12 @@ impl Runs {
             is_news: view.state.needs_person() && run.told.is_none_or(|told| told < need.into()),
         });
         let meta = &mut answer.meta;
-        (meta.run, meta.done, meta.app, meta.env) =
-            (Some(id.to_owned()), Some(!view.state.is_open()), view.app.clone(), view.env.clone());
+        (meta.run, meta.app, meta.env) = (Some(id.to_owned()), view.app.clone(), view.env.clone());
+        meta.take_state(view.state);
         meta.warnings.clone_from(&run.record.warnings);
         meta.next.clone_from(&run.record.next);
         meta.next.extend(what_to_do(run));
+        answer.admit(run.record.shortfall.clone());
         if let Some(mut error) = run.record.error.clone() {
             if run.blocks_repeat() {
                 let own = error.hint.take().map(|hint| format!("; {hint}")).unwrap_or_default();

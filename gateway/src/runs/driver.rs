@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use enact_contract::envelope::Answer;
 use enact_contract::json::{Json, RawJson};
-use enact_contract::manifest::{Command, Step};
+use enact_contract::manifest::{Command, On202, Step};
 use enact_contract::mask::Mask;
+use enact_contract::paging::shortfall;
 use enact_contract::reply::Reply;
 use enact_contract::run::Milestone;
 use enact_contract::{Code, Error, Result, args};
@@ -208,6 +209,7 @@ impl Driver {
             Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => return Err(error.into()),
         };
         (self.progress.heard_at, self.progress.was_refused) = (self.runs.clock.now(), was_refused);
+        self.progress.was_only_accepted = reply.status == 202 && step.on_202 == On202::Accepted;
         if !self.progress.was_refused {
             let sent = format!("{} {}", request.method, self.mask.text(&request.path));
             self.run.note(
@@ -242,7 +244,8 @@ impl Driver {
             || self.command.stage.is_some()
             || self.command.reads_its_reply();
         if is_last && !is_read_by {
-            self.untouched = reply.body.ok();
+            self.run.record.shortfall = shortfall(&reply);
+            self.untouched = self.location_in(step, &reply).or(reply.body.ok());
             return Ok(());
         }
         let kept = self.progress.scope.seeing(&reply).and_then(|seen| {
@@ -258,6 +261,15 @@ impl Driver {
             }
             kept => Ok(kept?),
         }
+    }
+
+    /// Where a reply with no body has put what it made. The link goes without the system's address.
+    fn location_in(&self, step: &Step, reply: &Reply) -> Option<RawJson> {
+        let is_empty = matches!(reply.status, 201 | 202) && reply.body.as_ref().is_ok_and(RawJson::is_null);
+        let location = reply.header("location").filter(|_| is_empty)?;
+        let base = self.target().ok()?.endpoint(step).site.url.to_string();
+        let below = location.strip_prefix(base.trim_end_matches('/')).filter(|rest| rest.starts_with('/'));
+        Some(RawJson::of(&Json::object([("location", below.unwrap_or(location).into())])))
     }
 
     /// A failure to format never hides that a write happened.
@@ -311,6 +323,7 @@ impl Driver {
         (said.meta.next, said.meta.warnings) = (take(&mut self.run.record.next), take(&mut self.run.record.warnings));
         said.hide(&self.mask);
         (self.run.record.next, self.run.record.warnings) = (said.meta.next, said.meta.warnings);
+        self.run.work.job = Some(Job::Steps(Box::new(take(&mut self.progress))));
         self.run.end(self.runs.clock.now(), said.error);
         self.save(Some(self.run.entry(Event::Ended))).await
     }

@@ -148,6 +148,7 @@ impl Driver {
                     self.progress.result = result.eval(&self.progress.scope).ok();
                 }
                 self.progress.was_refused &= step.wait.is_none();
+                self.progress.was_only_accepted &= step.wait.is_none();
                 self.progress.scope.keep(step)?;
                 Ok(true)
             }

@@ -84,6 +84,9 @@ pub struct Record {
     /// Whether a person has confirmed that its result is shown unmasked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_reveal: bool,
+    /// Why its result is only a part of a list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<String>,
     /// Of a script: the run whose answer it gave as its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handed_on: Option<String>,
@@ -142,6 +145,9 @@ pub struct Progress {
     pub sending: bool,
     /// Whether the system refused the last write, and no wait has succeeded since.
     pub was_refused: bool,
+    /// Whether it answered the last write with a 202 that means "not done", and no wait has succeeded since.
+    #[serde(default)]
+    pub was_only_accepted: bool,
     pub waiting_since: Option<i64>,
     pub heard_at: i64,
     /// When the step last stopped awaiting approval.
@@ -201,7 +207,10 @@ impl Run {
     /// Ends it, in memory: in `succeeded`, or in the state that goes with the error.
     pub fn end(&mut self, at: i64, error: Option<Error>) {
         let (writes, code) = (self.writes(), error.as_ref().map(|error| error.code));
-        let state = self.state().after(Transition::Ended { error: code, has_written: !writes.is_empty() });
+        let state = self.state().after(match self.progress() {
+            Some(progress) if progress.was_only_accepted && error.is_none() => Transition::OnlyAccepted,
+            _ => Transition::Ended { error: code, has_written: !writes.is_empty() },
+        });
         let view = &mut self.record.view;
         (view.state, view.approval_url) = (state, None);
         if let Some(error) = &error {

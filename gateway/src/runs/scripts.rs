@@ -108,6 +108,7 @@ impl Runs {
         self.save(&mut run, Some(entry), Batch::default()).await?;
         if speaks_for_itself {
             let own = self.answer_call(&run);
+            answer.meta.accepted = own.meta.accepted;
             (answer.meta.run, answer.meta.done, answer.meta.next) = (own.meta.run, own.meta.done, own.meta.next);
             (answer.error, answer.receipt) = (own.error, own.receipt);
         }

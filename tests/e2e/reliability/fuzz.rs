@@ -320,11 +320,14 @@ fn a_systems_headers_give_back_what_was_put_in_them() {
         "sha-256=:qwE=:",
     ];
     for_any(size(2000, 40_000), (damaged(valid), awkward()), |(header, value)| {
-        let _ =
-            (paging::next_link_query(&header), files::disposition_name(&header), files::states_digest(&header, &[1]));
+        let _ = (
+            paging::next_link(&header).map(paging::query_of),
+            files::disposition_name(&header),
+            files::states_digest(&header, &[1]),
+        );
         let encoded = enact_contract::request::encode(&value);
         let links = format!(r#"</a?at=0>; rel="prev", </a?at={encoded}>; rel="next", </a?at=9>; rel="last""#);
-        assert_eq!(paging::next_link_query(&links).unwrap().get("at").spread(), [value.as_str().into()]);
+        assert_eq!(paging::query_of(paging::next_link(&links).unwrap()).get("at").spread(), [value.as_str().into()]);
         assert_eq!(
             files::disposition_name(&format!("attachment; filename*=UTF-8''a{encoded}a")),
             Some(format!("a{value}a"))

@@ -120,7 +120,7 @@ fn failure(example: &Example, answer: &Answer) -> Option<String> {
         (None, Some(code)) => Some(format!("it does not fail as {code}")),
         (None, None) => {
             let state = answer.data.value().ok()?.get("state").text();
-            let is_stuck = answer.meta.done == Some(false) && state != "awaiting_approval";
+            let is_stuck = answer.meta.is_open() && state != "awaiting_approval";
             let stuck = is_stuck.then(|| format!("its run is still `{state}` after its last reply"));
             stuck.or_else(|| answer.meta.warnings.iter().find(|warning| warning.contains(" failed")).cloned())
         }

@@ -1,14 +1,16 @@
 //! A system's reply: its data, and whether it means success, failure or "nobody knows".
 
+mod body;
+mod limits;
+
+use self::body::NOT_TEXT;
 use crate::json::{Json, RawJson};
-use crate::manifest::{ReplyKind, Step};
+use crate::manifest::{On202, ReplyKind, Step};
 use crate::mask::Mask;
 use crate::risk::Effect;
 use crate::scope::Scope;
 use crate::text::shorten;
 use crate::{Code, Error, Layer, Result};
-
-const NOT_TEXT: &str = "with bytes that are not text";
 
 /// A reply with its secrets masked.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub struct Reply {
     pub headers: Vec<(String, String)>,
     /// JSON as it came, text as a string, nothing as null; or why the body is of no use.
     pub body: Result<RawJson, String>,
+    /// Set for a stream that began well and ended in an error: the system's words for it.
+    pub error_event: Option<String>,
 }
 
 impl Reply {
@@ -25,15 +29,22 @@ impl Reply {
         let content_type = headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
         let content_type = content_type.to_ascii_lowercase();
         let body = match status {
-            200..300 => read_body(&content_type, bytes, kind),
+            200..300 => body::read(&content_type, bytes, kind),
             // A failure often keeps the label that the success would have had, and its words must not be lost.
-            _ => read_body(content_type.replace("json", "text").as_str(), bytes, ReplyKind::Auto)
-                .map(|text| RawJson::parse(bytes).ok().filter(|_| content_type.contains("json")).unwrap_or(text)),
+            _ => match RawJson::parse(&body::in_utf8(&content_type, bytes)) {
+                Ok(json) if content_type.contains("json") => Ok(json.into()),
+                _ => body::read(
+                    &content_type.replace("json", "text").replace("event-stream", "plain"),
+                    bytes,
+                    ReplyKind::Auto,
+                ),
+            },
         };
-        let body = body.and_then(|body| mask.json(body));
+        let error_event = body.as_ref().ok().and_then(|body| body.error_event.as_ref());
         Reply {
             status,
-            body,
+            error_event: error_event.map(|words| shorten(&mask.text(words), 1000)),
+            body: body.and_then(|body| mask.json(body.data)),
             headers: headers.into_iter().map(|(name, value)| (name, mask.text(&value).into_owned())).collect(),
         }
     }
@@ -50,14 +61,12 @@ impl Reply {
     }
 
     /// Passes a success, and turns anything else into its error.
-    pub fn judge(&self, step: &Step, effect: Effect, scope: &Scope, _now: i64) -> Result<()> {
+    pub fn judge(&self, step: &Step, effect: Effect, scope: &Scope, now: i64) -> Result<()> {
         let Some(mut error) = self.failure(step, effect, scope) else { return Ok(()) };
         error.status = Some(self.status);
         error.sent = effect == Effect::Write;
         if error.code.may_pass() {
-            let seconds = self.header("retry-after").and_then(|seconds| seconds.trim().parse::<u64>().ok());
-            error.retry_after_ms =
-                seconds.map(|s| s.saturating_mul(1000)).or((error.code == Code::RateLimited).then_some(1000));
+            error.retry_after_ms = self.wait(now).or((error.code == Code::RateLimited).then_some(1000));
         }
         Err(error.in_layer(Layer::System))
     }
@@ -79,7 +88,15 @@ impl Reply {
         if let Some(error) = self.by_rule(step, write, scope) {
             return Some(error);
         }
+        if let Some(words) = &self.error_event {
+            let code = if write { Code::OutcomeUnknown } else { Code::SystemError };
+            return Some(code.error(format!("{system} answered {status}, and then reported an error: {words}")));
+        }
         let code = match (status, &self.body) {
+            (202, _) if !write && step.on_202 == On202::Accepted => {
+                let error = Code::Unavailable.error(format!("{system} answered 202, so the data is not ready yet"));
+                return Some(error.hint("run the command again shortly"));
+            }
             (200..=299, Ok(_)) => return None,
             (200..=299, Err(cause)) => {
                 let code = if write { Code::OutcomeUnknown } else { Code::SystemError };
@@ -92,6 +109,7 @@ impl Reply {
                 }));
             }
             (401, _) => Code::LoginRequired,
+            (403, _) if self.is_rate_limit() => Code::RateLimited,
             // `forbidden` promises that nothing was sent.
             (403, _) if !write => Code::Forbidden,
             // An API words its own 404 as JSON. This one is likely a web server's.
@@ -131,11 +149,7 @@ impl Reply {
 
     /// The system's own words for what went wrong, where they stand in one of the usual places.
     pub fn complaint(&self) -> Option<String> {
-        let body = self.value().unwrap_or_default();
-        let usual =
-            ["message", "msg", "errmsg", "error.message", "error_description", "error", "detail", "errors.0.message"];
-        let mut words = usual.iter().map(|path| body.at(path.split('.')));
-        words.find_map(|words| words.as_str().filter(|text| !text.is_empty()).map(|text| shorten(text.trim(), 1000)))
+        complaint_of(&self.value().unwrap_or_default())
     }
 
     fn summary(&self, system: &str) -> String {
@@ -147,27 +161,19 @@ impl Reply {
     }
 }
 
-fn read_body(content_type: &str, bytes: &[u8], kind: ReplyKind) -> Result<RawJson, String> {
-    if kind == ReplyKind::Any {
-        return Ok(read_body(content_type, bytes, ReplyKind::Auto).unwrap_or_default());
-    }
-    if kind == ReplyKind::Auto {
-        if bytes.trim_ascii().is_empty() {
-            return Ok(RawJson::default());
-        }
-        // Many systems label JSON as text or HTML, but a text reply of `007` or `true` is text.
-        match RawJson::parse(bytes) {
-            Ok(json) if content_type.contains("json") || json.as_str().starts_with(['{', '[']) => return Ok(json),
-            Err(cause) if content_type.contains("json") => return Err(format!("its JSON cannot be read: {cause}")),
-            _ if content_type.contains("html") => return Err("with a web page in place of data".into()),
-            _ => {}
-        }
-    }
-    let charset = content_type.split_once("charset=").map(|(_, label)| label.trim_matches(['"', ' ', ';']));
-    let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
-    match encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes) {
-        // The end of a log may begin in the middle of a character.
-        (text, _, is_damaged) if !is_damaged || kind == ReplyKind::Text => Ok(RawJson::of(&text)),
-        _ => Err(NOT_TEXT.into()),
-    }
+fn complaint_of(body: &Json) -> Option<String> {
+    let usual = [
+        "message",
+        "msg",
+        "errmsg",
+        "error.message",
+        "error_description",
+        "error",
+        "detail",
+        "errors.0.message",
+        "errorMessages.0",
+        "object.message",
+    ];
+    let mut words = usual.iter().map(|path| body.at(path.split('.')));
+    words.find_map(|words| words.as_str().filter(|text| !text.is_empty()).map(|text| shorten(text.trim(), 1000)))
 }

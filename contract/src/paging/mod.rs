@@ -1,0 +1,354 @@
+//! Gathers a list page by page, and says truthfully where it stopped.
+
+mod links;
+pub mod names;
+mod position;
+mod signs;
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use indexmap::IndexSet;
+
+pub use self::links::{next_link, query_of};
+pub use self::position::Position;
+use self::position::identity_of;
+use self::signs::{Signs, complaint_in, is_blank_page};
+pub use self::signs::{list_in, shortfall, shortfall_of_output};
+use crate::json::Json;
+use crate::manifest::{Command, Paging, Step, Style};
+use crate::reply::Reply;
+use crate::request::Draft;
+use crate::scope::Scope;
+use crate::{Code, Error, Layer, Result};
+
+pub struct Pager<'a> {
+    command: &'a Command,
+    paging: &'a Paging,
+    limit: usize,
+    max_pages: u32,
+    /// None once the list has ended.
+    position: Option<Position>,
+    /// The end of the page before `position`, where a cursor should start by reading that page again.
+    last_read: Option<Position>,
+    /// Set when the page at `position` could not be read.
+    is_stuck: bool,
+    fingerprints: (RandomState, HashSet<u64>),
+    pub items: Vec<Json>,
+    pub pages: u32,
+    pub total: Option<u64>,
+    /// Why items may be missing, even if the list has ended. Each follows the system's name.
+    pub gaps: IndexSet<String>,
+    /// Set when the manifest leaves the items to be found, and the first reply is no list at all.
+    pub is_no_list: bool,
+}
+
+/// One reply, as a page of the list.
+struct Page<'a> {
+    items: Vec<Json>,
+    total: Option<u64>,
+    signs: Signs,
+    /// It has seen the reply.
+    scope: &'a Scope,
+}
+
+impl<'a> Pager<'a> {
+    pub fn new(
+        command: &'a Command,
+        paging: &'a Paging,
+        scope: &Scope,
+        (limit, max_pages): (u32, u32),
+        resume: Option<Position>,
+    ) -> Self {
+        let most = paging.size.as_ref().map_or(limit, |(_, most)| *most);
+        let start = || Position {
+            size: if paging.filter.is_some() { most } else { limit.min(most) },
+            folders: paging.walk.iter().map(|walk| scope.at(["args", &walk.arg])).collect(),
+            ..Position::default()
+        };
+        Pager {
+            command,
+            paging,
+            limit: limit as usize,
+            max_pages,
+            position: Some(resume.unwrap_or_else(start)),
+            last_read: None,
+            is_stuck: false,
+            fingerprints: Default::default(),
+            items: Vec::new(),
+            pages: 0,
+            total: None,
+            gaps: IndexSet::new(),
+            is_no_list: false,
+        }
+    }
+
+    /// Where to resume, if the list has not ended.
+    pub fn rest(&self) -> Option<&Position> {
+        self.position.as_ref().map(|position| self.last_read.as_ref().unwrap_or(position))
+    }
+
+    /// The next page's request, or None when enough has been read.
+    pub fn next_request(&self, step: &Step, scope: &mut Scope) -> Result<Option<Draft>> {
+        let wants_more = !self.is_stuck && self.items.len() < self.limit && self.pages < self.max_pages;
+        let Some(position) = self.position.as_ref().filter(|_| wants_more) else { return Ok(None) };
+        if let (Some(walk), Some(folder)) = (&self.paging.walk, position.folders.front()) {
+            scope.set(&["args", &walk.arg], folder.clone());
+        }
+        let mut draft = Draft::new(step, scope)?;
+        let mut set = |param: &str, value: Json| draft.part(self.paging.place).set(param, value);
+        if let Some((param, _)) = &self.paging.size {
+            set(param, i64::from(position.size).into());
+        }
+        match &self.paging.style {
+            Style::Cursor { param, .. } | Style::Page { param, .. } if !position.is_first_page() => {
+                set(param, position.token.clone())
+            }
+            Style::Page { param, first: Some(first) } => set(param, Json::of(first)),
+            Style::Offset { param } => set(param, Json::of(&position.before)),
+            // Only a link's query is used, so it cannot lead to another host or another API.
+            Style::Link(_) => {
+                position.token.entries().into_iter().for_each(|(name, value)| draft.query.set(&name, value))
+            }
+            Style::Cursor { .. } | Style::Page { .. } | Style::Single => {}
+        }
+        Ok(Some(draft))
+    }
+
+    /// Takes in a system's refusal of a page. Past the first, that need not cost the items already read.
+    pub fn take_refusal(&mut self, error: Error) -> Result<()> {
+        let Some(position) = self.position.as_ref().filter(|position| !position.is_first_page()) else {
+            return Err(error);
+        };
+        let is_numbered = matches!(self.paging.style, Style::Page { .. } | Style::Offset { .. });
+        match error.status {
+            Some(404 | 416) if is_numbered && !position.is_promised && position.anchor.is_none() => self.end_folder(),
+            Some(400 | 404 | 416 | 422) if !self.items.is_empty() => self.stick(&format!("refused a page ({error})")),
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Takes in a page. `scope` has seen `reply`.
+    pub fn take(&mut self, reply: &Reply, scope: &Scope) -> Result<()> {
+        let Some(position) = self.position.clone() else { return Ok(()) };
+        let page = match self.read_page(&position, reply, scope)? {
+            Ok(page) => page,
+            Err(_) if self.is_no_list => return Ok(()),
+            Err(cause) if self.items.is_empty() => return Err(Code::SystemError.error(cause).in_layer(Layer::System)),
+            Err(cause) => {
+                self.stick(&format!("gave a page that is of no use ({cause})"));
+                return Ok(());
+            }
+        };
+        if position.opening_item.is_some_and(|opening| page.items.iter().any(|item| identity_of(item) == opening)) {
+            self.position = Some(Position { token: Json::of(&2), opening_item: None, ..position });
+            return Ok(());
+        }
+        // A system that ignores its paging parameter gives the same page for ever.
+        if !page.items.is_empty() && self.has_seen(&position, &Json::array(page.items.clone())) {
+            self.pages += 1;
+            self.go_no_further();
+            return Ok(());
+        }
+        let (start, is_certain) = position.resume_in(&page.items);
+        if !is_certain {
+            let why = "has changed this list since the cursor was made, so items may be skipped or repeated; list it again from the start";
+            self.gaps.insert(why.into());
+        }
+        // A page that is read again, only to find the place, does not count.
+        self.pages += u32::from(position.anchor.is_none() || start < page.items.len());
+        if self.take_items(&page, start)? {
+            self.turn_page(&page)?;
+        }
+        Ok(())
+    }
+
+    /// The inner error says why the reply is no page.
+    fn read_page<'s>(
+        &mut self,
+        position: &Position,
+        reply: &Reply,
+        scope: &'s Scope,
+    ) -> Result<Result<Page<'s>, String>> {
+        let body = scope.get("body");
+        let found = match &self.paging.items {
+            Some(items) => items.eval(scope)?,
+            None => list_in(&body).map_or(Json::NULL, Json::array),
+        };
+        let complaint = complaint_in(&body).filter(|_| reply.status < 300);
+        let items = found.items().unwrap_or_default();
+        if items.is_empty() {
+            if let Some(complaint) = complaint {
+                return Ok(Err(format!("the reply has an error in place of a list: {complaint}")));
+            }
+            if reply.status == 202 {
+                return Ok(Err("the reply is a 202, so the list is not ready".into()));
+            }
+        }
+        if found.items().is_none() && !(found.is_null() && self.is_empty_page(position, reply, &body)) {
+            self.is_no_list = self.paging.items.is_none() && position.is_first_page();
+            let place = self.paging.items.as_ref().map_or_default(|items| format!(" at `{}`", items.source()));
+            return Ok(Err(format!("the reply has no list{place}")));
+        }
+        let signs = Signs::of(&reply.headers, &body);
+        self.gaps.extend(complaint.map(|complaint| format!("reports an error beside the items: {complaint}")));
+        self.gaps.extend(signs.says_partial().then(|| "says that its results are incomplete".to_owned()));
+        let total = match (&self.paging.total, &self.paging.items) {
+            (Some(total), _) => total.eval(scope).ok().and_then(|total| total.as_count()),
+            (None, None) => signs.total(),
+            (None, Some(_)) => None,
+        };
+        if self.paging.filter.is_none() && self.paging.walk.is_none() {
+            self.total = total.or(matches!(self.paging.style, Style::Single).then_some(items.len() as u64));
+        }
+        Ok(Ok(Page { items, total, signs, scope }))
+    }
+
+    /// For a reply that has null where its items belong, as Go writes an empty list.
+    fn is_empty_page(&self, position: &Position, reply: &Reply, body: &Json) -> bool {
+        if reply.status >= 300 {
+            // The manifest allows this status.
+            return true;
+        }
+        if position.is_first_page() && self.paging.items.is_some() {
+            let is_a_list = |member: &Json| member.items().is_some_and(|items| !items.is_empty());
+            return !body.entries().iter().any(|(_, member)| is_a_list(member));
+        }
+        let has_no_bytes = reply.status != 204 && reply.header("content-length") == Some("0");
+        is_blank_page(body) && !(body.is_null() && (position.is_promised || has_no_bytes))
+    }
+
+    /// False if the limit is reached before the page's end.
+    fn take_items(&mut self, page: &Page, start: usize) -> Result<bool> {
+        let position = self.position.as_mut().expect("a page is being read");
+        for (index, item) in page.items.iter().enumerate().skip(start) {
+            let scope = page.scope.clone().with("item", item.clone());
+            if self.paging.filter.as_ref().map_or(Ok(true), |filter| filter.holds(&scope))? {
+                if self.items.len() == self.limit {
+                    (*position, self.last_read) = (position.after(&page.items, index), None);
+                    return Ok(false);
+                }
+                self.items
+                    .push(self.command.output.as_ref().map_or_else(|| Ok(item.clone()), |output| output.eval(&scope))?);
+            }
+            if let Some(walk) = &self.paging.walk {
+                position.folders.extend(walk.into.eval(&scope)?.some());
+            }
+        }
+        Ok(true)
+    }
+
+    fn turn_page(&mut self, page: &Page) -> Result<()> {
+        let position = self.position.clone().expect("a page is being read");
+        let so_far = position.before + page.items.len() as u64;
+        let is_short_of_total = page.total.is_some_and(|total| so_far < total);
+        let Some(token) = self.next_token(&position, page)? else {
+            self.gaps.extend(self.doubt_about_end(&position, page, so_far));
+            self.end_folder();
+            return Ok(());
+        };
+        if token == position.token || self.has_seen(&position, &token) {
+            self.go_no_further();
+            return Ok(());
+        }
+        let is_numbered = matches!(self.paging.style, Style::Page { .. } | Style::Offset { .. });
+        // A system's own cursor keeps its place when items go. A number, or a link that may hold one, does not.
+        let keeps_place = matches!(self.paging.style, Style::Cursor { .. }) && token.as_count().is_none();
+        self.last_read =
+            (!keeps_place && !page.items.is_empty()).then(|| position.after(&page.items, page.items.len()));
+        let is_guess = matches!(self.paging.style, Style::Page { first: None, .. }) && token.as_count() == Some(1);
+        self.position = Some(Position {
+            token,
+            before: so_far,
+            size: position.size,
+            is_promised: !is_numbered || is_short_of_total || page.signs.says_more(),
+            opening_item: page.items.first().filter(|_| is_guess).map(identity_of),
+            folders: position.folders,
+            ..Position::default()
+        });
+        Ok(())
+    }
+
+    fn next_token(&self, position: &Position, page: &Page) -> Result<Option<Json>> {
+        let goes_on = match &self.paging.more {
+            Some(more) => Some(more.holds(page.scope)?),
+            None => page.signs.goes_on(),
+        };
+        if goes_on == Some(false) {
+            return Ok(None);
+        }
+        // A short page is no proof of the end: the system may give fewer items than were asked for.
+        let so_far = position.before + page.items.len() as u64;
+        let has_total = page.total.is_some_and(|total| so_far >= total) && !page.signs.says_more();
+        let counted_out = page.items.is_empty() || has_total;
+        Ok(match &self.paging.style {
+            Style::Single => None,
+            Style::Link(None) => page.signs.next_link().map(query_of),
+            Style::Link(Some(link)) => {
+                link.describe(page.scope).filter(|link| !link.is_empty()).map(|link| query_of(&link))
+            }
+            Style::Cursor { next: Some(next), .. } => {
+                Some(next.eval(page.scope)?).filter(|token| token.is_true() && token.as_str() != Some(""))
+            }
+            Style::Cursor { next: None, param } => page.signs.next_cursor(param),
+            Style::Offset { .. } | Style::Page { .. } if counted_out => None,
+            Style::Offset { .. } => Some(Json::of(&so_far)),
+            Style::Page { param, first } => Some(Json::of(&match position.token.as_count().or(*first) {
+                Some(number) => number + 1,
+                None => second_page(param, &page.signs),
+            })),
+        })
+    }
+
+    /// Why a list that has no next page may not be whole.
+    fn doubt_about_end(&self, position: &Position, page: &Page, so_far: u64) -> Option<String> {
+        let is_full = self.paging.size.is_some() && page.items.len() == position.size as usize;
+        let is_unexplained = matches!(self.paging.style, Style::Cursor { next: None, .. })
+            && position.is_first_page()
+            && !page.signs.speaks_of_next();
+        match page.total {
+            Some(total) if so_far < total => Some(format!("counts {total} items, but its list ended after {so_far}")),
+            Some(_) => None,
+            None if self.paging.more.is_some() => None,
+            // Some systems link onward even from an empty page.
+            None if page.signs.says_more() && (!page.items.is_empty() || page.signs.goes_on() == Some(true)) => {
+                Some("says that there is more, but not in the way that the plugin's `pages` expects".into())
+            }
+            None if is_full && is_unexplained => Some("gave a full page and no cursor, so the list may go on".into()),
+            None => None,
+        }
+    }
+
+    fn end_folder(&mut self) {
+        let Some(Position { size, mut folders, .. }) = self.position.take() else { return };
+        folders.pop_front();
+        self.last_read = None;
+        self.position = (!folders.is_empty()).then(|| Position { size, folders, ..Position::default() });
+    }
+
+    fn stick(&mut self, why: &str) {
+        self.gaps.insert(format!("{why}, so the list stops here; its cursor tries that page again"));
+        self.is_stuck = true;
+    }
+
+    fn go_no_further(&mut self) {
+        self.gaps.insert("repeated a page or a cursor, so the list stops here and may lack items".into());
+        self.position = None;
+    }
+
+    fn has_seen(&mut self, position: &Position, value: &Json) -> bool {
+        let (hasher, seen) = &mut self.fingerprints;
+        !seen.insert(hasher.hash_one((position.folders.front().map(|folder| &folder.0), &value.0)))
+    }
+}
+
+/// The number of the page after the one that came with no number asked for. If nothing tells, it is tried with 1.
+fn second_page(param: &str, signs: &Signs) -> u64 {
+    let linked = signs.next_link().and_then(|link| query_of(link).get(param).spread().pop()?.as_count());
+    let counted = signs.page_number().filter(|number| *number <= 1).map(|number| number + 1);
+    linked.or(counted).unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests;
