@@ -10,6 +10,7 @@ pub mod error;
 pub mod expr;
 pub mod fields;
 pub mod files;
+pub mod harm;
 pub mod heavy;
 pub mod help;
 pub mod json;

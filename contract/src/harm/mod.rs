@@ -1,0 +1,120 @@
+//! The starting rule: an operation's effect and risk, by what it loses, exposes, grants, pays or runs.
+//!
+//! It reads an operation as a person would. `words` splits its path, command and summary, and looks each word up in
+//! the `tables`. `wording` picks out the verbs and what they act on. `reads` and `writes` judge those, with
+//! the exceptions in `secrets` and `harmless`. `triggers` finds the arguments that make an ordinary write harmful.
+
+mod harmless;
+mod reads;
+mod secrets;
+mod tables;
+mod triggers;
+mod wording;
+mod words;
+mod writes;
+
+use std::fmt;
+
+use serde_json::Value;
+
+use self::wording::Wording;
+use self::words::Word;
+use crate::args::Arg;
+use crate::risk::{Effect, Risk};
+
+/// One request, as a manifest describes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Operation<'a> {
+    pub method: &'a str,
+    /// As `/repos/{owner}/{repo}/hooks`. It may hold a fixed query, or be followed by a space and an operation's name.
+    pub path: &'a str,
+    /// As `repo create-hook`.
+    pub command: &'a str,
+    /// It may be empty.
+    pub summary: &'a str,
+    /// The arguments that this request sends.
+    pub args: &'a [Arg],
+}
+
+/// Why a person should confirm a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    Lost,
+    Exposed,
+    Granted,
+    Paid,
+    Run,
+}
+
+impl fmt::Display for Harm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Harm::Lost => "it destroys or stops something",
+            Harm::Exposed => "it exposes data or a secret",
+            Harm::Granted => "it grants or changes access",
+            Harm::Paid => "it moves or spends money",
+            Harm::Run => "it runs or ships code",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grade {
+    pub effect: Effect,
+    pub risk: Risk,
+    /// For a person: `it grants or changes access ("collaborators")`.
+    pub reason: String,
+    /// Empty if the risk is high already.
+    pub high_when: Vec<Trigger>,
+    /// False for a guess that a person should look at, such as a DELETE taken for harmless.
+    pub is_sure: bool,
+}
+
+/// An argument that makes a call high risk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trigger {
+    /// As `Arg::name`.
+    pub arg: String,
+    /// The call is high risk if the argument, or any item of it, equals one of these. With none, whenever it is given.
+    pub values: Vec<Value>,
+}
+
+/// The effect and risk that a request has unless its manifest says otherwise.
+pub fn grade(operation: &Operation) -> Grade {
+    let wording = Wording::of(operation);
+    match Effect::of_method(operation.method) {
+        Effect::Read => reads::grade(operation, &wording),
+        Effect::Write => writes::grade(operation, &wording),
+    }
+}
+
+/// For a request that the manifest says is a write, whatever its method.
+pub fn grade_as_write(operation: &Operation) -> Grade {
+    writes::grade(operation, &Wording::of(operation))
+}
+
+impl Grade {
+    fn read() -> Self {
+        Grade { effect: Effect::Read, risk: Risk::Low, ..Grade::medium("it only reads") }
+    }
+
+    fn medium(reason: impl Into<String>) -> Self {
+        Grade { effect: Effect::Write, risk: Risk::Medium, reason: reason.into(), high_when: Vec::new(), is_sure: true }
+    }
+
+    /// `evidence` is the word that shows the harm.
+    fn high(harm: Harm, evidence: &str) -> Self {
+        Grade { risk: Risk::High, ..Grade::medium(format!("{harm} (\"{evidence}\")")) }
+    }
+
+    fn medium_for(reason: &str, evidence: Word) -> Self {
+        Grade::medium(format!("{reason} (\"{}\")", evidence.written))
+    }
+
+    fn guessed(self) -> Self {
+        Grade { is_sure: false, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests;

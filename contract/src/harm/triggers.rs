@@ -1,0 +1,114 @@
+//! The arguments that make an ordinary write harmful, such as `private: false` or `role`.
+
+use serde_json::{Value, json};
+
+use super::tables::Meaning;
+use super::words::{self, Word};
+use super::{Grade, Harm, Operation, Trigger};
+use crate::args::Arg;
+
+/// Gives a medium write its triggers. If every call must give one of them, the write is simply high.
+pub fn add(mut grade: Grade, operation: &Operation) -> Grade {
+    for arg in operation.args {
+        let name = words::split(&arg.name);
+        let Some((harm, values)) = harmful_values(arg, &name) else { continue };
+        // The `{owner}` of a path says which thing is changed, not what it becomes.
+        if is_in_path(arg, operation.path) && values.is_empty() {
+            continue;
+        }
+        // A list that must be given may still be empty.
+        let is_always_given = arg.is_needed() && arg.kind() != Some("array");
+        if values.is_empty() && is_always_given {
+            return Grade::high(harm, &arg.name);
+        }
+        grade.high_when.push(Trigger { arg: arg.name.clone(), values });
+    }
+    grade
+}
+
+/// No values means any value.
+fn harmful_values(arg: &Arg, name: &[Word]) -> Option<(Harm, Vec<Value>)> {
+    if is_switch(arg, name) {
+        return harmful_position(name).map(|(harm, is_on)| (harm, switch_values(arg, is_on)));
+    }
+    let head = name.last()?;
+    if let Some(harm) = head.harm_in(Meaning::HarmfulArgument) {
+        return Some((harm, Vec::new()));
+    }
+    if head.is(Meaning::ChoosesAudience) && choices(arg).is_empty() {
+        let spellings = vec![json!("public"), json!("Public"), json!("PUBLIC")];
+        // Nothing says which number means "public".
+        return Some((Harm::Exposed, if arg.kind() == Some("integer") { Vec::new() } else { spellings }));
+    }
+    if head.is(Meaning::ChoosesAudience) || head.is(Meaning::ChoosesAction) || head.is(Meaning::ChoosesState) {
+        let harm = choices(arg).iter().find_map(|choice| harm_of_choice(choice, head))?;
+        let harmful = choices(arg).iter().filter(|choice| harm_of_choice(choice, head).is_some());
+        return Some((harm, harmful.cloned().collect()));
+    }
+    None
+}
+
+/// Some APIs take their yes or no as text or as a number.
+fn is_switch(arg: &Arg, name: &[Word]) -> bool {
+    if arg.kind() == Some("boolean") {
+        return true;
+    }
+    let [only] = name else { return false };
+    let is_named_as_one = only.is(Meaning::Safeguard) || only.harm_in(Meaning::HarmfulSwitch).is_some();
+    // An `owner` that is text names someone.
+    is_named_as_one && only.harm_in(Meaning::HarmfulArgument).is_none()
+}
+
+/// A switch's harm, and whether it does that harm when on.
+fn harmful_position(name: &[Word]) -> Option<(Harm, bool)> {
+    let is_negated = words::has(name, Meaning::Negates);
+    // A long name is about its last word: `members_can_create_public_pages` makes nothing public.
+    let is_short = name.len() <= 2;
+    let telling = if is_short { name } else { &name[name.len() - 1..] };
+    if words::has(telling, Meaning::Safeguard) {
+        return Some((Harm::Exposed, is_negated));
+    }
+    if is_negated {
+        return None;
+    }
+    if is_short && name.first()?.is_destructive() {
+        return Some((Harm::Lost, true));
+    }
+    let (harm, _) = words::find_harm(telling.iter().copied(), Meaning::HarmfulSwitch)?;
+    Some((harm, true))
+}
+
+fn switch_values(arg: &Arg, is_on: bool) -> Vec<Value> {
+    match (arg.kind(), is_on) {
+        (Some("boolean"), _) => vec![json!(is_on)],
+        (_, true) => vec![json!(true), json!("true"), json!(1), json!("1"), json!("yes")],
+        (_, false) => vec![json!(false), json!("false"), json!(0), json!("0"), json!("no")],
+    }
+}
+
+fn choices(arg: &Arg) -> &[Value] {
+    let of_items = || arg.schema.get("items")?.get("enum");
+    arg.schema.get("enum").or_else(of_items).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn harm_of_choice(choice: &Value, name: &Word) -> Option<Harm> {
+    let first = *words::split(choice.as_str()?).first()?;
+    if let Some(harm) = first.harm_in(Meaning::HarmfulValue) {
+        return Some(harm);
+    }
+    // `action: release` does something, where `type: release` only sorts.
+    if first.is(Meaning::AlsoNoun) && !name.is(Meaning::ChoosesAction) {
+        return None;
+    }
+    if first.is_destructive() { Some(Harm::Lost) } else { first.harm_in(Meaning::Harms) }
+}
+
+fn is_in_path(arg: &Arg, path: &str) -> bool {
+    let mut parameters = path.split('{').skip(1).filter_map(|rest| rest.split('}').next());
+    parameters.any(|parameter| letters(parameter).eq(letters(&arg.name)))
+}
+
+/// `ownerId` and `owner_id` are one name.
+fn letters(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
+}
