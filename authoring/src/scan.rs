@@ -1,7 +1,7 @@
 //! The registration table: each API of a plugin, with its effect, its risk and the rule that gave it.
 
 use enact_contract::manifest::{Command, Manifest, Step};
-use enact_contract::risk::{Effect, Risk, dangerous_word};
+use enact_contract::risk::{Effect, Risk, RiskRule};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -38,38 +38,31 @@ pub fn registrations(manifest: &Manifest) -> Vec<Registration> {
 }
 
 fn rule_of(command: &Command, step: &Step) -> String {
-    let (effect, risk) = step.starting;
-    if step.effect < effect || step.risk.floor() < risk {
-        return format!(
-            "declared below the starting rule ({}, {risk}), so a person must confirm it",
-            effect.max(step.effect)
-        );
+    let starting = command.starting(step);
+    if command.below_starting_rule(step).is_some() {
+        let (effect, risk) = (starting.effect, starting.risk);
+        return format!("declared below the starting rule ({effect}, {risk}), so a person must confirm it");
     }
-    match (risk, dangerous_word(&[&step.api.identity(), &command.name])) {
-        _ if step.risk.ceiling() > risk => "declared".to_owned(),
-        (Risk::Low, _) => "a read".to_owned(),
-        (Risk::Medium, _) => "a write".to_owned(),
-        (Risk::High, Some(word)) if step.api.method != "DELETE" => format!("a write with the word \"{word}\""),
-        (Risk::High, _) => "a DELETE".to_owned(),
-    }
+    if step.risk.ceiling() > starting.risk.ceiling() { "declared".to_owned() } else { starting.reason }
 }
 
 /// Why an API's grade looks wrong, given the `risk` that is in force.
-pub fn doubt(command: &Command, step: &Step, risk: Risk) -> Option<&'static str> {
+pub fn doubt(command: &Command, step: &Step, risk: &RiskRule) -> Option<&'static str> {
     let api = step.api.identity();
     let last = api.rsplit('/').next().unwrap_or_default().to_lowercase();
-    match risk {
-        Risk::Low if dangerous_word(&[&last]).is_some_and(|word| last == word) => {
-            Some("Its name says that it changes something.")
-        }
-        Risk::Medium
-            if step.api.method == "POST"
-                && ["search", "query", "list"]
-                    .iter()
-                    .any(|word| last.starts_with(word) || command.name.ends_with(word)) =>
-        {
-            Some("It is named as a query, and may only read.")
-        }
-        _ => (risk < step.starting.1).then_some("It is graded below what its method and name suggest."),
+    let is_query =
+        ["search", "query", "list"].iter().any(|word| last.starts_with(word) || command.name.ends_with(word));
+    if risk.ceiling() == Risk::Medium && step.api.method == "POST" && is_query {
+        return Some("It is named as a query, and may only read.");
     }
+    let starting = command.starting(step);
+    starting
+        .is_above(risk)
+        .then(|| format!("The starting rule grades it {}, since {}.", starting.risk, starting.reason))
+}
+
+/// What the starting rule says of an API that stands below it, other than as a POST that is marked as a read.
+pub fn below_rule(command: &Command, step: &Step, risk: &RiskRule) -> Option<String> {
+    let (starting, is_marked_as_read) = (command.starting(step), step.effect < Effect::of_method(&step.api.method));
+    (!is_marked_as_read && starting.is_above(risk)).then(|| format!("{}, since {}", starting.risk, starting.reason))
 }

@@ -52,6 +52,7 @@ steps:
     request: PUT /applications/{package}/edits/{edit}/tracks/{track}
     with: *in_edit
     body: '{ track: .args.track, releases: [.steps.track.release] }'
+    risk: medium
     prepares: true
   # Left to itself, a commit cancels whatever Google is reviewing.
   commit:

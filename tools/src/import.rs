@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use enact_authoring::import::{Description, Imported, Options, Report, Selection, import};
+use enact_authoring::import::{Description, Imported, Options, Report, Selection, Unsure, import};
 use enact_contract::builtins::Builtin;
 use enact_contract::builtins::declare::{repeated, required, subject, switch, text};
 use enact_contract::call::Call;
@@ -111,6 +111,9 @@ fn in_words(dir: &str, report: &Report, style: &Style) -> String {
         if lines.is_empty() { lines } else { format!("\n{}\n{lines}", style.paint(Emphasis::Strong, title)) }
     };
     let risks: Vec<String> = report.risks.iter().map(|(risk, number)| format!("{number} {risk}")).collect();
+    let unsure = |unsure: &Unsure| format!("{:8}{}  {}", unsure.risk.to_string(), unsure.command, unsure.why);
+    let add =
+        |flags: &String| format!("enact system add {} --url https://HOST{} {flags}", report.system, report.base_path);
     let changes = report.changes.as_ref().map(|changes| {
         match changes
             .iter()
@@ -128,17 +131,24 @@ fn in_words(dir: &str, report: &Report, style: &Style) -> String {
             risks.join(", "),
             report.paged
         ),
+        section(
+            "Risks that are guesses. Set `risk` where you know better",
+            &Vec::from_iter(report.unsure.iter().map(unsure)),
+        ),
         section("What the API changed", &changes.unwrap_or_default()),
         section(
             "POSTs named as queries. They are writes until you add `effect: read`, or import with --accept-reads",
             &report.proposed_reads,
         ),
-        section("GETs that are named as actions or send a file, taken for writes", &report.gets_that_write),
+        section(
+            "GETs that are named as actions, give a secret or send a file, taken for writes",
+            &report.gets_that_write,
+        ),
         section("Not supported", &report.unsupported),
         section("Notes", &report.notes),
         section(
             "If the system is not added yet",
-            &[format!("enact system add {} --url https://HOST{} {}", report.system, report.base_path, report.auth)],
+            &Vec::from_iter([&report.auth].into_iter().chain(&report.further_auth).map(add)),
         ),
     ]
     .concat()

@@ -10,16 +10,20 @@ use super::Description;
 use super::description::plain;
 use super::operation::Operation;
 use super::schema::Flat;
+use super::security::{Security, sounds_secret};
 
 const MOST_CHOICES: usize = 60;
+/// A flag's word is read as the first of an argument's types that it can be. One that starts with `boolean` is a switch.
+const KINDS: [&str; 6] = ["array", "object", "integer", "number", "string", "boolean"];
 const SECRET_WORDS: [&str; 6] = ["password", "passwd", "passphrase", "secret", "private-key", "credential"];
 
 pub struct Arguments<'a> {
     pub(super) description: &'a Description,
     /// Where an argument goes unless it says otherwise.
     pub usual_place: &'static str,
-    /// The largest value that each number may have, by the system's name for it.
-    maxima: std::cell::RefCell<std::collections::HashMap<String, u64>>,
+    security: &'a Security,
+    /// The schemas of each argument, by the system's name for it.
+    schemas: std::cell::RefCell<std::collections::HashMap<String, Vec<&'a Value>>>,
     pub args: Map<String, Value>,
     flags: std::collections::HashSet<String>,
     /// The command's keys that say how the request is built.
@@ -28,13 +32,14 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn of(description: &'a Description, operation: &Operation<'a>) -> Self {
+    pub fn of(description: &'a Description, security: &'a Security, operation: &Operation<'a>) -> Self {
         let api = Api::parse(&format!("{} {}", operation.method, operation.path), None).ok();
         let usual_place = if api.as_ref().is_none_or(Api::takes_query) { "query" } else { "body" };
         let mut arguments = Arguments {
             description,
             usual_place,
-            maxima: Default::default(),
+            security,
+            schemas: Default::default(),
             args: Map::new(),
             flags: Default::default(),
             request: Map::new(),
@@ -50,22 +55,16 @@ impl<'a> Arguments<'a> {
         let is_fixed = |parameter: &&Value| {
             api.iter().flat_map(|api| &api.fixed_query).any(|(name, _)| parameter["name"] == *name)
         };
-        let free_queries: Vec<String> = placed("query")
-            .filter(|parameter| !is_fixed(parameter))
-            .filter_map(|parameter| arguments.add_query(parameter))
-            .collect();
+        placed("query").filter(|parameter| !is_fixed(parameter)).for_each(|parameter| arguments.add_query(parameter));
         arguments.add_body(operation);
         placed("header").for_each(|parameter| arguments.add_header(parameter));
-        arguments.unsupported.extend(placed("cookie").map(|cookie| format!("the cookie {}", cookie["name"])));
+        placed("cookie").for_each(|parameter| arguments.add_cookie(parameter));
         let places = ["path", "query", "header", "cookie", "body", "formData"];
         let misplaced = operation.parameters.iter().filter(|given| given.get("name").is_some());
         let misplaced = misplaced.filter(|given| !places.iter().any(|place| given["in"] == *place));
         arguments
             .unsupported
             .extend(misplaced.map(|given| format!("the parameter {}, whose `in` is {}", given["name"], given["in"])));
-        if !free_queries.is_empty() {
-            arguments.request.insert("query".into(), free_queries.join(" + ").into());
-        }
         // An expression for a place turns off the arguments that go there by default.
         if arguments.request.contains_key(usual_place) {
             let unplaced =
@@ -94,8 +93,9 @@ impl<'a> Arguments<'a> {
             .collect()
     }
 
-    pub fn largest(&self, wire: &str) -> Option<u64> {
-        self.maxima.borrow().get(wire).copied().filter(|largest| *largest > 0)
+    /// A number's `maximum`, `minimum` or `default`.
+    pub fn bound(&self, wire: &str, keyword: &str) -> Option<u64> {
+        Json::of(self.description.flatten(self.schemas.borrow().get(wire)?).fact(keyword)?).as_count()
     }
 
     fn schemas_of(parameter: &'a Value) -> Vec<&'a Value> {
@@ -136,17 +136,15 @@ impl<'a> Arguments<'a> {
     ) -> Value {
         let flat = self.description.flatten(schemas);
         let mut arg = self.type_of(&flat);
-        self.maxima
-            .borrow_mut()
-            .extend(flat.fact("maximum").and_then(Value::as_u64).map(|largest| (name.to_owned(), largest)));
-        if flat.kind == Some("array") {
+        self.schemas.borrow_mut().insert(name.to_owned(), schemas.to_vec());
+        if flat.may_be("array") {
             let item = self.description.flatten(&flat.items);
-            if item.kind.is_some_and(|kind| kind != "string") || item.choices.is_some() {
+            if item.kind.is_some_and(|kind| kind != "string") || item.choices.is_some() || !item.mixed.is_empty() {
                 arg["items"] = self.type_of(&item);
             }
         }
-        if let Some(kind) = arg.get("type").filter(|_| flat.is_nullable && place == "body").cloned() {
-            arg["type"] = json!([kind, "null"]);
+        if flat.is_nullable && place == "body" {
+            allow_null(&mut arg);
         }
         let written =
             [Some(about), flat.fact("description"), flat.fact("title")].into_iter().flatten().find_map(Value::as_str);
@@ -171,25 +169,26 @@ impl<'a> Arguments<'a> {
             arg["description"] = words.into();
         }
         let is_nested = |flat: &Flat| !flat.properties.is_empty();
-        if is_nested(&flat) || (flat.kind == Some("array") && is_nested(&self.description.flatten(&flat.items))) {
+        if is_nested(&flat) || (flat.may_be("array") && is_nested(&self.description.flatten(&flat.items))) {
             arg["shape"] = self.description.shape(schemas).into();
         }
         if is_required {
             arg["required"] = true.into();
         }
-        let sounds_secret = SECRET_WORDS.iter().any(|word| kebab(name).ends_with(word))
-            || flat.fact("format").is_some_and(|format| format == "password");
-        if sounds_secret && flat.kind == Some("string") && place != "path" {
+        // In a body, a `token` or a `key` is more often a thing's name than a way in.
+        let is_secret = SECRET_WORDS.iter().any(|word| kebab(name).ends_with(word))
+            || flat.fact("format").is_some_and(|format| format == "password")
+            || (matches!(place, "query" | "header" | "cookie") && sounds_secret(name));
+        if is_secret && flat.kind == Some("string") && place != "path" {
             arg["secret"] = true.into();
         }
         arg
     }
 
     fn type_of(&self, flat: &Flat) -> Value {
-        let Some(kind) =
-            flat.kind.filter(|kind| ["string", "integer", "number", "boolean", "array", "object"].contains(kind))
-        else {
-            return json!({});
+        let Some(kind) = flat.kind.filter(|kind| KINDS.contains(kind)) else {
+            let kinds = Vec::from_iter(KINDS.iter().filter(|kind| flat.may_be(kind)));
+            return if kinds.is_empty() { json!({}) } else { json!({"type": kinds}) };
         };
         let choices: indexmap::IndexSet<&Value> =
             flat.choices.iter().flatten().copied().filter(|choice| !choice.is_null()).collect();
@@ -212,18 +211,12 @@ impl<'a> Arguments<'a> {
             place == "path" || parameter["required"] == true,
             place,
         );
-        let is_swagger = parameter.get("schema").is_none();
-        let separator = match parameter.get("collectionFormat").or(parameter.get("style")).and_then(Value::as_str) {
-            _ if parameter["explode"] == true => None,
-            Some("multi") => None,
-            Some("ssv" | "spaceDelimited") => Some(" "),
-            Some("tsv") => Some("\t"),
-            Some("pipes" | "pipeDelimited") => Some("|"),
-            _ => (is_swagger || parameter["explode"] == false).then_some(","),
-        };
-        if let Some(separator) = separator.filter(|_| arg["type"] == "array" && matches!(place, "query" | "form")) {
-            arg["join"] = separator.into();
+        if self.security.makes_optional(parameter) {
+            arg.as_object_mut().into_iter().for_each(|arg| drop(arg.shift_remove("required")));
+            (arg["type"], arg["secret"]) = (json!("string"), json!(true));
+            arg["description"] = "A credential. Leave it out: the system's own is sent".into();
         }
+        super::styles::spell(&mut arg, parameter, place);
         arg
     }
 
@@ -234,10 +227,8 @@ impl<'a> Arguments<'a> {
         let mut arg = self.of_parameter(parameter, "path");
         // In a path it is text whatever it is called, and a list's commas are typed as they are sent.
         if !matches!(arg["type"].as_str(), Some("integer" | "string")) {
-            arg.as_object_mut()
-                .into_iter()
-                .for_each(|arg| arg.retain(|key, _| !matches!(key.as_str(), "items" | "shape")));
-            arg["type"] = "string".into();
+            let others = Json::of(&arg["type"]).texts().into_iter().filter(|kind| kind != "string");
+            arg["type"] = Vec::from_iter(["string".to_owned()].into_iter().chain(others)).into();
         }
         arg["positional"] = true.into();
         let (word, about) = (kebab(name), parameter["description"].as_str().unwrap_or_default().to_lowercase());
@@ -256,41 +247,43 @@ impl<'a> Arguments<'a> {
                     .any(|hint| word.split('-').any(|part| part == *hint)))
             .then_some("encode"),
         };
-        if let Some(slash) = slash.filter(|_| arg["type"] == "string") {
+        if let Some(slash) = slash.filter(|_| arg["type"] != "integer") {
             arg["slash"] = slash.into();
         }
         self.add(name, "path", arg);
     }
 
-    /// For an object whose members are not known, returns the expression that spreads it over the query.
-    fn add_query(&mut self, parameter: &'a Value) -> Option<String> {
-        let name = parameter["name"].as_str()?;
+    /// An object whose members are all known gets a flag for each.
+    fn add_query(&mut self, parameter: &'a Value) {
+        let name = parameter["name"].as_str().unwrap_or_default();
         let flat = self.description.flatten(&Self::schemas_of(parameter));
-        let is_deep = parameter["style"] == "deepObject";
+        let whole = self.of_parameter(parameter, "query");
+        let is_deep = whole["style"] == "deep";
         if flat.kind != Some("object")
-            || parameter.get("content").is_some()
-            || (parameter["explode"] == false && !is_deep)
+            || flat.properties.is_empty()
+            || flat.is_open
+            || !(is_deep || whole["style"] == "spread")
         {
-            self.add(name, "query", self.of_parameter(parameter, "query"));
-            return None;
+            self.add(name, "query", whole);
+            return;
         }
         for (member, schemas) in &flat.properties {
-            let arg = self.typed(
-                member,
-                schemas,
-                &Value::Null,
-                parameter["required"] == true && flat.required.contains(member),
-                "query",
-            );
-            self.add(&if is_deep { format!("{name}[{member}]") } else { (*member).to_owned() }, "query", arg);
+            let wire = if is_deep { format!("{name}[{member}]") } else { (*member).to_owned() };
+            let is_required = parameter["required"] == true && flat.required.contains(member);
+            let mut arg = self.typed(&wire, schemas, &Value::Null, is_required, "query");
+            if is_deep && super::styles::may_nest(&arg) {
+                arg["style"] = "deep".into();
+            }
+            self.add(&wire, "query", arg);
         }
-        let own = flat.properties.is_empty().then(|| self.add(name, "none", self.of_parameter(parameter, "none")))?;
-        let spread = if is_deep {
-            format!(" | with_entries(.key |= {} + . + \"]\")", json!(format!("{name}[")))
-        } else {
-            String::new()
-        };
-        Some(format!("({} // {{}}{spread})", reference(&own)))
+    }
+
+    fn add_cookie(&mut self, parameter: &'a Value) {
+        let name = parameter["name"].as_str().unwrap_or_default();
+        if !is_header_name(name) {
+            return self.unsupported.push(format!("the cookie {name}"));
+        }
+        self.add(name, "cookie", self.of_parameter(parameter, "cookie"));
     }
 
     fn add_header(&mut self, parameter: &'a Value) {
@@ -298,7 +291,7 @@ impl<'a> Arguments<'a> {
         let is_plumbing = ["accept", "content-type", "content-length", "user-agent", "accept-encoding", "host"]
             .contains(&name.to_lowercase().as_str());
         let is_optional_id = name.eq_ignore_ascii_case("x-request-id") && parameter["required"] != true;
-        if is_plumbing || is_optional_id || self.description.is_credential(name) {
+        if is_plumbing || is_optional_id || self.security.fills(parameter) {
             return;
         }
         if is_reserved_header(name) || !is_header_name(name) {
@@ -313,5 +306,13 @@ pub(super) fn reference(arg: &str) -> String {
         format!(".args.{arg}")
     } else {
         format!(".args[{}]", json!(arg))
+    }
+}
+
+pub(super) fn allow_null(arg: &mut Value) {
+    let mut kinds = Json::of(&arg["type"]).texts();
+    if !kinds.is_empty() && !kinds.iter().any(|kind| kind == "null") {
+        kinds.push("null".into());
+        arg["type"] = kinds.into();
     }
 }

@@ -1,6 +1,6 @@
 //! An API description, read into one document with the files that it refers to.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
 use enact_contract::request::decode;
@@ -15,6 +15,7 @@ const MOST_FILES: usize = 20_000;
 pub struct Description {
     pub(super) root: Value,
     unresolved: RefCell<BTreeSet<String>>,
+    heirs: OnceCell<HashMap<usize, Vec<String>>>,
     pub(super) shapes: RefCell<HashMap<usize, String>>,
 }
 
@@ -96,7 +97,7 @@ impl Description {
             others.push(other);
         }
         root[FILES] = others.into();
-        Ok(Description { root, unresolved: RefCell::default(), shapes: RefCell::default() })
+        Ok(Description { root, unresolved: RefCell::default(), heirs: OnceCell::new(), shapes: RefCell::default() })
     }
 
     /// What a value refers to, or the value itself. Null for a reference that leads nowhere.
@@ -144,39 +145,20 @@ impl Description {
         path.trim_end_matches('/').to_owned()
     }
 
-    fn security(&self) -> impl Iterator<Item = &Value> {
-        let schemes = self.root.get("securityDefinitions").unwrap_or(&self.root["components"]["securitySchemes"]);
-        schemes.as_object().into_iter().flatten().map(|(_, scheme)| self.resolve(scheme))
-    }
-
-    /// Whether a header only repeats a credential, which is the system's and never an argument.
-    pub(super) fn is_credential(&self, name: &str) -> bool {
-        let is_key = |scheme: &Value| {
-            scheme["in"] == "header" && scheme["name"].as_str().is_some_and(|key| key.eq_ignore_ascii_case(name))
-        };
-        name.eq_ignore_ascii_case("authorization") || self.security().any(is_key)
-    }
-
-    pub(super) fn auth_flags(&self) -> String {
-        let flags = |scheme: &Value| {
-            let name = scheme["name"].as_str().unwrap_or_default();
-            match (scheme["type"].as_str()?, scheme["in"].as_str()) {
-                ("basic", _) => Some((2, "--auth basic --auth-name USER".to_owned())),
-                ("http", _) if scheme["scheme"] == "basic" => Some((2, "--auth basic --auth-name USER".to_owned())),
-                ("apiKey", Some(place @ ("header" | "query"))) if !name.eq_ignore_ascii_case("authorization") => {
-                    Some((
-                        if place == "header" { 1 } else { 3 },
-                        format!(
-                            "--auth {place} --auth-name {}",
-                            name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "")
-                        ),
-                    ))
+    /// The schemas that extend this one by `allOf`.
+    pub(super) fn heirs_of<'a>(&'a self, parent: &Value) -> Vec<&'a Value> {
+        let schemas = self.root.get("definitions").unwrap_or(&self.root["components"]["schemas"]);
+        let identity = |schema: &Value| std::ptr::from_ref(self.resolve(schema)) as usize;
+        let heirs = self.heirs.get_or_init(|| {
+            let mut heirs: HashMap<usize, Vec<String>> = HashMap::new();
+            for (name, schema) in schemas.as_object().into_iter().flatten() {
+                for part in schema["allOf"].as_array().into_iter().flatten() {
+                    heirs.entry(identity(part)).or_default().push(name.clone());
                 }
-                (_, Some("cookie")) => None,
-                _ => Some((0, "--auth bearer".to_owned())),
             }
-        };
-        self.security().filter_map(flags).min().map_or("--auth none".to_owned(), |(_, flags)| flags + " --secret-stdin")
+            heirs
+        });
+        heirs.get(&identity(parent)).into_iter().flatten().map(|name| &schemas[name]).collect()
     }
 }
 

@@ -4,13 +4,18 @@ mod arguments;
 mod body;
 mod description;
 pub(crate) mod emit;
+mod folder;
+mod following;
+mod lists;
 mod merge;
 mod naming;
 mod operation;
 mod picking;
 mod replies;
 mod schema;
+mod security;
 mod skill;
+mod styles;
 mod yapi;
 
 use std::collections::{BTreeMap, HashSet};
@@ -27,7 +32,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::description::Description;
 pub use self::merge::Difference;
-use self::operation::Operation;
+use self::operation::{Operation, Whole};
 pub use self::picking::{Pick, picked};
 
 /// What the last import generated, kept beside the plugin. It is hidden, so it is no part of the package.
@@ -65,6 +70,8 @@ struct Snapshot {
 
 #[derive(Default, Serialize)]
 pub struct Report {
+    /// The risks that the starting rule is least sure of, the likeliest to be too low first.
+    pub unsure: Vec<Unsure>,
     pub commands: usize,
     /// How many commands there are of each risk.
     pub risks: BTreeMap<Risk, usize>,
@@ -74,15 +81,26 @@ pub struct Report {
     pub base_path: String,
     /// The flags of `enact system add` that suit the description.
     pub auth: String,
+    /// The same for each credential that goes with the first.
+    pub further_auth: Vec<String>,
     /// POSTs that are named as queries. They stay writes until someone accepts them.
     pub proposed_reads: Vec<String>,
-    /// GETs that are named as actions, or that send a file.
+    /// GETs that are named as actions, that give a secret, or that send a file.
     pub gets_that_write: Vec<String>,
     pub unsupported: Vec<String>,
     pub notes: Vec<String>,
     /// What the API changed since the last import.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<Difference>>,
+}
+
+#[derive(Serialize)]
+pub struct Unsure {
+    pub command: String,
+    pub risk: Risk,
+    pub why: String,
+    #[serde(skip)]
+    is_a_removal: bool,
 }
 
 pub struct Imported {
@@ -117,10 +135,13 @@ pub fn import(
         .clone()
         .or_else(|| base.head["system"].as_str().map(str::to_owned))
         .unwrap_or_else(|| options.name.clone());
-    let mut report =
-        Report { base_path: description.base_path(), auth: description.auth_flags(), system, ..Report::default() };
+    let mut report = Report { base_path: description.base_path(), system: system.clone(), ..Report::default() };
 
     let all = operation::all(description, &mut report.unsupported);
+    let whole = Whole::of(description, &all, &system);
+    let mut flags = whole.security.flags().into_iter();
+    report.auth = flags.next().unwrap_or_else(|| "--auth none".to_owned());
+    report.further_auth = flags.map(|flags| format!("--also {flags}")).collect();
     let names = naming::assign(&all, &base.commands);
     let is_chosen = |operation: &Operation| {
         base.commands.contains_key(&operation.key) || operation.is_selected(&selection, &report.base_path)
@@ -132,6 +153,8 @@ pub fn import(
     }
     let mut head =
         json!({"name": options.name, "version": "1.0.0", "summary": description.summary(), "system": report.system});
+    head["on_202"] = "accepted".into();
+    head["values"] = json!({"repo_path": folder::REPO_PATH});
     if let Some((rules, note)) = replies::error_rules(description, &all) {
         head["errors"] = rules;
         report.notes.push(note);
@@ -151,13 +174,19 @@ pub fn import(
             _ if is_query && (was_accepted || options.selection.accepts_reads) => Effect::Read,
             method => Effect::of_method(method),
         };
-        let (source, effect) = operation.command(description, effect, &mut report.unsupported);
+        let (mut source, mut effect) = operation.command(&whole, effect, &mut report.unsupported);
+        let mut checked = Command::checked(&shared, &name, &source);
+        let is_harmful = |command: &Command| command.starting(&command.steps[0]).effect == Effect::Write;
+        if operation.method == "GET" && effect == Effect::Read && checked.as_ref().is_ok_and(is_harmful) {
+            (source, effect) = operation.command(&whole, Effect::Write, &mut Vec::new());
+            checked = Command::checked(&shared, &name, &source);
+        }
         arguments += source["args"].as_object().map_or(0, |args| args.len());
         if arguments > MAX_ARGUMENTS {
             return Err(Error::invalid(format!("the operations have more than {MAX_ARGUMENTS} arguments in all"))
                 .hint("import a part of them, with --tag or --path"));
         }
-        match Command::checked(&shared, &name, &source) {
+        match checked {
             Ok(_) => {
                 report.proposed_reads.extend((is_query && effect == Effect::Write).then(|| name.clone()));
                 report
@@ -171,6 +200,9 @@ pub fn import(
     if fresh.commands.is_empty() {
         let causes = enact_contract::text::shorten(&report.unsupported.join("; "), 600);
         return Err(Error::invalid(format!("none of its operations can be imported: {causes}")));
+    }
+    if !fresh.commands.values().any(|(_, source)| source["args"].to_string().contains("$repo_path")) {
+        fresh.head.as_object_mut().into_iter().for_each(|head| drop(head.shift_remove("values")));
     }
     report.unsupported.extend(description.unresolved());
     finish(&base, fresh, manifest, report, existing)
@@ -211,12 +243,16 @@ fn finish(
             Command::load(&head, name, source).map_err(|error| error.to_string())
         };
         match read {
-            Ok(command) => usages.push(command.usage),
+            Ok(command) => {
+                report.unsure.extend(Unsure::of(&command));
+                usages.push(command.usage);
+            }
             Err(cause) => {
                 report.notes.push(format!("`{name}` needs your attention before the plugin installs: {cause}"))
             }
         }
     }
+    report.unsure.sort_by_key(|unsure| (unsure.risk, !unsure.is_a_removal));
     let still_writes: HashSet<&str> = usages
         .iter()
         .filter(|usage| usage.effect == Effect::Write)
@@ -229,7 +265,7 @@ fn finish(
     usages.iter().for_each(|usage| *report.risks.entry(usage.risk).or_default() += 1);
 
     let takes_size = |usage: &&Arc<Usage>| {
-        !usage.paged && usage.effect == Effect::Read && usage.args.iter().any(|arg| replies::is_page_size(&arg.name))
+        !usage.paged && usage.effect == Effect::Read && usage.args.iter().any(|arg| lists::is_page_size(&arg.name))
     };
     if let unpaged @ 1.. = usages.iter().filter(takes_size).count() {
         report.notes.push(format!("the description does not say how the lists of {} go on, so their paging parameters stay flags; add `pages` where you know", count(unpaged, "command")));
@@ -255,6 +291,15 @@ fn finish(
     }
     files.push((SNAPSHOT_FILE.to_owned(), Some(serde_json::to_string(&fresh).map_err(Error::internal)?)));
     Ok(Imported { files, report })
+}
+
+impl Unsure {
+    fn of(command: &Command) -> Option<Self> {
+        let step = command.steps.iter().find(|step| step.takes_starting_risk)?;
+        let starting = Some(command.starting(step)).filter(|starting| !starting.is_sure)?;
+        let is_a_removal = step.api.method == "DELETE";
+        Some(Unsure { command: command.name.clone(), risk: starting.risk.floor(), why: starting.reason, is_a_removal })
+    }
 }
 
 fn nothing_chosen(all: &[Operation]) -> Error {

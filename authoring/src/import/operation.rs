@@ -6,6 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
 use super::description::plain;
+use super::folder::Folder;
+use super::following::{self, Monitor};
+use super::security::Security;
 use super::{Description, Selection, naming, replies};
 
 const METHODS: [&str; 7] = ["get", "head", "options", "post", "put", "patch", "delete"];
@@ -21,6 +24,25 @@ pub struct Operation<'a> {
     pub parameters: Vec<&'a Value>,
     /// Set on the twin of a GET, which saves the file that the reply links to.
     pub is_link_download: bool,
+}
+
+/// What is known of the API as a whole.
+pub struct Whole<'a> {
+    pub description: &'a Description,
+    pub security: Security,
+    folder: Folder<'a>,
+    monitors: Vec<Monitor<'a>>,
+}
+
+impl<'a> Whole<'a> {
+    pub fn of(description: &'a Description, operations: &'a [Operation<'a>], system: &'a str) -> Self {
+        Whole {
+            description,
+            security: Security::of(description, operations),
+            folder: Folder::of(system, operations),
+            monitors: Monitor::all(description, operations),
+        }
+    }
 }
 
 pub fn all<'a>(description: &'a Description, unsupported: &mut Vec<String>) -> Vec<Operation<'a>> {
@@ -132,14 +154,15 @@ impl Operation<'_> {
     }
 
     /// Also gives the effect, since whatever sends a file is a write.
-    pub fn command(&self, description: &Description, effect: Effect, unsupported: &mut Vec<String>) -> (Value, Effect) {
-        let summary = self.summary();
+    pub fn command(&self, api: &Whole, effect: Effect, unsupported: &mut Vec<String>) -> (Value, Effect) {
+        let (description, summary) = (api.description, self.summary());
         let mut command = Map::from_iter([("summary".to_owned(), json!(summary))]);
         let about = plain(self.text("description"), 300);
         if about.len() > summary.len() + 5 {
             command.insert("description".into(), about.into());
         }
-        let mut arguments = Arguments::of(description, self);
+        let mut arguments = Arguments::of(description, &api.security, self);
+        api.folder.fill(self, &mut arguments.args);
         let effect = if arguments.args.values().any(|arg| arg["type"] == "file") { Effect::Write } else { effect };
         let reply = replies::shape(description, self, effect, &mut arguments);
         unsupported.extend(arguments.unsupported.drain(..).map(|what| format!("{}: {what}", self.key)));
@@ -152,6 +175,10 @@ impl Operation<'_> {
         }
         command.extend(arguments.request);
         command.extend(reply);
+        let phases = following::phases(description, self, &api.monitors);
+        if effect == Effect::Write && !phases.is_empty() {
+            command.insert("follow".into(), phases.into());
+        }
         (command.into(), effect)
     }
 }

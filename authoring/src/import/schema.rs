@@ -13,6 +13,8 @@ const SHAPE_CHARACTERS: usize = 400;
 pub struct Flat<'a> {
     /// None where it may be of any type, or of several.
     pub kind: Option<&'a str>,
+    /// Where it may be of several stated types: those.
+    pub mixed: Vec<&'a str>,
     pub is_nullable: bool,
     /// For each member, the schemas of which any may apply.
     pub properties: IndexMap<&'a str, Vec<&'a Value>>,
@@ -35,30 +37,62 @@ impl<'a> Flat<'a> {
         self.kind == Some("file")
             || says("format", "binary")
             || says("contentEncoding", "binary")
-            || says("contentMediaType", "application/octet-stream")
+            || (self.fact("contentEncoding").is_none()
+                && self.fact("contentMediaType").and_then(Value::as_str).is_some_and(is_a_files_type))
+    }
+
+    pub fn may_be(&self, kind: &str) -> bool {
+        self.kind == Some(kind) || self.mixed.contains(&kind)
+    }
+
+    fn kinds(&self) -> Vec<&'a str> {
+        self.kind.map_or_else(|| self.mixed.clone(), |kind| vec![kind])
+    }
+
+    /// Some generators write the choice of null as a bare `nullable`.
+    fn is_only_null(&self) -> bool {
+        let allows_only_null =
+            self.choices.as_ref().is_some_and(|choices| choices.iter().all(|choice| choice.is_null()));
+        let is_bare = self.is_nullable && self.kinds().is_empty() && self.choices.is_none();
+        self.kind == Some("null") || allows_only_null || is_bare
     }
 
     fn and(&mut self, other: Flat<'a>) {
-        self.kind = self.kind.or(other.kind);
+        if self.kinds().is_empty() || (self.kind.is_none() && other.kind.is_some()) {
+            (self.kind, self.mixed) = (other.kind, other.mixed);
+        }
         self.is_nullable |= other.is_nullable;
         self.is_open |= other.is_open;
-        self.properties.extend(other.properties);
+        for (name, schemas) in other.properties {
+            // A later part may only add words or limits to a member.
+            if !self.properties.contains_key(name) || schemas.iter().any(|schema| states_a_type(schema)) {
+                self.properties.insert(name, schemas);
+            }
+        }
         self.required.extend(other.required);
         self.items.extend(other.items);
         self.choices = self.choices.take().or(other.choices);
         self.sources.extend(other.sources);
     }
 
+    fn set_kinds(&mut self, kinds: Vec<&'a str>) {
+        let mut kinds = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(kinds));
+        if kinds.contains(&"number") {
+            kinds.retain(|kind| *kind != "integer");
+        }
+        (self.kind, self.mixed) = if let [only] = kinds[..] { (Some(only), Vec::new()) } else { (None, kinds) };
+    }
+
     /// What holds whichever of the variants applies.
     fn any(variants: Vec<Flat<'a>>) -> Flat<'a> {
-        let (nulls, mut variants): (Vec<_>, Vec<_>) =
-            variants.into_iter().partition(|variant| variant.kind == Some("null"));
+        let has_several = variants.len() > 1;
+        let (nulls, mut variants): (Vec<_>, Vec<_>) = variants
+            .into_iter()
+            .partition(|variant| variant.kind == Some("null") || (has_several && variant.is_only_null()));
         let mut any = variants.drain(..variants.len().min(1)).next().unwrap_or_default();
         for other in variants {
-            any.kind = match (any.kind, other.kind) {
-                (Some("integer"), Some("number")) | (Some("number"), Some("integer")) => Some("number"),
-                (own, other) => own.filter(|_| own == other),
-            };
+            let (own, others) = (any.kinds(), other.kinds());
+            any.set_kinds(if own.is_empty() || others.is_empty() { Vec::new() } else { [own, others].concat() });
             any.is_nullable |= other.is_nullable;
             any.is_open |= other.is_open;
             other
@@ -72,6 +106,14 @@ impl<'a> Flat<'a> {
         }
         Flat { is_nullable: any.is_nullable || !nulls.is_empty(), ..any }
     }
+}
+
+pub fn is_a_files_type(media_type: &str) -> bool {
+    !media_type.contains("json") && !media_type.starts_with("text/plain")
+}
+
+fn states_a_type(schema: &Value) -> bool {
+    ["type", "$ref", "allOf", "oneOf", "anyOf", "enum", "const"].iter().any(|keyword| schema.get(keyword).is_some())
 }
 
 fn kind_of(value: &Value) -> &'static str {
@@ -94,7 +136,8 @@ impl Description {
         let kinds: Vec<&str> = list("type").chain(schema.get("type")).filter_map(Value::as_str).collect();
         let real: Vec<&str> = kinds.iter().copied().filter(|kind| *kind != "null").collect();
         let mut flat = Flat {
-            kind: if real.len() == 1 { Some(real[0]) } else { (kinds == ["null"]).then_some("null") },
+            kind: None,
+            mixed: Vec::new(),
             is_nullable: kinds.contains(&"null") || schema["nullable"] == true || schema["x-nullable"] == true,
             properties: schema["properties"]
                 .as_object()
@@ -111,6 +154,7 @@ impl Description {
                 .or_else(|| Some(schema.get("enum")?.as_array()?.iter().collect())),
             sources: vec![written, schema],
         };
+        flat.set_kinds(if kinds == ["null"] { kinds } else { real.clone() });
         list("allOf").for_each(|part| flat.and(self.flatten_within(part, depth + 1, budget)));
         let variants: Vec<_> =
             list("oneOf").chain(list("anyOf")).map(|variant| self.flatten_within(variant, depth + 1, budget)).collect();
@@ -128,6 +172,26 @@ impl Description {
             _ => None,
         };
         flat.kind = flat.kind.or_else(|| implied().filter(|_| !is_mixed));
+        flat
+    }
+
+    /// For a schema that names its subtypes only by a discriminator: adds their members, none of them required.
+    pub(super) fn with_subtypes<'a>(&'a self, schema: &'a Value) -> Flat<'a> {
+        let mut flat = self.flatten(&[schema]);
+        let parent = self.resolve(schema);
+        if parent.get("discriminator").is_none() || parent.get("oneOf").or(parent.get("anyOf")).is_some() {
+            return flat;
+        }
+        let mapping = parent["discriminator"]["mapping"].as_object().into_iter().flatten();
+        let mapped = mapping.filter_map(|(_, target)| self.root.pointer(target.as_str()?.strip_prefix('#')?));
+        let own: Vec<&str> = flat.properties.keys().copied().collect();
+        for subtype in mapped.chain(self.heirs_of(parent)).take(BUDGET) {
+            for (name, schemas) in
+                self.flatten(&[subtype]).properties.into_iter().filter(|(name, _)| !own.contains(name))
+            {
+                flat.properties.entry(name).or_default().extend(schemas);
+            }
+        }
         flat
     }
 

@@ -19,7 +19,8 @@ use serde_json::Value;
 
 use self::wording::Wording;
 use self::words::Word;
-use crate::args::Arg;
+use crate::args::{Arg, kebab};
+use crate::json::Json;
 use crate::risk::{Effect, Risk};
 
 /// One request, as a manifest describes it.
@@ -77,6 +78,26 @@ pub struct Trigger {
     pub arg: String,
     /// The call is high risk if the argument, or any item of it, equals one of these. With none, whenever it is given.
     pub values: Vec<Value>,
+}
+
+impl Trigger {
+    /// An argument that takes a body's other members can give this one too, and some systems read names in any case.
+    pub fn is_met(&self, args: &Json) -> bool {
+        let inside = args.entries().into_iter().flat_map(|(_, value)| value.entries());
+        let named = inside.filter(|(name, _)| name.eq_ignore_ascii_case(&self.arg)).map(|(_, value)| value);
+        let is_harmful = |given: &Json| {
+            let is_given = |value: &Value| Json::of(value).text().eq_ignore_ascii_case(given.text().trim());
+            self.values.is_empty() || self.values.iter().any(is_given)
+        };
+        [args.get(&self.arg)].into_iter().chain(named).flat_map(|value| value.spread()).any(|given| is_harmful(&given))
+    }
+}
+
+impl fmt::Display for Trigger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let values = Vec::from_iter(self.values.iter().map(|value| Json::of(value).text())).join("|");
+        write!(f, "--{}{}{values}", kebab(&self.arg), if values.is_empty() { "" } else { "=" })
+    }
 }
 
 /// The effect and risk that a request has unless its manifest says otherwise.

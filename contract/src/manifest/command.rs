@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::arguments::{place_args, read_arg};
 use super::node::{Node, Read};
 use super::step::{REQUEST_KEYS, WAIT_KEYS};
-use super::{Download, Example, Head, Paging, Requirement, Step, is_name};
+use super::{Download, Example, Head, Paging, Requirement, Starting, Step, is_name};
 use crate::args::{Arg, flag_words, kebab};
 use crate::envelope::{Next, command_line};
 use crate::expr::Expr;
@@ -156,8 +156,11 @@ impl Command {
                 return Err(node.at("script").mistake("a script is a file under scripts/"));
             }
         } else {
-            steps = read_steps(head, name, node)?;
+            steps = read_steps(head, node)?;
             place_args(node, &mut steps)?;
+            for step in steps.iter_mut().filter(|step| step.takes_starting_risk) {
+                step.risk = Starting::of(step, name, node.need("summary")?.text()?, &args).risk;
+            }
         }
         let of_script: Option<Effect> = script.as_ref().map_or(Ok(None), |_| node.maybe("effect", Node::parse))?;
         let filled = args
@@ -320,26 +323,26 @@ impl Command {
     }
 }
 
-fn read_steps(head: &Head, name: &str, node: &Node) -> Read<Vec<Step>> {
+fn read_steps(head: &Head, node: &Node) -> Read<Vec<Step>> {
     let mut steps = Vec::new();
     if let Some(listed) = node.get("steps") {
         node.only(&[&COMMAND_KEYS[..], &SHARED_KEYS].concat())?;
         for item in listed.items() {
-            steps.push(Step::read_listed(head, (name, node), &item, format!("step{}", steps.len() + 1))?);
+            steps.push(Step::read_listed(head, node, &item, format!("step{}", steps.len() + 1))?);
         }
         if let Some(risk) = node.get("risk").filter(|_| !steps.iter().any(Step::is_write)) {
             return Err(risk.mistake("this risk is for the command's writes, and it has none; put it on a step"));
         }
     } else {
         node.only(&[&COMMAND_KEYS[..], &REQUEST_KEYS, &WAIT_KEYS].concat())?;
-        steps.push(Step::read(head, (name, node), node)?);
+        steps.push(Step::read(head, node, node)?);
     }
     if steps.is_empty() {
         return Err(node.at("steps").mistake("list at least one step"));
     }
     for (index, phase) in node.get("follow").map(|follow| follow.items()).unwrap_or_default().iter().enumerate() {
         let unnamed = if index == 0 { "follow".to_owned() } else { format!("follow{}", index + 1) };
-        let step = Step::read_listed(head, (name, node), phase, unnamed)?;
+        let step = Step::read_listed(head, node, phase, unnamed)?;
         if step.wait.is_none() {
             return Err(phase.mistake("`state` is missing"));
         }

@@ -9,6 +9,7 @@ mod node;
 mod package;
 mod pages;
 mod shared_steps;
+mod starting;
 mod states;
 mod step;
 mod values;
@@ -22,6 +23,7 @@ use self::node::{Mistake, Node, Read};
 pub use self::package::{Blob, EVALS_FOLDER, MANIFEST_FILE, MAX_PACKAGE_BYTES, Package, RULES_FILE, SKILL_FILE};
 pub use self::pages::{Paging, Style, Walk};
 use self::shared_steps::SharedSteps;
+pub use self::starting::Starting;
 pub use self::step::{
     Encoding, ErrorRule, On202, Place, Placement, ReplyKind, Requirement, Step, Verdict, Wait, is_header_name,
     is_reserved_header,

@@ -11,7 +11,7 @@ use super::states::read_state;
 use crate::expr::Expr;
 use crate::json::Json;
 use crate::request::{Api, Spelling};
-use crate::risk::{Condition, Effect, Risk, RiskRule, starting_risk};
+use crate::risk::{Condition, Effect, Risk, RiskRule};
 use crate::{Code, Error};
 
 pub(super) const REQUEST_KEYS: [&str; 18] = [
@@ -65,8 +65,8 @@ pub struct Step {
     pub api: Api,
     pub effect: Effect,
     pub risk: RiskRule,
-    /// What the starting rule gives, had the manifest said nothing.
-    pub starting: (Effect, Risk),
+    /// Set for a write whose manifest states no risk.
+    pub takes_starting_risk: bool,
     /// Set for a write that leaves nothing behind unless a later one follows, so that a failure after it is no part done.
     pub prepares: bool,
     pub when: Option<Expr>,
@@ -217,7 +217,7 @@ impl Requirement {
 
 impl Step {
     /// An item of `steps` or of `follow`, which inherits its command's system, risk and error rules.
-    pub(super) fn read_listed(head: &Head, command: (&str, &Node), node: &Node, unnamed: String) -> Read<Self> {
+    pub(super) fn read_listed(head: &Head, command: &Node, node: &Node, unnamed: String) -> Read<Self> {
         node.only(&[&REQUEST_KEYS[..], &STEP_KEYS, &WAIT_KEYS].concat())?;
         let node = &node.with_own_values()?;
         let mut step = Self::read(head, command, node)?;
@@ -233,7 +233,7 @@ impl Step {
         Ok(step)
     }
 
-    pub(super) fn read(head: &Head, (command_name, command): (&str, &Node), node: &Node) -> Read<Self> {
+    pub(super) fn read(head: &Head, command: &Node, node: &Node) -> Read<Self> {
         let request = node.need("request")?;
         let api = Api::parse(request.text()?, node.maybe("operation", Node::string)?)
             .map_err(|cause| request.mistake(cause))?;
@@ -241,13 +241,10 @@ impl Step {
         let system = system.transpose()?.or_else(|| head.system.clone());
 
         let stated_effect: Option<Effect> = node.maybe("effect", Node::parse)?;
-        let by_method = Effect::of_method(&api.method);
-        let effect = stated_effect.unwrap_or(by_method);
-        let identity = api.identity();
-        let starting = |effect| starting_risk(effect, &api.method, &[&identity, command_name]);
+        let effect = stated_effect.unwrap_or(Effect::of_method(&api.method));
         let stated_risk = node.get("risk").or_else(|| command.get("risk").filter(|_| effect == Effect::Write));
-        let risk =
-            stated_risk.as_ref().map(read_risk).transpose()?.unwrap_or_else(|| RiskRule::fixed(starting(effect)));
+        // The starting rule reads the arguments too, so it is applied once they are placed.
+        let risk = stated_risk.as_ref().map(read_risk).transpose()?.unwrap_or(RiskRule::fixed(Risk::Low));
         // Only a run can wait for a flag or a person, so a risky read is treated as a write.
         let effect = if risk.ceiling() > Risk::Low { Effect::Write } else { effect };
 
@@ -256,7 +253,7 @@ impl Step {
             system: system.ok_or_else(|| node.mistake("`system` is missing, here and at the top of the manifest"))?,
             effect,
             risk,
-            starting: (by_method, starting(effect.max(by_method))),
+            takes_starting_risk: effect == Effect::Write && stated_risk.is_none(),
             prepares: false,
             when: None,
             require: Vec::new(),
@@ -315,7 +312,7 @@ impl Step {
     pub(super) fn risk_exprs(&self) -> impl Iterator<Item = &Expr> {
         self.risk.cases.iter().filter_map(|(condition, _)| match condition {
             Condition::Holds(expr) => Some(expr),
-            Condition::Environment(_) => None,
+            Condition::Environment(_) | Condition::Given(_) => None,
         })
     }
 

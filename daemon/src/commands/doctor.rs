@@ -4,6 +4,7 @@ use enact_contract::builtins::Builtin;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
 use enact_contract::text::{count, visible};
+use enact_contract::text::count;
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::Config;
 use enact_proto::PROXY_VARIABLES;
@@ -51,6 +52,7 @@ pub async fn examine(session: &Session) -> Outcome {
             checks.push(failed("gateway", &error));
         }
     }
+    checks.extend(risks(session).await.unwrap_or_default());
     checks.extend(agent_hosts(session));
     let style = Style::of_stdout(&session.caller);
     let widest = checks.iter().map(|check| check.check.len()).max().unwrap_or(0);
@@ -138,6 +140,30 @@ fn proxy(session: &Session) -> Option<Check> {
 
 async fn data_of(session: &Session, command: &str) -> Result<Json> {
     session.host.read(&session.caller.start.trace, command, Json::NULL).await
+}
+
+/// The installed APIs that stand below the starting rule, as those do that an earlier rule graded.
+async fn risks(session: &Session) -> Result<Vec<Check>> {
+    const MOST_NAMED: usize = 5;
+    let mut checks = Vec::new();
+    let plugins = data_of(session, "plugin list").await?.get("items").spread();
+    for name in plugins.iter().filter(|plugin| plugin.get("installed").is_true()).map(|plugin| plugin.get("name")) {
+        let args = Json::object([("name", name.clone())]);
+        let apis = session.host.read(&session.caller.start.trace, "plugin show", args).await?.get("apis").spread();
+        let below =
+            Vec::from_iter(apis.iter().filter(|api| api.get("below_rule").is_true()).map(|api| api.get("api").text()));
+        if below.is_empty() {
+            continue;
+        }
+        let (name, more) = (name.text(), if below.len() > MOST_NAMED { ", …" } else { "" });
+        let detail = format!(
+            "{} below the starting rule: {}{more}. `enact plugin show {name}` says why; import or install it again, or use `enact plugin risk`",
+            count(below.len(), "API"),
+            below[..below.len().min(MOST_NAMED)].join(", "),
+        );
+        checks.push(check(&format!("risks of {name}"), "warning", visible(&detail)));
+    }
+    Ok(checks)
 }
 
 async fn team(session: &Session) -> Result<Vec<Check>> {

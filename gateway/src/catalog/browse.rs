@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use enact_authoring::scan;
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::manifest::{Command, Head, MANIFEST_FILE};
-use enact_contract::risk::Risk;
+use enact_contract::risk::{Risk, RiskRule};
 use enact_contract::text::{decode, nearest};
 use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Code, Layer, Result, builtins, yaml};
@@ -116,7 +117,11 @@ impl Catalog {
             package,
             with_hidden,
         );
-        self.store.rows(query).await?.iter().map(|row| super::load(row, calibrations)).collect()
+        let mut commands = self.store.rows(query).await?.iter().map(super::load).collect::<Result<Vec<_>>>()?;
+        let systems = commands.iter().flat_map(|command| &command.steps).map(|step| step.system.as_str());
+        let stored = self.stored_risks(systems.collect()).await?;
+        commands.iter_mut().for_each(|command| super::risks::settle(command, &stored, calibrations));
+        Ok(commands)
     }
 
     pub(crate) async fn is_installed(&self, name: &str) -> Result<bool> {
@@ -190,6 +195,7 @@ impl Catalog {
     pub(crate) async fn show_plugin(&self, name: &str) -> Result<Answer> {
         let Installed { package, head, commands, .. } = self.plugin(name, Code::NotFound).await?;
         let mut apis = IndexMap::new();
+        let is_shipped = shipped(name).is_some_and(|shipped| super::package_digest(&shipped) == package);
         let calibrations = self.calibrations().await?;
         for command in self.declared_commands(&package).await? {
             for step in &command.steps {
@@ -197,10 +203,12 @@ impl Catalog {
                 if let Some(risk) = calibrations.of(step) {
                     api["declared"] = std::mem::replace(&mut api["risk"], json!(risk));
                 }
-                if let Some(doubt) =
-                    enact_authoring::scan::doubt(&command, step, calibrations.of(step).unwrap_or(step.risk.floor()))
-                {
+                let in_force = calibrations.of(step).map_or_else(|| step.risk.clone(), RiskRule::fixed);
+                if let Some(doubt) = scan::doubt(&command, step, &in_force) {
                     api["doubt"] = doubt.into();
+                }
+                if let Some(rule) = scan::below_rule(&command, step, &in_force).filter(|_| !is_shipped) {
+                    api["below_rule"] = rule.into();
                 }
                 apis.insert(api.to_string(), api);
             }

@@ -65,9 +65,8 @@ impl Catalog {
 }
 
 /// Columns: the package's digest, its head, the command's name and its source.
-fn load(row: &Row, calibrations: &Calibrations) -> Result<Command> {
+fn load(row: &Row) -> Result<Command> {
     let mut command = Command::load(&Head::load(&row.json(1)?)?, &row.text(2)?, &row.json(3)?)?;
-    command.recalibrate(|step| calibrations.of(step));
     Arc::make_mut(&mut command.usage).package = row.get(0)?;
     Ok(command)
 }
@@ -112,7 +111,7 @@ impl Catalog {
             [words[0].into(), on_trial.into()].into_iter().chain(names).collect(),
         );
         let Some(row) = self.store.one(query).await? else { return Ok(None) };
-        let mut command = load(&row, &*self.calibrations().await?)?;
+        let mut command = self.with_its_risks(load(&row)?).await?;
         let is_on_trial = row.get::<Option<String>>(4)?.as_ref() == Some(&command.usage.package);
         Arc::make_mut(&mut command.usage).is_on_trial = is_on_trial;
         Ok(Some(commands.keep(command.usage.name.clone(), Arc::new(command))))
@@ -133,6 +132,6 @@ impl Catalog {
             self.store.one(query).await?.ok_or_else(|| {
                 enact_contract::Code::NotRegistered.error(format!("the plugin of `{full_name}` is gone"))
             })?;
-        load(&row, &*self.calibrations().await?).map(Arc::new)
+        self.with_its_risks(load(&row)?).await.map(Arc::new)
     }
 }

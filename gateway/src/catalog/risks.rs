@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use enact_contract::Result;
-use enact_contract::manifest::{Manifest, Step};
+use enact_contract::manifest::{Command, Manifest, Step};
 use enact_contract::request::{Api, ApiIndex, Request};
 use enact_contract::risk::{Effect, Risk};
 use enact_contract::run::Change;
@@ -88,7 +88,35 @@ fn store_all(rows: Vec<Vec<Param>>) -> Batch {
     Batch::default().insert("INSERT INTO apis VALUES", rows, replace)
 }
 
+/// Gives a stored command the risks that are in force: those that it was registered with, unless they are recalibrated.
+pub(super) fn settle(
+    command: &mut Command,
+    stored: &HashMap<(String, String), StoredRisk>,
+    calibrations: &Calibrations,
+) {
+    command.keep_registered(|step| {
+        let stored = stored.get(&(step.system.clone(), step.api.identity()))?;
+        let is_plain_write = stored.effect == Effect::Write && stored.lowest == stored.highest && !stored.recalibrated;
+        is_plain_write.then_some(stored.highest)
+    });
+    command.recalibrate(|step| calibrations.of(step));
+}
+
 impl Catalog {
+    pub(super) async fn with_its_risks(&self, mut command: Command) -> Result<Command> {
+        let mut stored = HashMap::new();
+        for step in command.steps.iter().filter(|step| step.takes_starting_risk) {
+            let text =
+                "SELECT api, effect, lowest, highest, rule, recalibrated FROM apis WHERE system = $1 AND api = $2";
+            if let Some(row) = self.store.one(sql!(text, &step.system, step.api.identity())).await? {
+                let (identity, risk) = StoredRisk::read(&row)?;
+                stored.insert((step.system.clone(), identity), risk);
+            }
+        }
+        settle(&mut command, &stored, &*self.calibrations().await?);
+        Ok(command)
+    }
+
     /// By system and API.
     pub(super) async fn stored_risks(&self, systems: BTreeSet<&str>) -> Result<HashMap<(String, String), StoredRisk>> {
         let mut stored = HashMap::new();
@@ -155,8 +183,15 @@ impl Catalog {
         shipped: bool,
     ) -> Result<(Batch, Vec<Change>, Calibrations)> {
         let mut uses: IndexMap<(String, String), Vec<&Step>> = IndexMap::new();
-        for step in manifest.commands.iter().flat_map(|(command, _)| &command.steps) {
-            uses.entry((step.system.clone(), step.api.identity())).or_default().push(step);
+        let mut below_rule = HashMap::new();
+        for (command, _) in &manifest.commands {
+            for step in &command.steps {
+                let key = (step.system.clone(), step.api.identity());
+                if !shipped && !step.takes_starting_risk {
+                    below_rule.extend(command.below_starting_rule(step).map(|starting| (key.clone(), starting)));
+                }
+                uses.entry(key).or_default().push(step);
+            }
         }
         let stored = self.stored_risks(uses.keys().map(|(system, _)| system.as_str()).collect()).await?;
         let mut calibrations = Calibrations::clone(&*self.calibrations().await?);
@@ -170,11 +205,9 @@ impl Catalog {
             }
             calibrations.set(key.clone(), None);
             let below_stored = old.is_some_and(|old| new.effect < old.effect || new.lowest < old.highest);
-            let below_start = steps
-                .iter()
-                .find(|step| !shipped && (step.effect < step.starting.0 || step.risk.floor() < step.starting.1));
-            let by_rule = below_start
-                .map(|step| format!("{}, {} (the starting rule)", step.starting.0.max(step.effect), step.starting.1));
+            let below_start = below_rule.get(key);
+            let by_rule =
+                below_start.map(|starting| format!("{}, {} (the starting rule)", starting.effect, starting.risk));
             if let Some(from) = old.map(StoredRisk::words).or(by_rule) {
                 let what = format!("{} {}", key.0, steps[0].api);
                 changes.push(Change {

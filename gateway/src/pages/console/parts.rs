@@ -62,9 +62,13 @@ impl Cell {
     pub fn tag(word: impl AsRef<str>) -> Self {
         let tone = match word.as_ref() {
             "ok" | "succeeded" | "done" | "promoted" => "succeeded",
-            "medium" | "open" | "trial" | "confirmation_required" | "awaiting_confirmation" | "awaiting_approval" => {
-                "medium"
-            }
+            "medium"
+            | "accepted"
+            | "open"
+            | "trial"
+            | "confirmation_required"
+            | "awaiting_confirmation"
+            | "awaiting_approval" => "medium",
             "approved" | "running" => "running",
             "" | "low" | "rejected" | "dry_run" | "replayed" => "",
             _ => "failed",
