@@ -17,6 +17,8 @@ const WEAK_VERBS: &str = "publish deploy release merge approve reject trigger st
     close open lock move copy rename transfer upload import install init register login change apply assign bind activate deactivate restore \
     archive accept invite join leave follow unfollow dismiss drain scale dispatch evaluate fail allocate bootstrap migrate generate unlink ignore";
 const OTHER_VERBS: &str = "check test validate verify render parse preview plan download export ping compare is has";
+/// These give a command no name, but what opens with one is no query, whatever follows: `replaceLabelList`.
+const UNNAMED_CHANGES: &str = "replace overwrite upsert put patch mark reorder append";
 const CHINESE_QUERIES: [&str; 7] = ["查询", "获取", "搜索", "查找", "列表", "查看", "分页"];
 const CHINESE_ACTIONS: [&str; 16] = [
     "删除", "创建", "新增", "添加", "更新", "修改", "发布", "上线", "回滚", "撤销", "撤回", "重置", "取消", "注销",
@@ -193,6 +195,8 @@ pub fn is_named_as_query(operation: &Operation) -> bool {
     let summary = operation.text("summary");
     let verb = path_verb(&nouns).map(str::to_owned).or_else(|| stated_verb(operation));
     let changes = last.iter().chain(&words(operation.text("operationId"))).any(|word| among(word, &[STRONG_VERBS]))
+        || opens_with(operation.text("operationId"), &[UNNAMED_CHANGES])
+        || opens_with(summary, &[UNNAMED_CHANGES, STRONG_VERBS])
         || CHINESE_ACTIONS.iter().any(|word| summary.contains(word));
     !changes
         && verb.map_or_else(
@@ -204,6 +208,44 @@ pub fn is_named_as_query(operation: &Operation) -> bool {
         )
 }
 
+fn opens_with(text: &str, verbs: &[&str]) -> bool {
+    words(text).first().is_some_and(|word| among(&singular(word), verbs))
+}
+
+/// Whether it is a write, and not a query that is sent by POST.
+fn is_change(operation: &Operation) -> bool {
+    match operation.method.as_str() {
+        "GET" => is_named_as_action(operation),
+        "POST" => {
+            let summary = operation.text("summary");
+            !is_named_as_query(operation) && !CHINESE_QUERIES.iter().any(|word| summary.starts_with(word))
+        }
+        "PUT" | "PATCH" | "DELETE" => true,
+        _ => false,
+    }
+}
+
+/// Whether a name that opens with this verb would pass a write off as a read.
+fn misleads(verb: &str, operation: &Operation) -> bool {
+    among(verb, &[QUERY_VERBS]) && is_change(operation)
+}
+
+/// The stated verb, unless it is really a noun, as `list` is in `replaceLabelList` and `check` in `checkCreate`.
+fn verb_to_name_by(operation: &Operation) -> Option<String> {
+    let stated = stated_verb(operation)?;
+    if !among(&stated, &[QUERY_VERBS, OTHER_VERBS]) || !is_change(operation) {
+        return Some(stated);
+    }
+    let changing = words(operation.text("operationId")).into_iter().find(|word| among(word, &[STRONG_VERBS]));
+    changing.or_else(|| (!misleads(&stated, operation)).then_some(stated))
+}
+
+/// Its id as the last word of a name, if it has one that does not mislead.
+fn id_as_name(operation: &Operation) -> Option<String> {
+    let words = words(operation.text("operationId"));
+    (!misleads(words.first()?, operation)).then(|| words.join("-"))
+}
+
 /// A summary for an operation that has none.
 pub fn in_words(operation: &Operation) -> String {
     Some(words(operation.text("operationId")).join(" "))
@@ -213,21 +255,19 @@ pub fn in_words(operation: &Operation) -> String {
 
 /// `resource action`, from the nouns that are left.
 fn name(operation: &Operation, nouns: &[Noun]) -> String {
-    let stated = stated_verb(operation);
+    let stated = verb_to_name_by(operation);
     let is_action = nouns.len() > 1
         && path_verb(nouns).is_some_and(|verb| {
-            (operation.method != "DELETE" || among(verb, &["delete del remove"]))
+            !misleads(verb, operation)
+                && (operation.method != "DELETE" || among(verb, &["delete del remove"]))
                 && (operation.method != "GET"
                     || is_named_as_action(operation)
                     || among(verb, &[QUERY_VERBS, OTHER_VERBS]))
         });
     let Some((first, rest)) = nouns.split_first() else {
-        return format!(
-            "root {}",
-            Some(words(operation.text("operationId")).join("-"))
-                .filter(|id| !id.is_empty())
-                .unwrap_or_else(|| operation.method.to_lowercase())
-        );
+        let method = operation.method.to_lowercase();
+        let by_method = if misleads(&method, operation) { "run".to_owned() } else { method };
+        return format!("root {}", id_as_name(operation).unwrap_or(by_method));
     };
     let last = rest.last().unwrap_or(first);
     let is_collection =
@@ -251,6 +291,7 @@ fn name(operation: &Operation, nouns: &[Noun]) -> String {
             {
                 verb
             }
+            ("GET", _) if is_named_as_action(operation) => "run".to_owned(),
             ("GET", _) => if is_collection { "list" } else { "get" }.to_owned(),
             ("DELETE", Some(verb)) if among(&verb, &["remove cancel stop revoke unfollow leave clear purge"]) => verb,
             ("POST" | "PUT", Some(verb)) => verb.replace("edit", "update").replace("modify", "update"),
@@ -317,9 +358,7 @@ pub fn assign(operations: &[Operation], known: &IndexMap<String, (String, Value)
         let short = name(operation, &path[usize::from(stands_alone)..]);
         let (group, action) = short.split_once(' ').unwrap_or_default();
         let picked = path.iter().rev().filter_map(|noun| noun.picks.last()).map(|pick| format!("{short}-by-{pick}"));
-        let by_id = Some(words(operation.text("operationId")).join("-"))
-            .filter(|id| !id.is_empty())
-            .map(|id| format!("{group} {id}"));
+        let by_id = id_as_name(operation).map(|id| format!("{group} {id}"));
         let by_method = format!("{group} {action}-{}", operation.method.to_lowercase());
         let spans_all = path.len() > 2 && path[path.len() - 2].picks.is_empty();
         let of_all =
@@ -340,4 +379,45 @@ pub fn assign(operations: &[Operation], known: &IndexMap<String, (String, Value)
         names[index] = choices.find(|name| taken.insert(name.clone())).unwrap_or_default();
     }
     names
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::import::{Description, operation};
+
+    /// The name of the one operation in a description.
+    fn name_of(request: &str, id: &str, summary: &str) -> String {
+        let (method, path) = request.split_once(' ').unwrap();
+        let item = json!({method.to_lowercase(): {"operationId": id, "summary": summary}});
+        let text = json!({"openapi": "3.0.3", "paths": {path: item}}).to_string();
+        let description = Description::read("api.json", &|_| Ok(text.clone().into_bytes())).unwrap();
+        let operations = operation::all(&description, &mut Vec::new());
+        assign(&operations, &IndexMap::new()).remove(0)
+    }
+
+    #[test]
+    fn a_write_never_gets_a_name_that_reads_as_a_read() {
+        for (request, id, summary, expected) in [
+            ("PUT /boards/{id}/labels", "replaceLabelList", "Replace a board's labels", "board update-labels"),
+            ("POST /boards/{id}/labels", "replaceLabelList", "", "board create-label"),
+            ("POST /boards/{id}/labels", "labelListAdd", "", "board add-label"),
+            ("PATCH /boards/{id}/view", "", "", "board update-view"),
+            ("PUT /notifications", "notifyReadList", "Mark notifications as read", "notification update"),
+            ("POST /users", "getOrCreateUser", "", "user create"),
+            ("POST /checks", "check_create", "", "check create"),
+            ("GET /jobs/{id}/revertcode", "", "", "job run-revertcode"),
+            ("PUT /", "listReplace", "", "root put"),
+        ] {
+            assert_eq!(name_of(request, id, summary), expected, "{request} {id}");
+        }
+    }
+
+    #[test]
+    fn a_query_sent_by_post_keeps_its_verb() {
+        assert_eq!(name_of("POST /pets/search", "searchPets", "Search the pets"), "pet search");
+        assert_eq!(name_of("POST /jobs/{id}/getHistory", "", "查询回滚记录"), "job get-history");
+    }
 }
