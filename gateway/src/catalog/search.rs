@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use enact_contract::envelope::{Answer, Next};
 use enact_contract::search::Index;
+pub use enact_contract::search::about;
 use enact_contract::text::shorten;
-use enact_contract::usage::Usage;
 use enact_contract::{Result, builtins};
 use serde::Serialize;
 
@@ -14,8 +14,11 @@ use crate::policy::Caller;
 use crate::store::sql;
 
 const MOST_FOUND: usize = 8;
-/// With the envelope, it stays under 2 KB.
-const MOST_BYTES: usize = 1450;
+const MOST_GROUPS: usize = 3;
+/// For the commands and the suggestions. With the rest of the envelope, it stays under 2 KB.
+const MOST_BYTES: usize = 1750;
+/// How long a summary or a list of arguments may be. Each is tried in turn, until the answer fits.
+const TEXT_LENGTHS: [usize; 3] = [90, 60, 40];
 
 pub struct Searchable {
     index: Index,
@@ -31,11 +34,17 @@ struct Found {
     args: String,
 }
 
-/// What else may tell that a command is the one: its requests, the start of its description, its arguments.
-pub fn about(usage: &Usage) -> String {
-    let args = usage.args.iter().filter(|arg| !arg.positional).take(12).map(|arg| arg.flag.clone());
-    let description = Some(shorten(&usage.description, 200));
-    usage.requests.iter().take(3).cloned().chain(description).chain(args).collect::<Vec<_>>().join(" ")
+impl Found {
+    fn shortened(&self, length: usize) -> Found {
+        Found { summary: shorten(&self.summary, length), args: shorten(self.args.trim(), length), ..self.clone() }
+    }
+
+    /// Its name without the last word. Enact's own commands have no group that `describe` shows.
+    fn group(&self) -> Option<&str> {
+        let (group, _) = self.command.rsplit_once(' ')?;
+        let is_built_in = BUILTINS.iter().any(|builtin| builtin.name == self.command);
+        (!is_built_in).then_some(group)
+    }
 }
 
 impl Catalog {
@@ -67,27 +76,47 @@ impl Catalog {
 
     pub(crate) async fn search(&self, caller: &Caller, query: &str) -> Result<Answer> {
         let searchable = self.cache.known().searchable.or_load((), self.load_searchable()).await?;
-        let brief = |found: &Found| Found {
-            summary: shorten(&found.summary, 90),
-            args: shorten(found.args.trim(), 90),
-            ..found.clone()
-        };
-        let mut found: Vec<Found> = searchable
-            .index
-            .search(query, if caller.grant().is_some() { searchable.commands.len() } else { MOST_FOUND })
-            .into_iter()
-            .map(|index| &searchable.commands[index])
-            .filter(|found| caller.grant().is_none_or(|grant| grant.covers(&found.command)))
-            .take(MOST_FOUND)
-            .map(brief)
-            .collect();
-        while found.len() > 1 && Answer::list(&found).data.as_str().len() > MOST_BYTES {
-            found.pop();
-        }
-        let next = match found.first() {
-            Some(best) => Next::new(best.command.split(' ').chain(["--help"]), "Shows its arguments."),
-            None => Next::new(["plugin", "list"], "Try other words, or see whether a plugin is missing."),
-        };
-        Ok(Answer::list(&found).then(next))
+        let is_allowed = |at: usize| caller.grant().is_none_or(|grant| grant.covers(&searchable.commands[at].command));
+        let ranking = searchable.index.search(query, MOST_FOUND, is_allowed);
+        let found: Vec<&Found> = ranking.commands.iter().map(|at| &searchable.commands[*at]).collect();
+
+        let next = suggestions(&found, ranking.is_sure);
+        let next_bytes = serde_json::to_string(&next).map_or(0, |text| text.len());
+        let mut answer = list_within(&found, MOST_BYTES.saturating_sub(next_bytes));
+        answer.meta.next = next;
+        Ok(answer)
     }
+}
+
+fn suggestions(found: &[&Found], is_sure: bool) -> Vec<Next> {
+    let Some(best) = found.first() else {
+        return vec![Next::new(["plugin", "list"], "Try other words, or see whether a plugin is missing.")];
+    };
+    let mut next = vec![Next::new(best.command.split(' ').chain(["--help"]), "Shows its arguments.")];
+    if is_sure {
+        return next;
+    }
+    for group in found.iter().filter_map(|found| found.group()) {
+        let browse = Next::new(["describe"].into_iter().chain(group.split(' ')), "If none fits, look here.");
+        if next.len() <= MOST_GROUPS && !next.contains(&browse) {
+            next.push(browse);
+        }
+    }
+    next
+}
+
+/// Texts are cut before any command is left out, since the last one may be the right one.
+fn list_within(found: &[&Found], bytes: usize) -> Answer {
+    let fits = |items: &Vec<Found>| Answer::list(items).data.as_str().len() <= bytes;
+    let mut items = Vec::new();
+    for length in TEXT_LENGTHS {
+        items = found.iter().map(|found| found.shortened(length)).collect();
+        if fits(&items) {
+            break;
+        }
+    }
+    while items.len() > 1 && !fits(&items) {
+        items.pop();
+    }
+    Answer::list(&items)
 }
