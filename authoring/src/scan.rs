@@ -55,10 +55,13 @@ pub fn doubt(command: &Command, step: &Step, risk: &RiskRule) -> Option<&'static
     if risk.ceiling() == Risk::Medium && step.api.method == "POST" && is_query {
         return Some("It is named as a query, and may only read.");
     }
-    let starting = command.starting(step);
-    starting
-        .is_above(risk)
-        .then(|| format!("The starting rule grades it {}, since {}.", starting.risk, starting.reason))
+    match command.starting(step) {
+        starting if !starting.is_above(risk) => None,
+        _ if step.effect == Effect::Read && step.api.method == "GET" => {
+            Some("Its name says that it changes something.")
+        }
+        _ => Some("It is graded below what its method and name suggest."),
+    }
 }
 
 /// What the starting rule says of an API that stands below it, other than as a POST that is marked as a read.

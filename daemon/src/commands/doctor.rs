@@ -3,7 +3,6 @@
 use enact_contract::builtins::Builtin;
 use enact_contract::envelope::Answer;
 use enact_contract::json::Json;
-use enact_contract::text::count;
 use enact_contract::text::{count, visible};
 use enact_contract::{Code, Error, Layer, Result};
 use enact_gateway::config::Config;

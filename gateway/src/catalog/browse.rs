@@ -117,11 +117,7 @@ impl Catalog {
             package,
             with_hidden,
         );
-        let mut commands = self.store.rows(query).await?.iter().map(super::load).collect::<Result<Vec<_>>>()?;
-        let systems = commands.iter().flat_map(|command| &command.steps).map(|step| step.system.as_str());
-        let stored = self.stored_risks(systems.collect()).await?;
-        commands.iter_mut().for_each(|command| super::risks::settle(command, &stored, calibrations));
-        Ok(commands)
+        self.load_all(&self.store.rows(query).await?, calibrations).await
     }
 
     pub(crate) async fn is_installed(&self, name: &str) -> Result<bool> {

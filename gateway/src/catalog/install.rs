@@ -146,7 +146,11 @@ impl Catalog {
             commands.len() as i64
         ))
         .insert("INSERT INTO package_files VALUES", files, "ON CONFLICT DO NOTHING")
-        .insert("INSERT INTO commands VALUES", rows, "ON CONFLICT DO NOTHING")
+        .insert(
+            "INSERT INTO commands VALUES",
+            rows,
+            "ON CONFLICT (package, name) DO UPDATE SET risk = excluded.risk, about = excluded.about",
+        )
         .and(risks);
 
         let settings = self.config.current()?;

@@ -161,8 +161,8 @@ impl Catalog {
     pub(super) async fn relabel(&self, calibrations: &Calibrations) -> Result<Batch> {
         let text = "SELECT digest, head, name, source, risk FROM packages JOIN commands ON package = digest";
         let mut batch = Batch::default();
-        for row in self.store.rows(sql!(text)).await? {
-            let command = super::load(&row, calibrations)?;
+        let rows = self.store.rows(sql!(text)).await?;
+        for (command, row) in self.load_all(&rows, calibrations).await?.into_iter().zip(&rows) {
             let risk = command.usage.risk.to_string();
             if risk != row.text(4)? {
                 batch = batch.then(sql!(

@@ -89,11 +89,7 @@ fn store_all(rows: Vec<Vec<Param>>) -> Batch {
 }
 
 /// Gives a stored command the risks that are in force: those that it was registered with, unless they are recalibrated.
-pub(super) fn settle(
-    command: &mut Command,
-    stored: &HashMap<(String, String), StoredRisk>,
-    calibrations: &Calibrations,
-) {
+fn settle(command: &mut Command, stored: &HashMap<(String, String), StoredRisk>, calibrations: &Calibrations) {
     command.keep_registered(|step| {
         let stored = stored.get(&(step.system.clone(), step.api.identity()))?;
         let is_plain_write = stored.effect == Effect::Write && stored.lowest == stored.highest && !stored.recalibrated;
@@ -103,6 +99,14 @@ pub(super) fn settle(
 }
 
 impl Catalog {
+    pub(super) async fn load_all(&self, rows: &[Row], calibrations: &Calibrations) -> Result<Vec<Command>> {
+        let mut commands = rows.iter().map(super::load).collect::<Result<Vec<_>>>()?;
+        let systems = commands.iter().flat_map(|command| &command.steps).map(|step| step.system.as_str());
+        let stored = self.stored_risks(systems.collect()).await?;
+        commands.iter_mut().for_each(|command| settle(command, &stored, calibrations));
+        Ok(commands)
+    }
+
     pub(super) async fn with_its_risks(&self, mut command: Command) -> Result<Command> {
         let mut stored = HashMap::new();
         for step in command.steps.iter().filter(|step| step.takes_starting_risk) {

@@ -42,7 +42,7 @@ impl Found {
     /// Its name without the last word. Enact's own commands have no group that `describe` shows.
     fn group(&self) -> Option<&str> {
         let (group, _) = self.command.rsplit_once(' ')?;
-        let is_built_in = BUILTINS.iter().any(|builtin| builtin.name == self.command);
+        let is_built_in = builtins::all().iter().any(|builtin| builtin.name == self.command);
         (!is_built_in).then_some(group)
     }
 }
