@@ -54,6 +54,7 @@ pub fn described(usage: &Usage, most_bytes: usize) -> Value {
     let mut data = json!({"name": name, "summary": usage.summary, "risk": usage.risk, "effect": usage.effect, "args": usage.schema_within(most_bytes), "requests": usage.requests});
     let extras = [
         ("description", json!(usage.description), !usage.description.is_empty()),
+        ("risk_rule", json!(usage.risk_rule), usage.risk_rule.is_some()),
         ("paged", json!(true), usage.paged),
         ("downloads", json!(true), usage.downloads),
     ];

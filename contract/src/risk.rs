@@ -66,6 +66,14 @@ impl RiskRule {
         Ok(self.otherwise)
     }
 
+    /// The arguments for which the starting rule has raised this call's risk.
+    pub fn triggers_met<'a>(&'a self, args: &'a Json) -> impl Iterator<Item = &'a Trigger> {
+        self.cases.iter().filter_map(|(condition, _)| match condition {
+            Condition::Given(trigger) if trigger.is_met(args) => Some(trigger),
+            _ => None,
+        })
+    }
+
     pub fn floor(&self) -> Risk {
         self.cases.iter().map(|case| case.1).fold(self.otherwise, Risk::min)
     }

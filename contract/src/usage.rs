@@ -17,6 +17,9 @@ pub struct Usage {
     pub effect: Effect,
     /// The highest that it can be.
     pub risk: Risk,
+    /// In words, where the risk depends on the call.
+    #[serde(default)]
+    pub risk_rule: Option<String>,
     pub paged: bool,
     pub downloads: bool,
     /// Whether it reads `.git`, which costs a look at the repository.

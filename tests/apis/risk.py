@@ -45,7 +45,7 @@ def _risk(entry: Object, description: Description, commands: list[Command], user
     command = next(iter(commands_for(entry["request"], commands)), None)
     if command is None:
         return UNKNOWN, "no command sends it"
-    if "args" not in entry and isinstance(command.described["risk"], str):
+    if "args" not in entry and "risk_rule" not in command.described:
         return command.described["risk"], ""
     operation = next(operation for operation in description.operations() if str(operation) == entry["request"])
     try:

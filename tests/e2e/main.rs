@@ -4,6 +4,7 @@
 mod admission;
 mod agents;
 mod apidoc;
+mod apis;
 mod apps;
 mod arguments;
 mod confirmation;

@@ -111,10 +111,12 @@ impl Parameter {
 fn may_be_a_list(operation: &Operation, body: &Flat) -> bool {
     let last = operation.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let is_plural = last.ends_with('s') && !last.ends_with("us") && !last.ends_with("ss");
-    let summary = operation.text("summary").to_lowercase();
+    let summary = operation.summary().to_lowercase();
     let says_so = summary.split(' ').any(|word| ["list", "all", "search"].contains(&word));
     let is_undescribed = body.properties.keys().all(|name| is_one_of(name, ENVELOPE) || names::is_bookkeeping(name));
-    body.kind.is_none_or(|kind| kind == "object") && (is_undescribed || is_plural || says_so)
+    !summary.starts_with("watch")
+        && body.kind.is_none_or(|kind| kind == "object")
+        && (is_undescribed || is_plural || says_so)
 }
 
 /// The keys `pages` and `columns`. Paging takes its parameters from `arguments`.

@@ -140,7 +140,7 @@ impl Operation<'_> {
             || selection.paths.iter().any(is_below)
     }
 
-    fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let first_sentence = self.text("description").split(". ").next().unwrap_or_default();
         let written = [self.text("summary"), first_sentence]
             .into_iter()

@@ -32,6 +32,10 @@ fn harmful_values(arg: &Arg, name: &[Word]) -> Option<(Harm, Vec<Value>)> {
         return harmful_position(name).map(|(harm, is_on)| (harm, switch_values(arg, is_on)));
     }
     let head = name.last()?;
+    // A role that is given by its number is nearly always a thing's, as a device's or a network's.
+    if arg.name.eq_ignore_ascii_case("role") && arg.kind() == Some("integer") {
+        return None;
+    }
     if let Some(harm) = head.harm_in(Meaning::HarmfulArgument) {
         return Some((harm, Vec::new()));
     }

@@ -49,12 +49,22 @@ fn grade_change(operation: &Operation, wording: &Wording) -> Grade {
         return Grade::medium_for("it changes something minor", thing);
     }
     if let Some((harm, thing)) = harmful_thing(operation, wording) {
+        if is_any_kind_of_job(operation, wording, thing) {
+            return Grade::medium_for("it makes a job, and is given nothing to run", thing).guessed();
+        }
         return Grade::high(harm, thing.written);
     }
     match wording.verbs().next() {
         Some(verb) => Grade::medium_for("it is an ordinary write", verb),
         None => Grade::medium("it writes, and no known word says what").guessed(),
     }
+}
+
+/// A job may be any piece of work, or a vacancy. One that runs code belongs to something, or is given what to run.
+fn is_any_kind_of_job(operation: &Operation, wording: &Wording, thing: Word) -> bool {
+    let is_plain = |arg: &crate::args::Arg| matches!(arg.kind(), Some("string" | "integer" | "number" | "boolean"));
+    let is_job = thing.written.to_lowercase().trim_suffix('s') == "job";
+    is_job && wording.parents.is_empty() && !operation.path.contains('{') && operation.args.iter().all(is_plain)
 }
 
 /// A thing that makes even an ordinary verb harmful, as in "add a collaborator" or "create a payout".

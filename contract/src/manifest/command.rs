@@ -197,6 +197,7 @@ impl Command {
                 .map(|step| step.risk.ceiling())
                 .max()
                 .unwrap_or(if of_script == Some(Effect::Write) { Risk::Medium } else { Risk::Low }),
+            risk_rule: command.risk_rule(),
             paged: command.paging.is_some(),
             downloads: command.download.is_some(),
             reads_git,
@@ -299,7 +300,14 @@ impl Command {
                 step.risk = RiskRule::fixed(risk);
             }
         }
-        std::sync::Arc::make_mut(&mut self.usage).risk = highest;
+        let risk_rule = self.risk_rule();
+        let usage = std::sync::Arc::make_mut(&mut self.usage);
+        (usage.risk, usage.risk_rule) = (highest, risk_rule);
+    }
+
+    fn risk_rule(&self) -> Option<String> {
+        let floor = self.steps.iter().map(|step| step.risk.floor()).max()?;
+        self.steps.iter().find(|step| step.risk.ceiling() > floor).map(|step| step.risk.to_string())
     }
 
     /// This one-request read, to be handled as a write.

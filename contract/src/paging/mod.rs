@@ -31,6 +31,8 @@ pub struct Pager<'a> {
     position: Option<Position>,
     /// The end of the page before `position`, where a cursor should start by reading that page again.
     last_read: Option<Position>,
+    /// Where nothing says how pages count, page 2 waits here until page 1 has shown whether it comes in between.
+    page_two: Option<(Reply, Scope)>,
     /// Set when the page at `position` could not be read.
     is_stuck: bool,
     fingerprints: (RandomState, HashSet<u64>),
@@ -73,6 +75,7 @@ impl<'a> Pager<'a> {
             max_pages,
             position: Some(resume.unwrap_or_else(start)),
             last_read: None,
+            page_two: None,
             is_stuck: false,
             fingerprints: Default::default(),
             items: Vec::new(),
@@ -122,8 +125,13 @@ impl<'a> Pager<'a> {
         };
         let is_numbered = matches!(self.paging.style, Style::Page { .. } | Style::Offset { .. });
         match error.status {
+            Some(404 | 416) if position.opening_item.is_some() && position.token.as_count() == Some(2) => {
+                self.position = Some(Position { token: Json::of(&1), ..position.clone() });
+            }
             Some(404 | 416) if is_numbered && !position.is_promised && position.anchor.is_none() => self.end_folder(),
-            Some(400 | 404 | 416 | 422) if !self.items.is_empty() => self.stick(&format!("refused a page ({error})")),
+            Some(202 | 400 | 404 | 416 | 422) if !self.items.is_empty() => {
+                self.stick(&format!("did not give a page ({error})"))
+            }
             _ => return Err(error),
         }
         Ok(())
@@ -141,9 +149,16 @@ impl<'a> Pager<'a> {
                 return Ok(());
             }
         };
-        if position.opening_item.is_some_and(|opening| page.items.iter().any(|item| identity_of(item) == opening)) {
-            self.position = Some(Position { token: Json::of(&2), opening_item: None, ..position });
-            return Ok(());
+        if let Some(opening) = position.opening_item {
+            if position.token.as_count() == Some(2) {
+                self.page_two = Some((reply.clone(), scope.clone()));
+                self.position = Some(Position { token: Json::of(&1), ..position });
+                return Ok(());
+            }
+            if page.items.iter().any(|item| identity_of(item) == opening) {
+                self.position = Some(Position { token: Json::of(&2), opening_item: None, ..position });
+                return self.page_two.take().map_or(Ok(()), |(reply, scope)| self.take(&reply, &scope));
+            }
         }
         // A system that ignores its paging parameter gives the same page for ever.
         if !page.items.is_empty() && self.has_seen(&position, &Json::array(page.items.clone())) {
@@ -248,7 +263,11 @@ impl<'a> Pager<'a> {
             self.end_folder();
             return Ok(());
         };
-        if token == position.token || self.has_seen(&position, &token) {
+        let is_guess = match &self.paging.style {
+            Style::Page { param, first: None } => position.is_first_page() && second_page(param, &page.signs).is_none(),
+            _ => false,
+        };
+        if token == position.token || (!is_guess && self.has_seen(&position, &token)) {
             self.go_no_further();
             return Ok(());
         }
@@ -257,7 +276,6 @@ impl<'a> Pager<'a> {
         let keeps_place = matches!(self.paging.style, Style::Cursor { .. }) && token.as_count().is_none();
         self.last_read =
             (!keeps_place && !page.items.is_empty()).then(|| position.after(&page.items, page.items.len()));
-        let is_guess = matches!(self.paging.style, Style::Page { first: None, .. }) && token.as_count() == Some(1);
         self.position = Some(Position {
             token,
             before: so_far,
@@ -296,7 +314,7 @@ impl<'a> Pager<'a> {
             Style::Offset { .. } => Some(Json::of(&so_far)),
             Style::Page { param, first } => Some(Json::of(&match position.token.as_count().or(*first) {
                 Some(number) => number + 1,
-                None => second_page(param, &page.signs),
+                None => second_page(param, &page.signs).unwrap_or(2),
             })),
         })
     }
@@ -343,11 +361,11 @@ impl<'a> Pager<'a> {
     }
 }
 
-/// The number of the page after the one that came with no number asked for. If nothing tells, it is tried with 1.
-fn second_page(param: &str, signs: &Signs) -> u64 {
+/// The number of the page after the one that came with no number asked for.
+fn second_page(param: &str, signs: &Signs) -> Option<u64> {
     let linked = signs.next_link().and_then(|link| query_of(link).get(param).spread().pop()?.as_count());
     let counted = signs.page_number().filter(|number| *number <= 1).map(|number| number + 1);
-    linked.or(counted).unwrap_or(1)
+    linked.or(counted)
 }
 
 #[cfg(test)]

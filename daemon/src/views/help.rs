@@ -105,9 +105,13 @@ fn argument(arg: &Arg, room: usize) -> (String, String) {
 
 pub fn command_help(usage: &Usage, style: &Style) -> String {
     let words = usage.needs();
+    let by_rule = usage.risk_rule.as_ref().map_or_default(|rule| {
+        format!("It writes. Its risk is {rule}: medium takes --confirm, and high a person on a web page. --dry-run previews it.\n")
+    });
     let risk = match (usage.effect, usage.risk) {
         (Effect::Read, _) if usage.paged => "It reads a list; --limit, --max-pages and --cursor bound it.\n",
         _ if usage.downloads => "It saves a file: --output names it, and --max-size raises the cap.\n",
+        _ if usage.risk_rule.is_some() => &by_rule,
         (_, Risk::Low) => "",
         (_, Risk::Medium) => "It writes, at medium risk: it is refused without --confirm, and --dry-run previews it.\n",
         (_, Risk::High) => "It writes, at high risk: a person confirms it on a web page, and --dry-run previews it.\n",

@@ -148,6 +148,9 @@ impl Planner {
             risk,
             cautions: Vec::new(),
         };
+        let args = plan.scope.get("args");
+        let triggers = command.steps.iter().flat_map(|step| step.risk.triggers_met(&args));
+        plan.cautions.extend(triggers.map(|trigger| format!("it is given {trigger}")));
         if let Some(caution) = filled.elsewhere.filter(|_| usage.effect == Effect::Write) {
             plan.raise(Risk::High, caution);
         }

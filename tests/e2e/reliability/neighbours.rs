@@ -299,7 +299,7 @@ fn data_that_comes_in_gzip_unasked_is_read_and_masked() {
     }
     assert_eq!(home.ok("shop get 2"), 2);
     home.json("shop get 5").failure(5, "rate_limited");
-    for (id, cause) in [(3, "damaged gzip"), (4, "with br")] {
+    for (id, cause) in [(3, "damaged gzip"), (4, "damaged br")] {
         assert!(home.json(&format!("shop get {id}")).failure(1, "system_error")["message"].to_string().contains(cause));
     }
 }
