@@ -69,11 +69,19 @@ impl<'a> Arguments<'a> {
                 self.add_content(kind, media, body);
             }
         }
+        let stated =
+            operation.fixed_header("content-type").filter(|_| self.request.get("encoding") == Some(&json!("raw")));
+        if let Some(kind) = stated {
+            self.request.insert("content_type".into(), kind.into());
+        }
     }
 
     /// `media` has the schema, and `body` says whether it is required.
     fn add_content(&mut self, kind: &str, media: &'a Value, body: &Value) {
         let flat = self.description.with_subtypes(&media["schema"]);
+        // Members can only be written as JSON, whatever the description calls the body.
+        let kind =
+            if kind == "application/octet-stream" && !flat.properties.is_empty() { "application/json" } else { kind };
         let is_anything = kind == "*/*" && flat.kind.is_none() && flat.mixed.is_empty();
         let is_json = preference(kind) < FORM && !flat.is_binary() && !is_anything;
         let is_form = preference(kind) == FORM;

@@ -116,7 +116,17 @@ fn tidy(written: &str) -> String {
     format!("/{path}{}{}", if fixed.is_empty() { "" } else { "?" }, fixed.join("&"))
 }
 
-impl Operation<'_> {
+impl<'a> Operation<'a> {
+    /// The value that a header has by default or as its first choice. OpenAPI would have `Accept` and `Content-Type`
+    /// said otherwise, but some systems say them only so.
+    pub fn fixed_header(&self, wanted: &str) -> Option<&'a str> {
+        let is_wanted = |name: &str| name.eq_ignore_ascii_case(wanted);
+        let mut headers = self.parameters.iter().copied().filter(|parameter| parameter["in"] == "header");
+        let parameter = headers.find(|parameter| parameter["name"].as_str().is_some_and(is_wanted))?;
+        let schema = parameter.get("schema").unwrap_or(parameter);
+        schema.get("default").unwrap_or(&schema["enum"][0]).as_str()
+    }
+
     pub fn text(&self, key: &str) -> &str {
         self.source[key].as_str().unwrap_or_default().trim()
     }

@@ -110,14 +110,7 @@ pub fn links_to_file(description: &Description, operation: &Operation) -> bool {
 
 /// What to ask for, where the usual `application/json` would not do.
 fn accepted_type<'a>(operation: &Operation<'a>, reply: &Success<'a>) -> Option<&'a str> {
-    let is_accept = |parameter: &&&Value| {
-        parameter["in"] == "header"
-            && parameter["name"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("accept"))
-    };
-    let stated = operation.parameters.iter().find(is_accept).and_then(|parameter| {
-        let schema = parameter.get("schema").unwrap_or(parameter);
-        schema.get("default").unwrap_or(&schema["enum"][0]).as_str()
-    });
+    let stated = operation.fixed_header("accept");
     let is_usual = |kind: &str| {
         matches!(kind.to_lowercase().replace(' ', "").trim_suffix(";charset=utf-8"), "application/json" | "*/*")
     };

@@ -11,6 +11,8 @@ use super::operation::Operation;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Credential {
     Bearer,
+    /// In `Authorization`, after other words than `Bearer`.
+    Prefixed(&'static str),
     Header(String),
     Basic,
     Query(String),
@@ -31,7 +33,15 @@ impl Credential {
         match scheme["type"].as_str()? {
             "basic" => Some(Credential::Basic),
             "http" if is_basic => Some(Credential::Basic),
-            "apiKey" => Self::at(scheme),
+            "apiKey" => {
+                // Only the prose says what stands before the key.
+                let prose = scheme["description"].as_str().unwrap_or_default();
+                let prefixes = [("Token token=", "Token token="), ("\"Token\"", "Token "), ("`Token ", "Token ")];
+                match (Self::at(scheme)?, prefixes.iter().find(|(words, _)| prose.contains(words))) {
+                    (Credential::Bearer, Some((_, prefix))) => Some(Credential::Prefixed(prefix)),
+                    (key, _) => Some(key),
+                }
+            }
             "mutualTLS" => None,
             _ => Some(Credential::Bearer),
         }
@@ -59,6 +69,7 @@ impl Credential {
     fn flags(&self) -> String {
         let kind = match self {
             Credential::Bearer => "bearer".to_owned(),
+            Credential::Prefixed(prefix) => format!("header --auth-name Authorization --auth-prefix '{prefix}'"),
             Credential::Basic => "basic --auth-name USER".to_owned(),
             Credential::Header(name) => format!("header --auth-name {name}"),
             Credential::Query(name) => format!("query --auth-name {name}"),

@@ -188,7 +188,12 @@ impl<'a> Pager<'a> {
     ) -> Result<Result<Page<'s>, String>> {
         let body = scope.get("body");
         let found = match &self.paging.items {
-            Some(items) => items.eval(scope)?,
+            Some(items) => match items.eval(scope) {
+                Err(_) if !position.is_first_page() => {
+                    return Ok(Err(format!("the reply has no list at `{}`", items.source())));
+                }
+                found => found?,
+            },
             None => list_in(&body).map_or(Json::NULL, Json::array),
         };
         let complaint = complaint_in(&body).filter(|_| reply.status < 300);

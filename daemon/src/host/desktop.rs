@@ -67,9 +67,25 @@ impl Host {
         // A notification's body is markup, and the reason is a system's text.
         let body = visible(&shorten(detail, 300)).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         std::thread::spawn(move || {
-            if let Err(cause) = notify_rust::Notification::new().appname("Enact").summary(&summary).body(&body).show() {
+            if let Err(cause) = show_notification(&summary, &body) {
                 tracing::debug!("no notification was shown: {cause}");
             }
         });
     }
+}
+
+/// The keyring has brought a D-Bus client already, and notify-rust would build a second.
+#[cfg(target_os = "linux")]
+fn show_notification(summary: &str, body: &str) -> zbus::Result<()> {
+    const SERVICE: &str = "org.freedesktop.Notifications";
+    let (replaces, icon, actions, timeout) = (0u32, "", Vec::<&str>::new(), -1i32);
+    let hints = std::collections::HashMap::<&str, zbus::zvariant::Value>::new();
+    let arguments = ("Enact", replaces, icon, summary, body, actions, hints, timeout);
+    let bus = zbus::blocking::Connection::session()?;
+    bus.call_method(Some(SERVICE), "/org/freedesktop/Notifications", Some(SERVICE), "Notify", &arguments).map(drop)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn show_notification(summary: &str, body: &str) -> notify_rust::error::Result<()> {
+    notify_rust::Notification::new().appname("Enact").summary(summary).body(body).show().map(drop)
 }

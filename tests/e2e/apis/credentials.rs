@@ -46,3 +46,16 @@ fn a_parameter_that_is_a_credential_is_masked_and_need_not_be_given() {
     assert!(shown.exit == 0 && !shown.stdout.contains("made-up"), "{}", shown.stdout);
     assert!(api.call("POST /notes", "--page-token third-page --dry-run").stdout.contains("third-page"));
 }
+
+#[test]
+fn the_words_before_a_key_and_a_fixed_accept_header_are_taken_from_the_description() {
+    let description = "security: [{ key: [] }]
+components: { securitySchemes: { key: { type: apiKey, in: header, name: Authorization, description: 'Send it as Token token=KEY' } } }
+paths: { /me: { get: { parameters: [{ name: Accept, in: header, required: true, schema: { default: 'application/vnd.shop+json;version=2' } }] } } }";
+    let api = Api::new(description, echo);
+    let add = format!("system add shop --url {} {}", api.system.url, api.report["auth"].as_str().unwrap());
+    api.home.piped(&add, "made-up-key").success();
+    let sent = api.sends("GET /me", "");
+    assert_eq!(sent.header("authorization"), Some("Token token=made-up-key"));
+    assert_eq!(sent.header("accept"), Some("application/vnd.shop+json;version=2"));
+}
