@@ -37,6 +37,19 @@ pub struct Operation<'a> {
     pub args: &'a [Arg],
 }
 
+impl Operation<'_> {
+    /// Whether the argument only says which thing is meant.
+    fn has_in_path(&self, arg: &Arg) -> bool {
+        let mut parameters = self.path.split('{').skip(1).filter_map(|rest| rest.split('}').next());
+        parameters.any(|parameter| letters(parameter).eq(letters(&arg.name)))
+    }
+}
+
+/// `ownerId` and `owner_id` are one name.
+fn letters(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
+}
+
 /// Why a person should confirm a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {

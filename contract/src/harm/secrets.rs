@@ -22,6 +22,8 @@ pub fn returned<'a>(wording: &Wording<'a>) -> Option<Word<'a>> {
         // `/secrets/{name}/value` or `/GetSecretValue`.
         let owner = wording.path.object.iter().rev().nth(1).or(wording.parents.last());
         owner.copied().filter(|owner| owner.is(Meaning::Secret))
+    } else if is_listed_with_value(wording, head) {
+        Some(head)
     } else if head.is_plural || wording.picks_one {
         None
     } else if head.is(Meaning::MaybeSecret) && wording.parent_is(Meaning::IssuesTokens) {
@@ -35,7 +37,22 @@ pub fn returned<'a>(wording: &Wording<'a>) -> Option<Word<'a>> {
 
 /// The token or key that a POST hands out, though it says that it only gets one.
 pub fn issued<'a>(wording: &Wording<'a>) -> Option<Word<'a>> {
-    wording.path.head().filter(|head| head.is(Meaning::MaybeSecret) && !only_describes(wording))
+    if only_describes(wording) {
+        return None;
+    }
+    let in_path = wording.path.head().filter(|head| head.is(Meaning::MaybeSecret));
+    // "Get a keystore file".
+    let opens_object = wording.summary.object.first().copied().filter(|first| first.is(Meaning::Secret));
+    in_path.or(opens_object.filter(|_| wording.path.opens_with(Meaning::Fetches)))
+}
+
+/// Unlike what is called a secret, a project's variables and a person's plain tokens usually come with their values.
+fn is_listed_with_value(wording: &Wording, head: Word) -> bool {
+    let is_variable = head.is(Meaning::Variable) && wording.parent_is(Meaning::HasVariables);
+    // A "device token" or a "personal access token" is a kind that is shown once, or is no secret.
+    let is_qualified = wording.path.object.len() > 1 || words::has(&wording.whole_summary, Meaning::Secret);
+    let is_plain_token = head.is(Meaning::Token) && !is_qualified;
+    is_variable || (is_plain_token && wording.parent_is(Meaning::Person))
 }
 
 fn only_describes(wording: &Wording) -> bool {

@@ -48,17 +48,22 @@ fn a_write_is_high_for_the_harm_that_it_does() {
         (Harm::Exposed, "POST /repos/{owner}/{repo}/hooks | Add a webhook"),
         (Harm::Exposed, "POST /x | Make a project public"),
         (Harm::Exposed, "POST /应用/发布"),
+        (Harm::Exposed, "POST /certificates/{id}/download | Get a keystore file"),
         (Harm::Exposed, "POST /storage/{name}/listKeys | List the access keys"),
         (Harm::Granted, "PUT /repos/{owner}/{repo}/collaborators/{username}"),
         (Harm::Granted, "POST /repos/{owner}/{repo}/keys | Add a deploy key"),
         (Harm::Granted, "POST /account/ssh-keys"),
+        (Harm::Granted, "POST /users/{id}/public_keys"),
+        (Harm::Granted, "POST /ssh/known_hosts"),
         (Harm::Granted, "POST /users/{id}/impersonation"),
         (Harm::Granted, "PUT /users/{id}/groups/{group}"),
         (Harm::Granted, "PUT /teams/{id}/members/{member}"),
         (Harm::Granted, "POST /rpc |  | token create"),
         (Harm::Paid, "POST /payouts | Create a payout"),
+        (Harm::Paid, "POST /issuing/cards | Creates an Issuing Card object"),
         (Harm::Paid, "POST /wallets/{id}/withdrawals"),
         (Harm::Run, "POST /containers/{id}/exec"),
+        (Harm::Run, "PUT /projects/{id}/environment-variables"),
         (Harm::Run, "PUT /pulls/{number}/merge"),
         (Harm::Run, "POST /workflows/{id}/dispatches"),
         (Harm::Run, "POST /pipelines/{id}/retry"),
@@ -122,6 +127,107 @@ fn a_removal_is_medium_only_if_it_is_put_back_in_a_moment() {
             "DELETE /branches/{name} | Follow the checks, then tidy up | pull watch",
         ],
     );
+}
+
+/// In each case, the first line is medium and the second, which is much like it, is high.
+#[track_caller]
+fn assert_told_apart(cases: &[(&str, &str)]) {
+    for (harmless, harmful) in cases {
+        assert_all(Risk::Medium, &[harmless]);
+        assert_all(Risk::High, &[harmful]);
+    }
+}
+
+#[test]
+fn a_grave_verb_or_thing_is_harmless_in_some_company() {
+    assert_told_apart(&[
+        ("POST /deployments/{id}/cancel", "POST /servers/{id}/cancel"),
+        ("PATCH /invitations/{id} | Accept an invitation", "PATCH /invitations/{id} | Update an invitation"),
+        ("POST /access_requests | Request access", "POST /access_requests/{id}/approve"),
+        ("POST /checks/{id}/run", "POST /scripts/{id}/run"),
+        ("POST /cache/purge", "POST /queues/{id}/purge"),
+        ("DELETE /filters/{id}/columns | Reset columns", "DELETE /tables/{id}/columns | Delete columns"),
+        ("POST /packages/{id}/restore", "POST /databases/{id}/restore"),
+        ("DELETE /todos/{id} | Mark a todo as done", "DELETE /todos/{id} | Delete a todo"),
+        ("PUT /user/blocks/{name} | Block a user", "PUT /users/{id}/block | Block a user"),
+        ("POST /chat.meMessage | Share a message", "POST /files/{id}/share"),
+    ]);
+}
+
+#[test]
+fn a_removal_that_loses_no_work_is_medium() {
+    assert_told_apart(&[
+        ("DELETE /repos/{repo}/caches", "POST /?Action=DeleteCache"),
+        ("DELETE /votes/shows/{id} | Remove a show vote", "DELETE /shows/{id} | Remove a show"),
+        ("DELETE /projects/{id}/avatar", "DELETE /projects/{id}/photos"),
+        ("DELETE /videos/{id}/tags/{tag}", "DELETE /images/{id}/tags/{tag}"),
+    ]);
+}
+
+#[test]
+fn an_entry_of_a_listing_is_harmless_unless_it_gives_access() {
+    assert_told_apart(&[
+        (
+            "DELETE /tracks/{id} | Remove a track from a playlist",
+            "DELETE /tracks/{id} | Delete a track from a playlist",
+        ),
+        (
+            "DELETE /entries/{id} | Remove an entry from a list",
+            "DELETE /entries/{id} | Remove an IP from an access list",
+        ),
+        ("POST /items/remove | Remove an item from a cart", "POST /items/delete | Remove an item from a cart"),
+        ("POST /members | Add a member to a segment", "POST /members | Add a member to a team"),
+    ]);
+}
+
+#[test]
+fn a_grave_word_that_only_qualifies_another_is_harmless() {
+    assert_told_apart(&[
+        ("POST /tags/{tag}/release | Add a release note", "POST /tags/{tag}/release | Create a release"),
+        ("POST /projects/user/{id} | Create a project for a user", "POST /user/{id} | Create a user"),
+        ("PUT /eviction-policy", "PUT /bucket-policy"),
+    ]);
+}
+
+#[test]
+fn a_record_or_a_rehearsal_is_not_the_real_thing() {
+    assert_told_apart(&[
+        ("POST /inventory/servers", "POST /inventory/tokens"),
+        ("POST /test_helpers/payments", "POST /payments"),
+    ]);
+}
+
+#[test]
+fn a_name_or_a_first_owner_grants_nothing() {
+    let (text, needed) = (json!({"type": "string"}), json!({"type": "string", "required": true}));
+    let cases = [
+        ("PUT /keys/{id} | Update a key", json!({"id": needed, "name": text}), Risk::Medium),
+        ("PUT /keys/{id} | Update a key", json!({"id": needed, "name": text, "key": text}), Risk::High),
+        ("PUT /keys/{id} | Update a key", json!({"id": needed}), Risk::High),
+        ("PUT /users/{id}/role | Set a role", json!({"id": needed, "name": text}), Risk::High),
+        ("PUT /policies/{id} | Update a policy", json!({"id": needed, "name": text}), Risk::High),
+        ("POST /boards | Create a board", json!({"owner": needed}), Risk::Medium),
+        ("PUT /boards/{id} | Update a board", json!({"owner": needed}), Risk::High),
+    ];
+    for (line, args, risk) in cases {
+        assert_eq!(graded_with(grade, line, &args).risk, risk, "{line} {args}");
+    }
+}
+
+#[test]
+fn creating_an_everyday_thing_is_medium() {
+    let args = json!({"name": {"type": "string", "required": true}, "count": {"type": "integer"}});
+    for noun in ["job", "task", "report", "item", "customer", "project", "document", "event", "ticket"] {
+        for line in [format!("POST /{noun}s"), format!("POST /{noun}s |  | {noun} create")] {
+            assert_eq!(graded_with(grade, &line, &args).risk, Risk::Medium, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_list_that_gives_secret_values_is_high() {
+    assert_all(Risk::High, &["GET /projects/{id}/variables", "GET /apps/{id}/env", "GET /users/tokens"]);
+    assert_all(Risk::Low, &["GET /surveys/{id}/variables", "GET /user/tokens | List access tokens", "GET /tokens"]);
 }
 
 #[test]

@@ -3,17 +3,23 @@
 use serde_json::{Value, json};
 
 use super::tables::Meaning;
+use super::wording::Wording;
 use super::words::{self, Word};
 use super::{Grade, Harm, Operation, Trigger};
 use crate::args::Arg;
 
 /// Gives a medium write its triggers. If every call must give one of them, the write is simply high.
-pub fn add(mut grade: Grade, operation: &Operation) -> Grade {
+pub fn add(mut grade: Grade, operation: &Operation, wording: &Wording) -> Grade {
+    let verbs = wording.main_verbs();
+    let is_new = !verbs.is_empty() && verbs.iter().all(|verb| verb.is(Meaning::Creates));
     for arg in operation.args {
         let name = words::split(&arg.name);
         let Some((harm, values)) = harmful_values(arg, &name) else { continue };
         // The `{owner}` of a path says which thing is changed, not what it becomes.
-        if is_in_path(arg, operation.path) && values.is_empty() {
+        if operation.has_in_path(arg) && values.is_empty() {
+            continue;
+        }
+        if is_new && values.is_empty() && name.last().is_some_and(|head| head.is(Meaning::HandsOver)) {
             continue;
         }
         // A list that must be given may still be empty.
@@ -105,14 +111,4 @@ fn harm_of_choice(choice: &Value, name: &Word) -> Option<Harm> {
         return None;
     }
     if first.is_destructive() { Some(Harm::Lost) } else { first.harm_in(Meaning::Harms) }
-}
-
-fn is_in_path(arg: &Arg, path: &str) -> bool {
-    let mut parameters = path.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-    parameters.any(|parameter| letters(parameter).eq(letters(&arg.name)))
-}
-
-/// `ownerId` and `owner_id` are one name.
-fn letters(name: &str) -> impl Iterator<Item = u8> {
-    name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
 }

@@ -86,6 +86,11 @@ impl<'a> Wording<'a> {
         self.objects().chain(self.parents.iter().copied())
     }
 
+    /// The words after the summary's first preposition: "shared playlist" in "Add a track to a shared playlist".
+    pub fn place(&self) -> &[Word<'a>] {
+        self.whole_summary.split(|word| word.is(Meaning::Preposition)).nth(1).unwrap_or_default()
+    }
+
     pub fn parent_is(&self, meaning: Meaning) -> bool {
         self.parents.last().is_some_and(|parent| parent.is(meaning))
     }
@@ -142,6 +147,9 @@ impl<'a> Phrase<'a> {
 
     fn of_summary(words: &[Word<'a>]) -> Self {
         let mut phrase = Phrase::of_sentence(words);
+        if phrase.object.len() > 1 {
+            phrase.object.pop_if(|last| last.is(Meaning::Suffix));
+        }
         if !phrase.verbs.is_empty() {
             return phrase;
         }

@@ -54,6 +54,11 @@ impl Word<'_> {
         opening.is_some_and(|opening| opening.eq_ignore_ascii_case(other.written))
     }
 
+    /// Whether it is a verb that is harmless on `thing`.
+    pub fn is_harmless_on(&self, thing: &Word) -> bool {
+        self.meanings.iter().any(|meaning| matches!(meaning, Meaning::VerbOf(act) if thing.is(Meaning::ThingOf(*act))))
+    }
+
     /// The harm that it has in one of the tables that are kept by harm, such as `Meaning::Harms`.
     pub fn harm_in(&self, table: fn(Harm) -> Meaning) -> Option<Harm> {
         let harms = [Harm::Lost, Harm::Exposed, Harm::Granted, Harm::Paid, Harm::Run];

@@ -11,14 +11,14 @@ pub fn grade(operation: &Operation, wording: &Wording) -> Grade {
         return grade_query(wording, verb);
     }
     let is_removal = operation.method == "DELETE" || wording.verb(Meaning::Removes).is_some();
-    let grade = if let Some(thing) = harmless::reset(wording) {
-        Grade::medium_for("it seems to lose nothing", thing).guessed()
+    let grade = if let Some(thing) = harmless::act(wording).or_else(|| harmless::undeletion(wording)) {
+        Grade::medium_for("it seems to do no harm", thing).guessed()
     } else if is_removal {
         grade_removal(operation, wording)
     } else {
         grade_change(operation, wording)
     };
-    if grade.risk == Risk::High { grade } else { triggers::add(grade, operation) }
+    if grade.risk == Risk::High { grade } else { triggers::add(grade, operation, wording) }
 }
 
 fn grade_query(wording: &Wording, verb: Word) -> Grade {
@@ -34,7 +34,10 @@ fn grade_removal(operation: &Operation, wording: &Wording) -> Grade {
     if let Some(verb) = wording.verb(Meaning::Harms(Harm::Lost)) {
         return Grade::high(Harm::Lost, verb.written);
     }
-    if let Some(thing) = harmless::trivial_thing(wording) {
+    let thing = harmless::trivial_thing(wording)
+        .or_else(|| harmless::whole_cache(wording))
+        .or_else(|| harmless::entry_of_listing(wording));
+    if let Some(thing) = thing {
         return Grade::medium_for("what it removes is put back in a moment", thing).guessed();
     }
     let verb = wording.verb(Meaning::Removes);
@@ -43,7 +46,8 @@ fn grade_removal(operation: &Operation, wording: &Wording) -> Grade {
 
 fn grade_change(operation: &Operation, wording: &Wording) -> Grade {
     if let Some((harm, verb)) = find_harm(wording.verbs(), Meaning::Harms) {
-        return Grade::high(harm, verb.written);
+        let exception = harmless::verb_used_as_noun(wording, verb).or_else(|| harmless::stand_in(wording, harm, verb));
+        return high_unless(exception, harm, verb);
     }
     if let Some(thing) = harmless::minor_thing(wording).or_else(|| harmless::trivial_thing(wording)) {
         return Grade::medium_for("it changes something minor", thing);
@@ -52,11 +56,21 @@ fn grade_change(operation: &Operation, wording: &Wording) -> Grade {
         if is_any_kind_of_job(operation, wording, thing) {
             return Grade::medium_for("it makes a job, and is given nothing to run", thing).guessed();
         }
-        return Grade::high(harm, thing.written);
+        let exception = harmless::renaming(operation, wording)
+            .or_else(|| harmless::stand_in(wording, harm, thing))
+            .or_else(|| harmless::entry_of_listing(wording).filter(|_| harm == Harm::Granted));
+        return high_unless(exception, harm, thing);
     }
     match wording.verbs().next() {
         Some(verb) => Grade::medium_for("it is an ordinary write", verb),
         None => Grade::medium("it writes, and no known word says what").guessed(),
+    }
+}
+
+fn high_unless(exception: Option<Word>, harm: Harm, evidence: Word) -> Grade {
+    match exception {
+        Some(word) => Grade::medium_for("it seems to do no harm", word).guessed(),
+        None => Grade::high(harm, evidence.written),
     }
 }
 
@@ -118,9 +132,17 @@ fn membership<'a>(operation: &Operation, wording: &Wording<'a>) -> Option<(Harm,
 fn costly_thing<'a>(wording: &Wording<'a>) -> Option<(Harm, Word<'a>)> {
     // `/servers/{id}/actions` acts on the server.
     let acted_on = wording.parents.last().copied().filter(|_| wording.path.head_is(Meaning::ChoosesAction));
-    if let Some(costly) = find_harm(wording.heads().chain(acted_on), Meaning::Costly) {
+    let named = wording.heads().filter(|head| !is_only_whom_it_is_for(wording, *head));
+    if let Some(costly) = find_harm(named.chain(acted_on), Meaning::Costly) {
         return Some(costly);
     }
     let job = wording.heads().find(|head| head.is(Meaning::Job))?;
     wording.verb(Meaning::Halts).is_none().then_some((Harm::Run, job))
+}
+
+/// `POST /projects/user/{id}`, "Create a project for a user", makes no user.
+fn is_only_whom_it_is_for(wording: &Wording, head: Word) -> bool {
+    let is_place = wording.place().last().is_some_and(|place| place.is(Meaning::Person));
+    let makes_another_thing = wording.summary.opens_with(Meaning::Creates) && !wording.summary.head_is(Meaning::Person);
+    head.is(Meaning::Person) && wording.picks_one && is_place && makes_another_thing
 }

@@ -12,5 +12,6 @@ pub const TABLE: Table = &[
          this-endpoint uuid v websocket will ws xml your",
     ),
     (Preposition, "across as at by for from if in into of on that to under using via when which with within"),
+    (Suffix, "object"),
     (Conjunction, "and or"),
 ];

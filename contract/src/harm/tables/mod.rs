@@ -3,12 +3,14 @@
 //! Write a word in the singular and in lower case. A pair such as `ssh-key` also matches `sshKey` and "SSH keys", and
 //! hides the meanings of its two words. A word may be in several tables.
 
+mod acts;
 mod arguments;
 mod grammar;
 mod secrets;
 mod things;
 mod verbs;
 
+use self::acts::Act;
 use super::Harm;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +27,10 @@ pub enum Meaning {
     Halts,
     /// A verb that takes back something trivial: unstar, unfollow.
     TakesBack,
-    /// A verb that is harmless on what is `Resettable`: clear.
-    Resets,
+    /// A verb that may take a thing off a `Listing` and leave it whole: remove, but not delete.
+    TakesOff,
+    /// A verb that makes a new thing: create.
+    Creates,
     /// A verb that puts someone in a group: add.
     Joins,
     /// A verb that overwrites the present, unless it takes something out of the `Bin`.
@@ -37,6 +41,9 @@ pub enum Meaning {
     Computes,
     /// A verb that a path may use as a noun: release, merge.
     AlsoNoun,
+    /// A verb that is harmless on a `ThingOf` the same act: "cancel", on a deployment.
+    VerbOf(Act),
+    ThingOf(Act),
 
     /// Any write to it, or to a part of it, is harmful: a permission, a webhook.
     Guarded(Harm),
@@ -50,16 +57,30 @@ pub enum Meaning {
     Minor,
     /// Harmless to write even on what is guarded: a description.
     Caption,
+    /// Its name may be a pattern or a reference that decides what it does: a policy.
+    ActsByName,
     /// Harmless even to remove: a star.
     Trivial,
-    /// Harmless to clear, though not always to delete: a cache.
-    Resettable,
+    /// Harmless to delete as a whole, though one that has a name may be a server: a cache.
+    Cache,
     /// Where deleted things wait.
     Bin,
     /// Trivial when it is on an `Item`: a label.
     Mark,
     /// A piece of work or talk: an issue, a card.
     Item,
+    /// Trivial when it is on what is `Tagged`. A repository's own tag is not.
+    Tag,
+    /// Wears tags that are kept elsewhere: a contact, a video.
+    Tagged,
+    /// Only points at its entries, and gives them no access: a playlist.
+    Listing,
+    /// Keeps records of equipment, and runs none of it.
+    Inventory,
+    /// Only a record when it is in an `Inventory`: a server.
+    Equipment,
+    /// Where no money is real: test mode.
+    Rehearsal,
     /// One who may be put in a `Group`.
     Person,
     /// Gives access to whoever is in it: a team.
@@ -87,9 +108,17 @@ pub enum Meaning {
     Lists,
     /// Its `token` endpoint hands one out.
     IssuesTokens,
+    /// Often holds a secret, and is listed with its value: a variable.
+    Variable,
+    /// Its variables configure code that runs: a project.
+    HasVariables,
+    /// Its `Person` may be shown it again in a list.
+    Token,
 
     /// An argument that is harmful whenever it is given: a password.
     HarmfulArgument(Harm),
+    /// A `HarmfulArgument` that takes nothing from anyone when the thing is new: an owner.
+    HandsOver,
     /// An argument that is harmful when it is on: force.
     HarmfulSwitch(Harm),
     /// An argument that is harmful when it is off: private.
@@ -109,6 +138,8 @@ pub enum Meaning {
     Filler,
     /// Ends a phrase's object.
     Preposition,
+    /// Adds nothing to the noun before it, as in "a Refund object".
+    Suffix,
     /// May be followed by another verb.
     Conjunction,
 }
@@ -124,5 +155,6 @@ impl Meaning {
 type Table = &'static [(Meaning, &'static str)];
 
 pub fn all() -> impl Iterator<Item = (Meaning, &'static str)> {
-    [verbs::TABLE, things::TABLE, secrets::TABLE, arguments::TABLE, grammar::TABLE].into_iter().flatten().copied()
+    let tables = [verbs::TABLE, things::TABLE, acts::TABLE, secrets::TABLE, arguments::TABLE, grammar::TABLE];
+    tables.into_iter().flatten().copied()
 }

@@ -11,7 +11,7 @@ pub const TABLE: Table = &[
          kubeconfig master-key passphrase password private-key recovery-code secret secret-key unlock-key
          密码 私钥",
     ),
-    (MaybeSecret, "access access-key api-key key token"),
+    (MaybeSecret, "access access-key api-key key test-key token"),
     (Contents, "object payload plaintext value"),
     (AboutSecret, "check inspect metadata policy property status summary test type validate verify without"),
     (KeepsSecrets, "org organization repo repository user"),
@@ -19,4 +19,7 @@ pub const TABLE: Table = &[
     (Fetches, "download find retrieve watch"),
     (Lists, "list"),
     (IssuesTokens, "oauth"),
+    (Variable, "config-var env env-var environment-variable variable"),
+    (HasVariables, "addon app application group project service site"),
+    (Token, "token"),
 ];

@@ -53,12 +53,13 @@ pub const TABLE: Table = &[
     (Halts, "abort cancel pause stop 取消 停止 暂停"),
     (
         TakesBack,
-        "unapprove unbookmark unfavorite unfollow unlike unmute unpin unreact unsnooze unstar unsubscribe unvote
-         unwatch
+        "unapprove unbookmark unfavorite unflag unfollow unhide unlabel unlike unmark unmute unpin unreact unsnooze
+         unstar unsubscribe untag unvote unwatch
          取消点赞 取消收藏 取消关注",
     ),
-    // The next three tables only add to what a verb means above.
-    (Resets, "clear reset"),
+    // The next four tables only add to what a verb means above.
+    (TakesOff, "remove"),
+    (Creates, "clone copy create duplicate fork insert"),
     (Joins, "add assign set"),
     (Restores, "restore 恢复 还原"),
     (
