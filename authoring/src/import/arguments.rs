@@ -178,7 +178,8 @@ impl<'a> Arguments<'a> {
         // In a body, a `token` or a `key` is more often a thing's name than a way in.
         let is_secret = SECRET_WORDS.iter().any(|word| kebab(name).ends_with(word))
             || flat.fact("format").is_some_and(|format| format == "password")
-            || (matches!(place, "query" | "header" | "cookie") && sounds_secret(name));
+            || (matches!(place, "query" | "header" | "cookie")
+                && (sounds_secret(name) || is_said_to_be_secret(written)));
         if is_secret && flat.kind == Some("string") && place != "path" {
             arg["secret"] = true.into();
         }
@@ -226,7 +227,9 @@ impl<'a> Arguments<'a> {
         }
         let mut arg = self.of_parameter(parameter, "path");
         // In a path it is text whatever it is called, and a list's commas are typed as they are sent.
-        if !matches!(arg["type"].as_str(), Some("integer" | "string")) {
+        if arg.get("type").is_none() {
+            arg["type"] = "string".into();
+        } else if !matches!(arg["type"].as_str(), Some("integer" | "string")) {
             let others = Json::of(&arg["type"]).texts().into_iter().filter(|kind| kind != "string");
             arg["type"] = Vec::from_iter(["string".to_owned()].into_iter().chain(others)).into();
         }
@@ -236,6 +239,9 @@ impl<'a> Arguments<'a> {
             () if about.contains("twice") && about.contains("encod") => Some("encode_twice"),
             () if about.contains("encoded") => Some("encode"),
             () if word.ends_with("path")
+                || parameter["schema"]["pattern"]
+                    .as_str()
+                    .is_some_and(|pattern| pattern.replace("[^/]", "").contains('/'))
                 || parameter["x-multi-segment"] == true
                 || parameter["x-ms-skip-url-encoding"] == true =>
             {
@@ -307,6 +313,24 @@ pub(super) fn reference(arg: &str) -> String {
     } else {
         format!(".args[{}]", json!(arg))
     }
+}
+
+/// As in "Your API key".
+fn is_said_to_be_secret(description: Option<&str>) -> bool {
+    let opening = description.unwrap_or_default().to_lowercase();
+    let opening = ["your ", "the ", "an ", "a "].iter().fold(opening.as_str(), |text, word| text.trim_prefix(word));
+    let kinds = [
+        "api key",
+        "api token",
+        "access key",
+        "access token",
+        "auth token",
+        "authentication token",
+        "subscription key",
+    ];
+    kinds.iter().any(|kind| {
+        opening.strip_prefix(kind).is_some_and(|rest| !rest.starts_with([' ', '\'']) || rest.starts_with(" for "))
+    })
 }
 
 pub(super) fn allow_null(arg: &mut Value) {

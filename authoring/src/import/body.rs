@@ -59,6 +59,10 @@ impl<'a> Arguments<'a> {
                     .any(|schemas| self.description.flatten(schemas).is_binary())
             };
             let Some((kind, media)) = content.iter().min_by_key(|(kind, _)| preference(kind)) else { return };
+            // JSON cannot carry a file, although some generators describe the same members for it.
+            let with_file =
+                content.iter().find(|(other, form)| is_multipart(other) && has_file(form) && has_file(media));
+            let (kind, media) = with_file.unwrap_or((kind, media));
             if preference(kind) == JSON
                 && content.iter().any(|(other, media)| other.starts_with("multipart") && has_file(media))
             {
@@ -93,7 +97,9 @@ impl<'a> Arguments<'a> {
         if !is_form && preference(kind) != JSON && !kind.contains('*') {
             self.request.insert("content_type".into(), kind.into());
         }
-        if is_multipart(kind) && flat.is_binary() {
+        let others = flat.fact("additionalProperties").map(|others| self.description.flatten(&[others]));
+        let is_any_file = flat.properties.is_empty() && others.is_some_and(|others| others.is_binary());
+        if is_multipart(kind) && (flat.is_binary() || is_any_file) {
             self.add("file", "body", json!({"type": "file", "description": "The file to send", "required": true}));
             return;
         }
@@ -143,10 +149,12 @@ impl<'a> Arguments<'a> {
             let is_required = flat.required.contains(name) && body["required"] != false;
             let mut arg = self.typed(name, schemas, &Value::Null, is_required, if is_form { "form" } else { "body" });
             let is_files = member.kind == Some("array") && self.description.flatten(&member.items).is_binary();
+            // OpenAPI 3.1 needs no type for a file.
+            let is_untyped_file = arg.get("type").is_none() && name.to_lowercase().contains("file");
             let has_files_type = encoding["contentType"].as_str().is_some_and(is_a_files_type)
                 && member.kind.is_none_or(|kind| kind == "string")
                 && member.fact("contentEncoding").or(member.fact("format")).is_none();
-            if is_multipart(kind) && (member.is_binary() || is_files || has_files_type) {
+            if is_multipart(kind) && (member.may_be_binary() || is_untyped_file || is_files || has_files_type) {
                 self.unsupported.extend(is_files.then(|| format!("more than one file in `{name}`")));
                 arg["type"] = "file".into();
             } else if is_form {

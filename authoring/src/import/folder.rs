@@ -42,7 +42,12 @@ impl<'a> Folder<'a> {
             _ if !args.contains_key(name) || second.is_some_and(|second| !args.contains_key(second)) => {}
             Some(repo) if is_one_of(name, OWNERS) && is_one_of(repo, REPOS) => {
                 args[name]["from"] = r#"$repo_path | strings | split("/")[:-1] | join("/")"#.into();
-                args[repo]["from"] = r#"$repo_path | strings | split("/")[-1]"#.into();
+                // Another owner's repository need not have this one's name.
+                let owner = super::arguments::reference(name);
+                let is_owners = r#"$owner == "" or (ascii_downcase | startswith($owner + "/"))"#;
+                args[repo]["from"] = format!(
+                    r#"({owner} // "" | ascii_downcase) as $owner | $repo_path | strings | select({is_owners}) | split("/")[-1]"#
+                ).into();
             }
             _ if !is_one_of(list, "project projects") => {}
             _ if self.projects_are_repos => {

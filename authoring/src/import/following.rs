@@ -48,7 +48,12 @@ impl<'a> Monitor<'a> {
         if succeeded.is_empty() || failed.is_empty() || only["in"] != "path" {
             return None;
         }
-        let state = json!({"of": member(".body", name), "succeeded": succeeded, "failed": failed});
+        // A job may be "completed", and say beside that how it went.
+        let went_wrong = format!(
+            "(.body | first(.conclusion, .result, .outcome | strings | select(test(\"^(fail|error|cancel|time)\"; \"i\"))) | {})",
+            json!(failed[0])
+        );
+        let state = json!({"of": format!("{went_wrong} // {}", member(".body", name)), "succeeded": succeeded, "failed": failed});
         Some(Monitor { operation, parameter: only["name"].as_str()?, state })
     }
 

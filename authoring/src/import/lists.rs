@@ -1,10 +1,10 @@
 //! A read that answers with a list: where its items are, and how it goes on.
 
-use enact_contract::paging::names::{self, bare, is_one_of};
+use enact_contract::paging::names::{self, ENVELOPE, WRAPPERS, bare, is_one_of};
 use serde_json::{Map, Value, json};
 
 use super::Description;
-use super::arguments::Arguments;
+use super::arguments::{Arguments, reference};
 use super::operation::Operation;
 use super::replies::{Success, member};
 use super::schema::Flat;
@@ -19,10 +19,6 @@ const CURSOR: &str = "cursor pagetoken pagecursor nexttoken nextpagetoken contin
 /// These take the id of the last item.
 const LAST_ID: &str = "startingafter afterid";
 const SIZE: &str = "limit perpage pagesize pagelen size maxresults maxitems pagelimit top count max take";
-/// What stands beside a list in an envelope.
-const ENVELOPE: &str = "ok success code errcode errno ret msg message errmsg status";
-const WRAPPERS: &str = "data result response payload embedded";
-const MOST_LOST_MEMBERS: usize = 4;
 const COLUMNS: &str = "id number name fullname login username title key tagname path type state status updatedat";
 
 pub fn is_page_size(name: &str) -> bool {
@@ -70,10 +66,10 @@ impl<'a> List<'a> {
         let holds_objects = |flat: &Flat| description.flatten(&flat.items).kind.is_none_or(|kind| kind == "object");
         let of_objects = Vec::from_iter(arrays.iter().copied().filter(|(_, flat)| holds_objects(flat)));
         let (name, inner) = match (&substance[..], &arrays[..], &of_objects[..]) {
-            _ if substance.len() > MOST_LOST_MEMBERS + 1 => return None,
             (_, [only], _) | (_, _, [only]) => *only,
             ([only], ..) if is_one_of(only.0, names::ITEMS) || is_one_of(only.0, WRAPPERS) => only,
-            _ => arrays.iter().find(|(name, _)| is_one_of(name, names::ITEMS))?,
+            (_, [], _) => substance.iter().find(|(name, _)| is_one_of(name, WRAPPERS))?,
+            _ => arrays.iter().find(|(name, _)| is_one_of(name, names::ITEMS)).or(of_objects.first())?,
         };
         let mut list = match inner.kind {
             None if !is_one_of(name, WRAPPERS) => List { items: Some(member(path, name)), ..List::default() },
@@ -136,10 +132,12 @@ pub fn keys(
     }
     let by_parameter = ["query", "body"].into_iter().find_map(|place| pages_by_parameter(&list, place, arguments));
     if let Some(mut pages) = by_parameter.or_else(|| pages_by_link(&list, arguments)) {
-        if let Some(total) = total_of(&list, &pages) {
+        if let Some(total) = total_of(&list) {
             pages.insert("total".into(), total.into());
         }
         keys.insert("pages".into(), pages.into());
+    } else if let Some(warning) = warning_of_full_page(&list, arguments) {
+        keys.insert("warning".into(), warning.into());
     }
     let members = &list.item.properties;
     let columns = Vec::from_iter(
@@ -151,14 +149,23 @@ pub fn keys(
     keys
 }
 
-fn total_of(list: &List, pages: &Map<String, Value>) -> Option<String> {
+/// For a list that has a size, and no known way to go on.
+fn warning_of_full_page(list: &List, arguments: &Arguments) -> Option<String> {
+    let size = named(arguments, arguments.usual_place, "limit perpage pagesize maxresults")
+        .filter(|size| size.arg["type"] == "integer")?;
+    let usual = arguments.bound(&size.name, "default").map_or_default(|usual| format!(" // {usual}"));
+    let (items, asked) = (list.items.as_ref()?, reference(&size.name));
+    let is_full = format!("({items}? | arrays | length) == ({asked}{usual})");
+    arguments.args.contains_key(&size.name).then(|| {
+        format!(r#"if {is_full} then "the reply is as long as its limit, so the list may go on" else null end"#)
+    })
+}
+
+fn total_of(list: &List) -> Option<String> {
     // Beside a link to the next page, `count` is of the whole list. Elsewhere it may be of the page.
     let has_links = list.find("previous", &["string"]).is_some();
     let counted = || list.find("count", &["integer"]).filter(|_| has_links);
-    // Many systems send one of these headers without saying so, and its absence does no harm.
-    let is_bare = list.items.as_deref() == Some(".body") && !pages.contains_key("cursor");
-    let usual = || is_bare.then(|| r#".headers["x-total-count"] // .headers["x-total"]"#.to_owned());
-    list.find(names::TOTAL, &["integer", "number", "string"]).or_else(counted).or_else(usual)
+    list.find(names::TOTAL, &["integer", "number", "string"]).or_else(counted)
 }
 
 fn named(arguments: &Arguments, place: &str, names: &str) -> Option<Parameter> {
@@ -173,8 +180,10 @@ fn named(arguments: &Arguments, place: &str, names: &str) -> Option<Parameter> {
 
 fn start_of_pages(list: &List, style: &str, how: Value, place: &str, arguments: &mut Arguments) -> Map<String, Value> {
     let mut pages = Map::new();
+    // A reply that is described as a bare array often has a wrapper all the same.
+    pages.insert("items".into(), list.items.as_deref().filter(|items| *items != ".body").unwrap_or("auto").into());
     if list.items.as_deref() != Some(".body") {
-        pages.insert("items".into(), list.items.as_deref().unwrap_or("auto").into());
+        pages.insert("keep_rest".into(), true.into());
     }
     pages.insert(style.into(), how);
     if let Some(size) = named(arguments, place, SIZE) {
@@ -204,7 +213,9 @@ fn pages_by_parameter(list: &List, place: &str, arguments: &mut Arguments) -> Op
         named(LOOSE_OFFSET)
             .filter(|param| param.arg["type"] == "integer" && named(SIZE).is_some() && !param.about().contains("time"))
     };
-    let (page, offset) = (named(PAGE), named(OFFSET).or_else(loose_offset));
+    let counts_pages = |param: &Parameter| param.about().contains("page number");
+    let page = named(PAGE).or_else(|| named(OFFSET).filter(counts_pages));
+    let offset = named(OFFSET).or_else(loose_offset);
 
     let (style, how) = if let Some(param) = named(CURSOR) {
         // `next_page` may be a link, where the parameter is not named after it.
@@ -213,7 +224,8 @@ fn pages_by_parameter(list: &List, place: &str, arguments: &mut Arguments) -> Op
     } else if let Some(param) = page.iter().chain(&offset).find(|param| is_opaque(param)) {
         cursor(param, next_cursor.or_else(|| echoed(param)))
     } else if let Some(param) = named(LAST_ID) {
-        cursor(&param, Some(format!("{}[-1].id", list.items.as_ref()?)))
+        let last_id = format!("{}[-1].id", list.items.as_ref()?);
+        cursor(&param, Some(last_id).filter(|_| list.find("next", &["object", "string"]).is_none()))
     } else if let Some(param) = page {
         let mut how = json!({"param": param.name});
         match first_page(&param, list, arguments) {
@@ -245,7 +257,7 @@ fn first_page(param: &Parameter, list: &List, arguments: &Arguments) -> Option<u
         || least == Some(1)
     {
         Some(1)
-    } else if says(&["zero-based", "0-based", "(0..", "from 0", "从0"]) {
+    } else if says(&["zero-based", "0-based", "(0..", "from 0", "at 0", "从0"]) {
         Some(0)
     } else if param.arg["required"] == true {
         Some(if is_spring || least == Some(0) { 0 } else { 1 })

@@ -138,6 +138,13 @@ pub fn error_rules(description: &Description, operations: &[Operation]) -> Optio
     let message = common("msg errmsg errormsg message errormessage error").map(|(name, _)| member(".body", name));
     let flag = common("success ok").filter(|(_, schemas)| description.flatten(schemas).kind == Some("boolean"));
     let code = common("errcode errno errorcode code ret retcode").filter(|_| message.is_some());
+    let failing = |(name, schemas): (&&str, &Vec<&Value>)| {
+        let choices = description.flatten(schemas).choices.filter(|choices| choices.len() <= 3)?;
+        let has =
+            |words: &str| choices.iter().filter_map(|choice| choice.as_str()).find(|choice| is_one_of(choice, words));
+        has("ok success").and(has("error")).map(|word| (name.to_string(), word.to_owned()))
+    };
+    let status = common("status result").and_then(failing);
     let (when, meaning) = match (flag, code) {
         (Some((name, _)), _) => (format!("{} == false", member(".body", name)), format!("`{name}` is false")),
         (_, Some((name, _))) => {
@@ -145,7 +152,10 @@ pub fn error_rules(description: &Description, operations: &[Operation]) -> Optio
                 format!(r#"({} // 0) | tostring | test("^(0+|200|ok|success)$"; "i") | not"#, member(".body", name));
             (when, format!("`{name}` is other than 0, 200, ok or success"))
         }
-        _ => return None,
+        _ => {
+            let (name, word) = status?;
+            (format!("{} == {}", member(".body", &name), json!(word)), format!("`{name}` is {word}"))
+        }
     };
     let mut rule = json!({"when": when});
     message.into_iter().for_each(|message| rule["message"] = message.into());

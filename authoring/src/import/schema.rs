@@ -16,6 +16,8 @@ pub struct Flat<'a> {
     /// Where it may be of several stated types: those.
     pub mixed: Vec<&'a str>,
     pub is_nullable: bool,
+    /// Whether one of its variants is a file.
+    has_binary_variant: bool,
     /// For each member, the schemas of which any may apply.
     pub properties: IndexMap<&'a str, Vec<&'a Value>>,
     pub required: Vec<&'a str>,
@@ -41,6 +43,10 @@ impl<'a> Flat<'a> {
                 && self.fact("contentMediaType").and_then(Value::as_str).is_some_and(is_a_files_type))
     }
 
+    pub fn may_be_binary(&self) -> bool {
+        self.has_binary_variant || self.is_binary()
+    }
+
     pub fn may_be(&self, kind: &str) -> bool {
         self.kind == Some(kind) || self.mixed.contains(&kind)
     }
@@ -63,6 +69,7 @@ impl<'a> Flat<'a> {
         }
         self.is_nullable |= other.is_nullable;
         self.is_open |= other.is_open;
+        self.has_binary_variant |= other.has_binary_variant;
         for (name, schemas) in other.properties {
             // A later part may only add words or limits to a member.
             if !self.properties.contains_key(name) || schemas.iter().any(|schema| states_a_type(schema)) {
@@ -91,6 +98,7 @@ impl<'a> Flat<'a> {
             .partition(|variant| variant.kind == Some("null") || (has_several && variant.is_only_null()));
         let mut any = variants.drain(..variants.len().min(1)).next().unwrap_or_default();
         for other in variants {
+            any.has_binary_variant = any.may_be_binary() || other.may_be_binary();
             let (own, others) = (any.kinds(), other.kinds());
             any.set_kinds(if own.is_empty() || others.is_empty() { Vec::new() } else { [own, others].concat() });
             any.is_nullable |= other.is_nullable;
@@ -138,6 +146,7 @@ impl Description {
         let mut flat = Flat {
             kind: None,
             mixed: Vec::new(),
+            has_binary_variant: false,
             is_nullable: kinds.contains(&"null") || schema["nullable"] == true || schema["x-nullable"] == true,
             properties: schema["properties"]
                 .as_object()

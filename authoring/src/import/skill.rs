@@ -75,7 +75,10 @@ pub fn pages(head: &Head, usages: &[Arc<Usage>]) -> BTreeMap<String, String> {
             true,
             "Replies are the system's own and can be large: narrow them with `--fields a,b.c` or `--jq EXPR`, or save one with `--output FILE`.",
         ),
-        (has(&|usage| usage.paged), "A list with `meta.incomplete` goes on: its next command is in `meta.next`."),
+        (
+            has(&|usage| usage.paged),
+            "A list with `meta.incomplete` is not whole: `meta.next` has the command that goes on, or `meta.warnings` says why none can.",
+        ),
         (
             has(&|usage| usage.downloads),
             "A download saves a new file and never overwrites one; `--output FILE` names it.",

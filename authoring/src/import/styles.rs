@@ -29,6 +29,9 @@ pub fn spell(arg: &mut Value, parameter: &Value, place: &str) {
             arg["style"] = "json".into();
         }
     } else if matches!(place, "path" | "header") {
+        if let Some(format) = style.filter(|style| place == "header" && separator(style) != ",") {
+            arg["join"] = separator(format).into();
+        }
         let style = style.filter(|style| place == "path" && matches!(*style, "label" | "matrix"));
         // A header's list has commas by default.
         if style.is_some() || may_be(arg, "object") || (place == "path" && may_be(arg, "array")) {

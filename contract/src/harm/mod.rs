@@ -17,6 +17,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+pub use self::triggers::found_inside;
 use self::wording::Wording;
 use self::words::Word;
 use crate::args::{Arg, kebab};
@@ -117,6 +118,9 @@ impl fmt::Display for Trigger {
 pub fn grade(operation: &Operation) -> Grade {
     let wording = Wording::of(operation);
     match Effect::of_method(operation.method) {
+        Effect::Read if operation.args.iter().any(triggers::chooses_harm) => {
+            triggers::add(Grade::medium("an argument tells it what to do").guessed(), operation, &wording)
+        }
         Effect::Read => reads::grade(operation, &wording),
         Effect::Write => writes::grade(operation, &wording),
     }

@@ -7,6 +7,8 @@ use super::wording::Wording;
 use super::words::{self, Word};
 use super::{Grade, Harm, Operation, Trigger};
 use crate::args::Arg;
+use crate::json::Json;
+use crate::text::shorten;
 
 /// Gives a medium write its triggers. If every call must give one of them, the write is simply high.
 pub fn add(mut grade: Grade, operation: &Operation, wording: &Wording) -> Grade {
@@ -32,6 +34,41 @@ pub fn add(mut grade: Grade, operation: &Operation, wording: &Wording) -> Grade 
     grade
 }
 
+/// For a GET that must be told what to do, and can be told something harmful.
+pub fn chooses_harm(arg: &Arg) -> bool {
+    let name = words::split(&arg.name);
+    let [only] = &name[..] else { return false };
+    let is_destructive = |choice: &Value| harm_of_choice(choice, only) == Some(Harm::Lost);
+    arg.required && only.is(Meaning::ChoosesAction) && choices(arg).iter().any(is_destructive)
+}
+
+/// A harmful switch or choice inside an argument, where no schema names it: `private: false`, at any depth.
+pub fn found_inside(value: &Json) -> Option<String> {
+    // An edit of JSON Patch names its member by a path.
+    let patched = value
+        .get("path")
+        .as_str()
+        .and_then(|path| path.rsplit('/').next())
+        .map(|name| (name.to_owned(), value.get("value")));
+    let members = value.entries();
+    if let Some((name, member)) = members.iter().chain(&patched).find(|(name, member)| is_harmful_member(name, member))
+    {
+        return Some(format!("{}: {}", shorten(name, 40), shorten(&member.text(), 40)));
+    }
+    let inner = members.into_iter().map(|(_, member)| member).chain(value.items().into_iter().flatten());
+    inner.filter(|inner| !inner.is_scalar()).find_map(|inner| found_inside(&inner))
+}
+
+fn is_harmful_member(name: &str, value: &Json) -> bool {
+    let name = words::split(name);
+    let (Some(head), true) = (name.last(), name.len() <= 2) else { return false };
+    match value.as_str() {
+        None => value.kind() == "boolean" && harmful_position(&name).is_some_and(|(_, is_on)| is_on == value.is_true()),
+        Some(text) if head.is(Meaning::ChoosesAudience) => text.eq_ignore_ascii_case("public"),
+        Some(text) => head.is(Meaning::ChoosesAction) && text.eq_ignore_ascii_case("delete"),
+    }
+}
+
 /// No values means any value.
 fn harmful_values(arg: &Arg, name: &[Word]) -> Option<(Harm, Vec<Value>)> {
     if is_switch(arg, name) {
@@ -46,7 +83,7 @@ fn harmful_values(arg: &Arg, name: &[Word]) -> Option<(Harm, Vec<Value>)> {
         return Some((harm, Vec::new()));
     }
     if head.is(Meaning::ChoosesAudience) && choices(arg).is_empty() {
-        let spellings = vec![json!("public"), json!("Public"), json!("PUBLIC")];
+        let spellings = vec![json!("public")];
         // Nothing says which number means "public".
         return Some((Harm::Exposed, if arg.kind() == Some("integer") { Vec::new() } else { spellings }));
     }
@@ -91,8 +128,8 @@ fn harmful_position(name: &[Word]) -> Option<(Harm, bool)> {
 fn switch_values(arg: &Arg, is_on: bool) -> Vec<Value> {
     match (arg.kind(), is_on) {
         (Some("boolean"), _) => vec![json!(is_on)],
-        (_, true) => vec![json!(true), json!("true"), json!(1), json!("1"), json!("yes")],
-        (_, false) => vec![json!(false), json!("false"), json!(0), json!("0"), json!("no")],
+        (_, true) => vec![json!(true), json!(1), json!("yes"), json!("y"), json!("t"), json!("on")],
+        (_, false) => vec![json!(false), json!(0), json!("no"), json!("n"), json!("f"), json!("off")],
     }
 }
 

@@ -124,7 +124,7 @@ fn membership<'a>(operation: &Operation, wording: &Wording<'a>) -> Option<(Harm,
         let is_of_person = wording.parent_is(Meaning::Person) && operation.path.trim_end_matches('/').contains("}/");
         is_of_person || (head.is_plural && words::has(&wording.last_segment, Meaning::Joins))
     } else {
-        head.is(Meaning::Person) && wording.parent_is(Meaning::Group)
+        (head.is(Meaning::Person) || head.is(Meaning::Shared)) && wording.parent_is(Meaning::Group)
     };
     is_membership.then_some((Harm::Granted, head))
 }

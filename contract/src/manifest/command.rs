@@ -297,7 +297,7 @@ impl Command {
             let set = risk_of(step);
             highest = highest.max(set.unwrap_or(step.risk.ceiling()));
             if let Some(risk) = set.filter(|_| step.is_write()) {
-                step.risk = RiskRule::fixed(risk);
+                (step.risk, step.takes_starting_risk) = (RiskRule::fixed(risk), false);
             }
         }
         let risk_rule = self.risk_rule();

@@ -18,6 +18,8 @@ pub struct Paging {
     pub more: Option<Expr>,
     pub filter: Option<Expr>,
     pub walk: Option<Walk>,
+    /// Whether the members beside the items are kept in the answer.
+    pub keeps_rest: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +57,7 @@ const STYLES: [&str; 4] = ["link", "cursor", "offset", "page"];
 
 impl Paging {
     pub(super) fn read(node: &Node, steps: &[Step]) -> Read<Self> {
-        node.only(&[&["items", "size", "in", "total", "more", "filter", "walk"], &STYLES[..]].concat())?;
+        node.only(&[&["items", "size", "in", "total", "more", "filter", "walk", "keep_rest"], &STYLES[..]].concat())?;
         let last = steps.last().filter(|last| last.wait.is_none() && !steps.iter().any(Step::is_write));
         let last =
             last.ok_or_else(|| node.mistake("only a plain read can page; if this only reads, add `effect: read`"))?;
@@ -81,6 +83,7 @@ impl Paging {
             place,
             total: node.maybe("total", Node::expr)?,
             more: node.maybe("more", Node::expr)?,
+            keeps_rest: node.flag("keep_rest")?,
             filter: node.maybe("filter", Node::expr)?,
             walk: node.maybe("walk", |walk| {
                 walk.only(&["arg", "into"])?;

@@ -12,15 +12,17 @@ use indexmap::IndexSet;
 
 pub use self::links::{next_link, query_of};
 pub use self::position::Position;
-use self::position::identity_of;
-use self::signs::{Signs, complaint_in, is_blank_page};
-pub use self::signs::{list_in, shortfall, shortfall_of_output};
+use self::position::{id_of, identity_of};
+use self::signs::{Signs, beside, is_blank_page};
+pub use self::signs::{complaint_in, list_in, shortfall, shortfall_of_output};
 use crate::json::Json;
 use crate::manifest::{Command, Paging, Step, Style};
 use crate::reply::Reply;
 use crate::request::Draft;
 use crate::scope::Scope;
 use crate::{Code, Error, Layer, Result};
+
+const MOST_OVERLAP: usize = 20;
 
 pub struct Pager<'a> {
     command: &'a Command,
@@ -37,6 +39,11 @@ pub struct Pager<'a> {
     is_stuck: bool,
     fingerprints: (RandomState, HashSet<u64>),
     pub items: Vec<Json>,
+    /// With `keep_rest`: the replies' other members, such as the records that the items refer to.
+    pub rest_of_replies: Json,
+    /// The items of the page before, which a list that has grown gives again.
+    page_before: Vec<Json>,
+    total_before: Option<u64>,
     pub pages: u32,
     pub total: Option<u64>,
     /// Why items may be missing, even if the list has ended. Each follows the system's name.
@@ -52,6 +59,23 @@ struct Page<'a> {
     signs: Signs,
     /// It has seen the reply.
     scope: &'a Scope,
+}
+
+impl Page<'_> {
+    fn promises_more(&self, position: &Position) -> bool {
+        self.signs.says_more() || self.signs.page_count().is_some_and(|pages| position.pages_before + 1 < pages)
+    }
+
+    /// For a list that goes by numbers. A short page is no proof of the end: the system may give fewer items than
+    /// were asked for.
+    fn is_last_by_count(&self, position: &Position, has_size: bool) -> bool {
+        let count = self.items.len() as u64;
+        // A total that is a full first page's length may be no more than that length.
+        let may_count_the_page = position.before == 0 && (!has_size || count >= position.size.into());
+        let has_total = self.total == Some(position.before + count) && !may_count_the_page;
+        let has_all_pages = self.signs.page_count() == Some(position.pages_before + 1);
+        !self.promises_more(position) && (count == 0 || has_total || has_all_pages || self.signs.links_nowhere())
+    }
 }
 
 impl<'a> Pager<'a> {
@@ -79,6 +103,9 @@ impl<'a> Pager<'a> {
             is_stuck: false,
             fingerprints: Default::default(),
             items: Vec::new(),
+            rest_of_replies: Json::empty_object(),
+            page_before: Vec::new(),
+            total_before: None,
             pages: 0,
             total: None,
             gaps: IndexSet::new(),
@@ -108,7 +135,7 @@ impl<'a> Pager<'a> {
                 set(param, position.token.clone())
             }
             Style::Page { param, first: Some(first) } => set(param, Json::of(first)),
-            Style::Offset { param } => set(param, Json::of(&position.before)),
+            Style::Offset { param } => set(param, position.token.clone().some().unwrap_or_else(|| Json::of(&0))),
             // Only a link's query is used, so it cannot lead to another host or another API.
             Style::Link(_) => {
                 position.token.entries().into_iter().for_each(|(name, value)| draft.query.set(&name, value))
@@ -173,6 +200,11 @@ impl<'a> Pager<'a> {
         }
         // A page that is read again, only to find the place, does not count.
         self.pages += u32::from(position.anchor.is_none() || start < page.items.len());
+        if self.paging.keeps_rest && (start < page.items.len() || position.anchor.is_none()) {
+            for (name, value) in beside(&scope.get("body"), &Json::array(page.items.clone())) {
+                self.rest_of_replies.set(&name, merged(self.rest_of_replies.get(&name), value));
+            }
+        }
         if self.take_items(&page, start)? {
             self.turn_page(&page)?;
         }
@@ -219,6 +251,12 @@ impl<'a> Pager<'a> {
             (None, None) => signs.total(),
             (None, Some(_)) => None,
         };
+        // Some systems count only the page, and some send 0 to save counting.
+        let total = total.filter(|total| *total >= position.before + items.len() as u64);
+        if !self.keeps_place(&position.token) && self.total.zip(total).is_some_and(|(earlier, now)| now < earlier) {
+            self.gaps
+                .insert("has dropped items while this list was read, so others may be skipped; list it again".into());
+        }
         if self.paging.filter.is_none() && self.paging.walk.is_none() {
             self.total = total.or(matches!(self.paging.style, Style::Single).then_some(items.len() as u64));
         }
@@ -243,6 +281,13 @@ impl<'a> Pager<'a> {
     fn take_items(&mut self, page: &Page, start: usize) -> Result<bool> {
         let position = self.position.as_mut().expect("a page is being read");
         for (index, item) in page.items.iter().enumerate().skip(start) {
+            if self.page_before.contains(item) && id_of(item).is_some() {
+                // A list that has grown pushes its items back. One that has not is in no fixed order.
+                if page.total.is_some() && page.total == self.total_before {
+                    self.gaps.insert("gave an item twice, and so may have left another out".into());
+                }
+                continue;
+            }
             let scope = page.scope.clone().with("item", item.clone());
             if self.paging.filter.as_ref().map_or(Ok(true), |filter| filter.holds(&scope))? {
                 if self.items.len() == self.limit {
@@ -255,6 +300,11 @@ impl<'a> Pager<'a> {
             if let Some(walk) = &self.paging.walk {
                 position.folders.extend(walk.into.eval(&scope)?.some());
             }
+        }
+        if self.paging.walk.is_none() {
+            self.total_before = page.total;
+            // Only its last items can have been pushed onto the next.
+            self.page_before = page.items[page.items.len().saturating_sub(MOST_OVERLAP)..].to_vec();
         }
         Ok(true)
     }
@@ -277,20 +327,25 @@ impl<'a> Pager<'a> {
             return Ok(());
         }
         let is_numbered = matches!(self.paging.style, Style::Page { .. } | Style::Offset { .. });
-        // A system's own cursor keeps its place when items go. A number, or a link that may hold one, does not.
-        let keeps_place = matches!(self.paging.style, Style::Cursor { .. }) && token.as_count().is_none();
+        let keeps_place = self.keeps_place(&token);
         self.last_read =
             (!keeps_place && !page.items.is_empty()).then(|| position.after(&page.items, page.items.len()));
         self.position = Some(Position {
             token,
             before: so_far,
+            pages_before: position.pages_before + 1,
             size: position.size,
-            is_promised: !is_numbered || is_short_of_total || page.signs.says_more(),
+            is_promised: !is_numbered || is_short_of_total || page.promises_more(&position),
             opening_item: page.items.first().filter(|_| is_guess).map(identity_of),
             folders: position.folders,
             ..Position::default()
         });
         Ok(())
+    }
+
+    /// A system's own cursor keeps its place when items go. A number, or a link that may hold one, does not.
+    fn keeps_place(&self, token: &Json) -> bool {
+        matches!(self.paging.style, Style::Cursor { .. }) && token.as_count().is_none()
     }
 
     fn next_token(&self, position: &Position, page: &Page) -> Result<Option<Json>> {
@@ -301,10 +356,7 @@ impl<'a> Pager<'a> {
         if goes_on == Some(false) {
             return Ok(None);
         }
-        // A short page is no proof of the end: the system may give fewer items than were asked for.
-        let so_far = position.before + page.items.len() as u64;
-        let has_total = page.total.is_some_and(|total| so_far >= total) && !page.signs.says_more();
-        let counted_out = page.items.is_empty() || has_total;
+        let counted_out = page.is_last_by_count(position, self.paging.size.is_some());
         Ok(match &self.paging.style {
             Style::Single => None,
             Style::Link(None) => page.signs.next_link().map(query_of),
@@ -314,9 +366,17 @@ impl<'a> Pager<'a> {
             Style::Cursor { next: Some(next), .. } => {
                 Some(next.eval(page.scope)?).filter(|token| token.is_true() && token.as_str() != Some(""))
             }
-            Style::Cursor { next: None, param } => page.signs.next_cursor(param),
+            // Some systems give a cursor even with their last, empty page.
+            Style::Cursor { next: None, param } => {
+                page.signs.next_cursor(param).filter(|next| !page.items.is_empty() || *next != position.token)
+            }
             Style::Offset { .. } | Style::Page { .. } if counted_out => None,
-            Style::Offset { .. } => Some(Json::of(&so_far)),
+            Style::Offset { param } => {
+                let offset = position.token.as_count().unwrap_or(0);
+                Some(page.signs.next_offset(param, offset, page.items.len() as u64))
+                    .filter(|next| *next > offset)
+                    .map(|next| Json::of(&next))
+            }
             Style::Page { param, first } => Some(Json::of(&match position.token.as_count().or(*first) {
                 Some(number) => number + 1,
                 None => second_page(param, &page.signs).unwrap_or(2),
@@ -364,6 +424,22 @@ impl<'a> Pager<'a> {
         let (hasher, seen) = &mut self.fingerprints;
         !seen.insert(hasher.hash_one((position.folders.front().map(|folder| &folder.0), &value.0)))
     }
+}
+
+/// Arrays are joined, without repeats; of anything else, the later stands.
+fn merged(earlier: Json, later: Json) -> Json {
+    if let Some((earlier, later)) = earlier.items().zip(later.items()) {
+        let known: HashSet<String> = earlier.iter().map(Json::to_string).collect();
+        return Json::array(
+            earlier.into_iter().chain(later.into_iter().filter(|item| !known.contains(&item.to_string()))),
+        );
+    }
+    if !earlier.is_object() || !later.is_object() {
+        return later;
+    }
+    let mut both = earlier.clone();
+    later.entries().into_iter().for_each(|(name, value)| both.set(&name, merged(earlier.get(&name), value)));
+    both
 }
 
 /// The number of the page after the one that came with no number asked for.

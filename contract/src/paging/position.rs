@@ -11,12 +11,15 @@ use crate::json::Json;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Position {
-    /// The system's cursor, the page's number or the next link's query; null for the first page.
+    /// The system's cursor, the page's number, the offset or the next link's query; null for the first page.
     #[serde(rename = "t", skip_serializing_if = "Json::is_null")]
     pub(super) token: Json,
     /// Items on the pages before this one.
     #[serde(rename = "b")]
     pub(super) before: u64,
+    /// How many pages those are.
+    #[serde(rename = "n")]
+    pub(super) pages_before: u64,
     /// Items of this page that have been given already.
     #[serde(rename = "s")]
     pub(super) skip: usize,
@@ -37,10 +40,14 @@ pub struct Position {
     pub(super) folders: VecDeque<Json>,
 }
 
+pub(super) fn id_of(item: &Json) -> Option<Json> {
+    let paths = ["id", "uuid", "_id", "metadata.uid", "sha", "key", "number"];
+    paths.iter().map(|path| item.at(path.split('.'))).find(|id| id.is_scalar() && !id.is_null())
+}
+
 /// Tells an item from the others, even after it has been edited, if it has an id.
 pub(super) fn identity_of(item: &Json) -> u32 {
-    let paths = ["id", "uuid", "_id", "metadata.uid", "sha", "key", "number"];
-    let id = paths.iter().map(|path| item.at(path.split('.'))).find(|id| id.is_scalar() && !id.is_null());
+    let id = id_of(item);
     let mut hasher = DefaultHasher::new();
     id.as_ref().unwrap_or(item).text().hash(&mut hasher);
     hasher.finish() as u32

@@ -109,6 +109,12 @@ fn error_in(value: &Json) -> Option<String> {
     Some(super::complaint_of(value).unwrap_or_else(|| value.text()))
 }
 
+/// As `failed` or `response.failed`. A longer name is of one part of the work, after which the rest goes on.
+fn is_failure(event: &str) -> bool {
+    let words: Vec<&str> = event.split(['.', '_', '-', ':']).collect();
+    words.len() <= 2 && words.last().is_some_and(|last| ["failed", "failure", "error"].contains(last))
+}
+
 /// Server-sent events, each as `{event, data}`.
 fn events(text: &str) -> Body {
     let text = text.trim_prefix('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
@@ -124,7 +130,7 @@ fn events(text: &str) -> Body {
         }
         let text = lines.join("\n");
         let data = Json::parse(text.as_bytes()).ok().filter(|data| !data.is_scalar()).unwrap_or_else(|| text.into());
-        let is_error = name.is_some_and(|name| name.eq_ignore_ascii_case("error"));
+        let is_error = name.is_some_and(|name| name.eq_ignore_ascii_case("error") || is_failure(name));
         let words =
             if is_error { Some(super::complaint_of(&data).unwrap_or_else(|| data.text())) } else { error_in(&data) };
         error_event = error_event.or(words);

@@ -147,6 +147,20 @@ impl Reply {
         Some(error)
     }
 
+    /// For a success: its own word that a part of the work has failed.
+    pub fn misgiving(&self) -> Option<String> {
+        const LONGEST_BYTES: usize = 64 << 10;
+        if self.status == 207 {
+            return Some("answered 207, so a part of the write may have failed; read its reply".into());
+        }
+        let body = self.body.as_ref().ok()?.as_str();
+        let may_complain = body.len() < LONGEST_BYTES && ["rror", "false"].iter().any(|word| body.contains(word));
+        let body = may_complain.then(|| self.value().ok())??;
+        let complaint = crate::paging::complaint_in(&body)
+            .or_else(|| (body.get("status").as_str() == Some("error")).then(|| body.text()))?;
+        Some(format!("answered {}, but its reply reports an error: {}", self.status, shorten(&complaint, 300)))
+    }
+
     /// The system's own words for what went wrong, where they stand in one of the usual places.
     pub fn complaint(&self) -> Option<String> {
         complaint_of(&self.value().unwrap_or_default())

@@ -156,7 +156,7 @@ async fn risks(session: &Session) -> Result<Vec<Check>> {
         }
         let (name, more) = (name.text(), if below.len() > MOST_NAMED { ", …" } else { "" });
         let detail = format!(
-            "{} below the starting rule: {}{more}. `enact plugin show {name}` says why; import or install it again, or use `enact plugin risk`",
+            "{} below the starting rule: {}{more}. `enact plugin show {name}` says why; import it again or mend its manifest, and then install it",
             count(below.len(), "API"),
             below[..below.len().min(MOST_NAMED)].join(", "),
         );

@@ -248,8 +248,13 @@ impl Addition {
         let had_origin = settings.sites.iter().any(|old| old.account(0) == site.account(0));
         let keeps_a_secret = site.auth.methods.len() > usize::from(self.secret.is_some());
         if keeps_a_secret && !had_origin {
-            return Err(Error::invalid(format!("the secret of {name} was given for another address"))
-                .hint("give it again with --secret-stdin, or pass --auth none"));
+            return Err(Error::invalid(format!("the secret of {name} was given for another address")).hint(
+                if self.is_further {
+                    "give the first credential again, without --also"
+                } else {
+                    "give it again with --secret-stdin, or pass --auth none"
+                },
+            ));
         }
         if let Some(secret) = &self.secret {
             let on_file = host.secrets.store(&site.account(place), secret)?;
@@ -261,7 +266,7 @@ impl Addition {
     }
 }
 
-/// Puts a credential in the site's list, in place of any of the same kind and name, and gives its place there.
+/// Puts a credential in the site's list, in place of any that goes where it does, and gives its place there.
 fn add_beside(site: &mut dyn TableLike, auth: &InlineTable) -> Result<usize> {
     let mut methods = match site.remove("auth").map(Item::into_value) {
         Some(Ok(Value::Array(methods))) => methods,
@@ -269,7 +274,7 @@ fn add_beside(site: &mut dyn TableLike, auth: &InlineTable) -> Result<usize> {
         _ => return Err(Error::invalid("--also needs a first credential; leave it out to give that one")),
     };
     let auth = Value::from(auth.clone());
-    let is_same = |other: &Value| ["kind", "name"].iter().all(|key| key_of(other, key) == key_of(&auth, key));
+    let is_same = |other: &Value| slot_of(other) == slot_of(&auth);
     let same = methods.iter().position(is_same);
     match same {
         Some(place) => drop(methods.replace(place, auth)),
@@ -278,6 +283,15 @@ fn add_beside(site: &mut dyn TableLike, auth: &InlineTable) -> Result<usize> {
     let place = same.unwrap_or(methods.len() - 1);
     site.insert("auth", value(methods));
     Ok(place)
+}
+
+/// Where in a request a credential goes.
+fn slot_of(method: &Value) -> (&str, String) {
+    match (key_of(method, "kind"), key_of(method, "name")) {
+        (Some("header"), Some(name)) => ("header", name.to_lowercase()),
+        (Some("bearer" | "basic" | "oauth2" | "jwt"), _) => ("header", "authorization".to_owned()),
+        (kind, name) => (kind.unwrap_or_default(), name.unwrap_or_default().to_owned()),
+    }
 }
 
 fn key_of<'a>(method: &'a Value, key: &str) -> Option<&'a str> {

@@ -9,6 +9,7 @@ mod value;
 use std::fmt::Write;
 
 use enact_contract::envelope::{Answer, Shape};
+use enact_contract::json::Json;
 use enact_contract::text::visible;
 
 pub use self::help::{command_help, group_help, root_help};
@@ -62,7 +63,16 @@ fn data_view(answer: &Answer, columns: &[String], style: &Style) -> Option<Strin
     Some(match answer.shape {
         Shape::Run => run::run_view(&answer.data.read().ok()?, style),
         Shape::Preview => run::preview(&answer.data.read().ok()?, style),
-        Shape::List => value::view(&answer.data.value().ok()?.get("items"), columns, style),
+        Shape::List => {
+            let (items, rest): (Vec<_>, Vec<_>) =
+                answer.data.value().ok()?.entries().into_iter().partition(|(name, _)| name == "items");
+            let rest = if rest.is_empty() {
+                String::new()
+            } else {
+                format!("\n{}", value::view(&Json::object(rest), &[], style))
+            };
+            value::view(&items.first()?.1, columns, style) + &rest
+        }
         Shape::Plain => value::view(&answer.data.value().ok()?, columns, style),
     })
 }

@@ -27,6 +27,11 @@ pub fn run_view(run: &RunView, style: &Style) -> String {
         ("approve at", run.approval_url.clone()),
         // A failure's reason is in its error.
         ("status", run.reason.clone().filter(|_| run.state.is_open())),
+        (
+            "outcome",
+            (run.state == State::Accepted)
+                .then(|| "not known: the system has taken the work on; do not send it again".into()),
+        ),
         ("silent since", run.silent_since.as_ref().map(clock)),
     ];
     let facts = Json::object(

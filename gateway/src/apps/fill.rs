@@ -32,6 +32,10 @@ impl Apps {
         mut scope: Scope,
     ) -> Result<WithApp> {
         let mut chosen = self.choose_app(call).await?;
+        if chosen.is_another_folders {
+            // What the app does not give must not be taken from the folder that the caller happens to be in.
+            scope.set(&["git", "repo"], Json::NULL);
+        }
         let given = scope.get("args");
         let mut app = chosen.located.as_ref().ok().map(|located| located.app.clone());
         let named = self.apps_named_by_args(command, env, &scope, app.as_ref()).await?;

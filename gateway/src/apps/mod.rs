@@ -51,6 +51,8 @@ pub struct Chosen {
     pub located: Result<Located>,
     /// The folder's own app, when `--app` names another.
     pub instead_of: Option<String>,
+    /// Whether `--app` names an app that this folder is no clone of.
+    pub is_another_folders: bool,
     /// The apps of the folder's repository.
     pub nearby: Vec<Arc<App>>,
 }
@@ -112,10 +114,12 @@ impl Apps {
     pub(crate) async fn choose_app(&self, call: &Call) -> Result<Chosen> {
         let nearby = self.apps_near(&call.folder).await?;
         let here = locate(&call.folder, &nearby);
-        let Some(name) = &call.app else { return Ok(Chosen { located: here, instead_of: None, nearby }) };
+        let Some(name) = &call.app else {
+            return Ok(Chosen { located: here, instead_of: None, is_another_folders: false, nearby });
+        };
         let app = self.app_named(name).await?;
         if here.as_ref().is_ok_and(|here| here.app.name == app.name) {
-            return Ok(Chosen { located: here, instead_of: None, nearby });
+            return Ok(Chosen { located: here, instead_of: None, is_another_folders: false, nearby });
         }
         let source = app
             .repos
@@ -126,6 +130,12 @@ impl Apps {
         let others = (source.is_none() && !nearby.is_empty())
             .then(|| nearby.iter().take(5).map(|app| app.name.as_str()).collect::<Vec<_>>().join("\" or \""));
         let instead_of = here.ok().map(|here| here.app.name.clone()).or(others);
-        Ok(Chosen { located: Ok(Located { app, source, how: "--app names it".to_owned() }), instead_of, nearby })
+        let is_another_folders = source.is_none();
+        Ok(Chosen {
+            located: Ok(Located { app, source, how: "--app names it".to_owned() }),
+            instead_of,
+            is_another_folders,
+            nearby,
+        })
     }
 }

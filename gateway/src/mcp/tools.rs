@@ -72,7 +72,7 @@ pub fn all() -> Vec<Tool> {
         ),
         tool(
             "wait",
-            "Wait until a run ends or newly needs a person, for 50 seconds at most. Call it again while meta.done is false.",
+            "Wait until a run ends or newly needs a person, for 50 seconds at most. Call it again while meta.done is false, unless meta.accepted is true.",
             &["run"],
             json!({"run": input("string", "From meta.run"), "timeout": input("integer", "Seconds")}),
         ),

@@ -12,7 +12,7 @@ use enact_contract::mask::Mask;
 use enact_contract::risk::{Effect, Risk};
 use enact_contract::scope::Scope;
 use enact_contract::usage::Usage;
-use enact_contract::{Error, Result, args};
+use enact_contract::{Error, Result, args, harm};
 
 pub use self::stages::Reached;
 use crate::apps::{Apps, WithApp};
@@ -151,6 +151,10 @@ impl Planner {
         let args = plan.scope.get("args");
         let triggers = command.steps.iter().flat_map(|step| step.risk.triggers_met(&args));
         plan.cautions.extend(triggers.map(|trigger| format!("it is given {trigger}")));
+        if plan.risk < Risk::High && command.steps.iter().any(|step| step.takes_starting_risk) {
+            let inside = args.entries().into_iter().find_map(|(_, value)| harm::found_inside(&value));
+            inside.into_iter().for_each(|member| plan.raise(Risk::High, format!("it is given `{member}`")));
+        }
         if let Some(caution) = filled.elsewhere.filter(|_| usage.effect == Effect::Write) {
             plan.raise(Risk::High, caution);
         }

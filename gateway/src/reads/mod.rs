@@ -241,6 +241,11 @@ impl Reads {
             warnings.extend(plan.command.warning(&seen));
         }
         let mut answer = Answer::list(&pager.items);
+        let rest = Vec::from_iter(pager.rest_of_replies.entries().into_iter().filter(|(name, _)| name != "items"));
+        if !rest.is_empty() {
+            let items = ("items".to_owned(), Json::array(pager.items.clone()));
+            answer.data = RawJson::of(&Json::object([items].into_iter().chain(rest)));
+        }
         (answer.meta.total, answer.meta.pages_scanned) = (pager.total, Some(pager.pages));
         answer.meta.next = plan.command.suggestions(&seen, &call.target_words());
         answer.meta.warnings.extend(warnings);

@@ -64,7 +64,8 @@ impl Runs {
 
     fn answer_with(&self, run: &Run, mut answer: Answer) -> Answer {
         let (view, id) = (&run.record.view, run.id());
-        let need = if view.state.is_open() { view.needs() } else { Receipt::ENDED };
+        // Exit 8 is not hearing the end, so a caller that retries until it succeeds does not send again.
+        let need = if view.state.is_open() || view.state == State::Accepted { view.needs() } else { Receipt::ENDED };
         answer.receipt = Some(Receipt {
             need,
             is_news: view.state.needs_person() && run.told.is_none_or(|told| told < need.into()),

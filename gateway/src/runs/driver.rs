@@ -238,6 +238,9 @@ impl Driver {
     }
 
     fn take_reply(&mut self, step: &Step, reply: Reply) -> Result<(), Halt> {
+        if self.progress.was_only_accepted && step.order.is_none() {
+            self.run.record.view.order = self.location_in(step, &reply).map(|location| self.mask.value(&location));
+        }
         let is_last = self.progress.at + 1 == self.command.steps.len();
         let is_read_by = step.output.is_some()
             || step.order.is_some()
@@ -245,7 +248,19 @@ impl Driver {
             || self.command.reads_its_reply();
         if is_last && !is_read_by {
             self.run.record.shortfall = shortfall(&reply);
-            self.untouched = self.location_in(step, &reply).or(reply.body.ok());
+            if step.errors.is_empty() && !self.progress.was_refused {
+                self.run
+                    .record
+                    .warnings
+                    .extend(reply.misgiving().map(|misgiving| format!("{} {misgiving}", step.system)));
+            }
+            let location = self.location_in(step, &reply);
+            self.untouched = match (reply.body.ok(), location) {
+                (Some(body), Some(location)) if body.is_null() => {
+                    Some(RawJson::of(&Json::object([("location", location)])))
+                }
+                (body, _) => body,
+            };
             return Ok(());
         }
         let kept = self.progress.scope.seeing(&reply).and_then(|seen| {
@@ -263,13 +278,13 @@ impl Driver {
         }
     }
 
-    /// Where a reply with no body has put what it made. The link goes without the system's address.
-    fn location_in(&self, step: &Step, reply: &Reply) -> Option<RawJson> {
-        let is_empty = matches!(reply.status, 201 | 202) && reply.body.as_ref().is_ok_and(RawJson::is_null);
-        let location = reply.header("location").filter(|_| is_empty)?;
+    /// Where a 201 or a 202 says that its work is. The link goes without the system's address.
+    fn location_in(&self, step: &Step, reply: &Reply) -> Option<Json> {
+        let location = reply.header("operation-location").or(reply.header("location"));
+        let location = location.filter(|_| matches!(reply.status, 201 | 202))?;
         let base = self.target().ok()?.endpoint(step).site.url.to_string();
         let below = location.strip_prefix(base.trim_end_matches('/')).filter(|rest| rest.starts_with('/'));
-        Some(RawJson::of(&Json::object([("location", below.unwrap_or(location).into())])))
+        Some(below.unwrap_or(location).into())
     }
 
     /// A failure to format never hides that a write happened.

@@ -85,6 +85,8 @@ pub enum Meaning {
     Person,
     /// Gives access to whoever is in it: a team.
     Group,
+    /// What a `Group` is given access to, by being given it: a repository.
+    Shared,
     /// Takes its weight from the word before it, as in "visibility settings".
     Setting,
     /// A pair that is listed only to hide the meanings of its words: a "device role" grants nothing.

@@ -43,7 +43,7 @@ pub const TABLE: Table = &[
         Sensitive(Run),
         "app command config-var console cron-job daemon-set deploy deployment env env-var environment-variable
          ephemeralcontainer firmware function pod promotion proxy replica-set replication-controller rescue rollout
-         runner scale script service shell stateful-set trigger variable workload
+         runner script service shell stateful-set trigger variable workload
          发布 部署",
     ),
     (
@@ -92,6 +92,7 @@ pub const TABLE: Table = &[
     (Equipment, "application cluster database instance machine node role server service vm"),
     (Rehearsal, "test-helper test-mode"),
     (Person, "member user"),
+    (Shared, "repo repository"),
     (Group, "group team usergroup"),
     (Setting, "config configuration disabled enabled option restrict rule setting state status"),
     (

@@ -32,9 +32,8 @@ pub const TABLE: Table = &[
     (
         Harms(Run),
         "build cherry-pick deploy dispatch downgrade eval exec execute install invoke launch merge migrate
-         port-forward promote provision proxy push re-run rebase redeploy release rerun roll-out rollout run scale
-         trigger upgrade
-         上线 部署 执行 运行 触发 构建 合并 安装 升级 迁移 扩容 缩容 发版",
+         port-forward promote provision proxy push re-run rebase redeploy release rerun roll-out rollout run trigger upgrade
+         上线 部署 执行 运行 触发 构建 合并 安装 升级 迁移 发版",
     ),
     (Removes, "clean clean-up cleanup clear del delete remove rm unregister 删除 移除 清理"),
     (
@@ -68,9 +67,9 @@ pub const TABLE: Table = &[
          close complete confirm connect copy create decline detach disable dismiss downvote duplicate enable fail
          favorite follow fork generate ignore import init initialize initiate insert join leave like link lock
          log-out login logout mute notify open pin play post react register reject reopen replay request resize
-         resolve resume retry reverse schedule send sign-out snooze star start submit subscribe sync unarchive
+         resolve resume retry reverse scale schedule send sign-out snooze star start submit subscribe sync unarchive
          unassign unbind unblock unlink unlock upload upsert upvote vote watch
-         创建 新增 新建 添加 提交 上传 导入 同步 撤回 发送 启动 启用 禁用 绑定 解绑 点赞 收藏 关注",
+         创建 新增 新建 添加 提交 上传 导入 同步 撤回 发送 扩容 缩容 启动 启用 禁用 绑定 解绑 点赞 收藏 关注",
     ),
     (Computes, "edit generate resolve"),
     // In a path these count as verbs only in the singular, and at either end of the last segment.
