@@ -68,7 +68,12 @@ fn the_scan_gives_each_api_its_rule_and_finds_direct_http() {
         .iter()
         .map(|row| format!("{} {}", row["risk"], row["rule"]).replace(['"', '\\'], ""))
         .collect();
-    for rule in ["low a read", "medium a write", "high a DELETE", "high a write with the word deploy"] {
+    for rule in [
+        "low it only reads",
+        "medium it is an ordinary write (Add)",
+        "high it destroys or stops something (Drop)",
+        "high it runs or ships code (deploy)",
+    ] {
         assert!(rules.iter().any(|own| own == rule), "{rules:?}");
     }
     home.write("shop/scripts/sync.py", "import requests\n");

@@ -58,7 +58,12 @@ fn a_description_in_several_files_with_recursion_becomes_a_plugin_worth_keeping(
     home.ok(r#"pets pet add --name Rex --mother '{"name": "Ada"}' --confirm"#);
     assert_eq!(
         system.lines(),
-        ["GET /v2/pets?kind=cat&per_page=30&page=1", "GET /v2/pets?kind=cat&per_page=30&page=2", "POST /v2/pets"]
+        [
+            "GET /v2/pets?kind=cat&per_page=30",
+            "GET /v2/pets?kind=cat&per_page=30&page=1",
+            "GET /v2/pets?kind=cat&per_page=30&page=2",
+            "POST /v2/pets"
+        ]
     );
 }
 
@@ -232,7 +237,7 @@ fn each_kind_of_parameter_and_body_is_sent_as_described() {
         })
         .collect();
     let expected = [
-        "GET /a?filter%5Bk%5D=v&ids=1%2C2&range%5Bfrom%5D=3&json=x  ",
+        "GET /a?ids=1%2C2&filter%5Bk%5D=v&range%5Bfrom%5D=3&json=x  ",
         r#"PUT /b/n application/merge-patch+json {"x":1,"name":null}"#,
         "POST /c application/xml <a/>",
         "PUT /c application/zip zip",

@@ -225,7 +225,7 @@ fn pages_by_parameter(list: &List, place: &str, arguments: &mut Arguments) -> Op
         cursor(param, next_cursor.or_else(|| echoed(param)))
     } else if let Some(param) = named(LAST_ID) {
         let last_id = format!("{}[-1].id", list.items.as_ref()?);
-        cursor(&param, Some(last_id).filter(|_| list.find("next", &["object", "string"]).is_none()))
+        cursor(&param, list.find("next", &["object", "string"]).is_none().then_some(last_id))
     } else if let Some(param) = page {
         let mut how = json!({"param": param.name});
         match first_page(&param, list, arguments) {
@@ -261,6 +261,12 @@ fn first_page(param: &Parameter, list: &List, arguments: &Arguments) -> Option<u
         Some(0)
     } else if param.arg["required"] == true {
         Some(if is_spring || least == Some(0) { 0 } else { 1 })
+    } else if is_one_of(&param.name, "pageno pagenum current currentpage")
+        && !is_spring
+        && least.is_none()
+        && !says(&["default 0"])
+    {
+        Some(1)
     } else {
         None
     }

@@ -4,6 +4,7 @@ use super::tables::Meaning;
 use super::wording::Wording;
 use super::words::{self, Word, find_harm};
 use super::{Harm, Operation};
+use crate::args::Arg;
 
 /// A POST that only searches or checks.
 pub fn query<'a>(method: &str, wording: &Wording<'a>) -> Option<Word<'a>> {
@@ -73,6 +74,23 @@ pub fn renaming<'a>(operation: &Operation<'a>, wording: &Wording<'a>) -> Option<
         }
     }
     caption
+}
+
+/// A job or an order may be any piece of work. One that runs code or spends money belongs to something, or is told
+/// what to run or to pay.
+pub fn vague_thing<'a>(operation: &Operation, wording: &Wording<'a>, thing: Word<'a>) -> Option<Word<'a>> {
+    let is_plain = |arg: &Arg| {
+        arg.kind().is_none_or(|kind| kind != "object" && kind != "array")
+            && !words::has(&words::split(&arg.name), Meaning::Money)
+    };
+    let only_makes = wording.verbs().all(|verb| verb.is(Meaning::Creates));
+    (thing.is(Meaning::Vague) && only_makes && wording.parents.is_empty() && operation.args.iter().all(is_plain))
+        .then_some(thing)
+}
+
+/// A "reset" of which nothing says what it resets.
+pub fn vague_verb<'a>(wording: &Wording<'a>, verb: Word<'a>) -> Option<Word<'a>> {
+    (verb.is(Meaning::Vague) && wording.things().all(|thing| thing.is(Meaning::ChoosesAction))).then_some(verb)
 }
 
 /// A server in an inventory does not run, and a payment in test mode moves no money.

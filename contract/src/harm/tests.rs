@@ -280,7 +280,7 @@ fn an_argument_makes_an_update_high() {
     let cases = [
         ("private", json!({"type": "boolean"}), Some(json!([false]))),
         ("force", json!({"type": "boolean"}), Some(json!([true]))),
-        ("force", json!({"type": "string"}), Some(json!([true, "true", 1, "1", "yes"]))),
+        ("force", json!({"type": "string"}), Some(json!([true, 1, "yes", "y", "t", "on"]))),
         ("is_admin", json!({"type": "boolean"}), Some(json!([true]))),
         ("skip_tls", json!({"type": "boolean"}), Some(json!([true]))),
         ("visibility", json!({"enum": ["private", "public"]}), Some(json!(["public"]))),

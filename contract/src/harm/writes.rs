@@ -46,17 +46,17 @@ fn grade_removal(operation: &Operation, wording: &Wording) -> Grade {
 
 fn grade_change(operation: &Operation, wording: &Wording) -> Grade {
     if let Some((harm, verb)) = find_harm(wording.verbs(), Meaning::Harms) {
-        let exception = harmless::verb_used_as_noun(wording, verb).or_else(|| harmless::stand_in(wording, harm, verb));
+        let exception = harmless::verb_used_as_noun(wording, verb)
+            .or_else(|| harmless::stand_in(wording, harm, verb))
+            .or_else(|| harmless::vague_verb(wording, verb));
         return high_unless(exception, harm, verb);
     }
     if let Some(thing) = harmless::minor_thing(wording).or_else(|| harmless::trivial_thing(wording)) {
         return Grade::medium_for("it changes something minor", thing);
     }
     if let Some((harm, thing)) = harmful_thing(operation, wording) {
-        if is_any_kind_of_job(operation, wording, thing) {
-            return Grade::medium_for("it makes a job, and is given nothing to run", thing).guessed();
-        }
         let exception = harmless::renaming(operation, wording)
+            .or_else(|| harmless::vague_thing(operation, wording, thing))
             .or_else(|| harmless::stand_in(wording, harm, thing))
             .or_else(|| harmless::entry_of_listing(wording).filter(|_| harm == Harm::Granted));
         return high_unless(exception, harm, thing);
@@ -72,13 +72,6 @@ fn high_unless(exception: Option<Word>, harm: Harm, evidence: Word) -> Grade {
         Some(word) => Grade::medium_for("it seems to do no harm", word).guessed(),
         None => Grade::high(harm, evidence.written),
     }
-}
-
-/// A job may be any piece of work, or a vacancy. One that runs code belongs to something, or is given what to run.
-fn is_any_kind_of_job(operation: &Operation, wording: &Wording, thing: Word) -> bool {
-    let is_plain = |arg: &crate::args::Arg| matches!(arg.kind(), Some("string" | "integer" | "number" | "boolean"));
-    let is_job = thing.written.to_lowercase().trim_suffix('s') == "job";
-    is_job && wording.parents.is_empty() && !operation.path.contains('{') && operation.args.iter().all(is_plain)
 }
 
 /// A thing that makes even an ordinary verb harmful, as in "add a collaborator" or "create a payout".
@@ -136,13 +129,17 @@ fn costly_thing<'a>(wording: &Wording<'a>) -> Option<(Harm, Word<'a>)> {
     if let Some(costly) = find_harm(named.chain(acted_on), Meaning::Costly) {
         return Some(costly);
     }
-    let job = wording.heads().find(|head| head.is(Meaning::Job))?;
+    // A summary that has no known verb, as "Ship a build", may be about a job without starting one.
+    let named = wording.phrases().into_iter().enumerate().filter(|(at, phrase)| *at == 0 || !phrase.verbs.is_empty());
+    let job = named.filter_map(|(_, phrase)| phrase.head()).find(|head| head.is(Meaning::Job))?;
     wording.verb(Meaning::Halts).is_none().then_some((Harm::Run, job))
 }
 
 /// `POST /projects/user/{id}`, "Create a project for a user", makes no user.
 fn is_only_whom_it_is_for(wording: &Wording, head: Word) -> bool {
     let is_place = wording.place().last().is_some_and(|place| place.is(Meaning::Person));
-    let makes_another_thing = wording.summary.opens_with(Meaning::Creates) && !wording.summary.head_is(Meaning::Person);
+    let makes_another_thing = wording.summary.opens_with(Meaning::Creates)
+        && !wording.summary.opens_with(Meaning::Joins)
+        && !wording.summary.head_is(Meaning::Person);
     head.is(Meaning::Person) && wording.picks_one && is_place && makes_another_thing
 }

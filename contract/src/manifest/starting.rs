@@ -47,9 +47,13 @@ impl Command {
         Starting::of(step, name, summary, &self.usage.args)
     }
 
-    /// The rule's own grade for a step that stands below it.
+    /// The rule's own grade for a step that stands below it. That a GET may do some mild thing is only a guess.
     pub fn below_starting_rule(&self, step: &Step) -> Option<Starting> {
-        Some(self.starting(step)).filter(|starting| step.effect < starting.effect || starting.is_above(&step.risk))
+        let starting = self.starting(step);
+        let is_guess = !step.is_write()
+            && Effect::of_method(&step.api.method) == Effect::Read
+            && starting.risk.ceiling() < Risk::High;
+        (!is_guess && (step.effect < starting.effect || starting.is_above(&step.risk))).then_some(starting)
     }
 
     /// A write whose manifest states no risk keeps the one that it was registered with, whatever the rule says now.

@@ -2,7 +2,9 @@
 
 mod links;
 pub mod names;
+mod page;
 mod position;
+mod rest;
 mod signs;
 
 use std::collections::HashSet;
@@ -11,9 +13,11 @@ use std::hash::{BuildHasher, RandomState};
 use indexmap::IndexSet;
 
 pub use self::links::{next_link, query_of};
+use self::page::{Page, is_empty_page};
 pub use self::position::Position;
 use self::position::{id_of, identity_of};
-use self::signs::{Signs, beside, is_blank_page};
+use self::rest::{beside, merged};
+use self::signs::Signs;
 pub use self::signs::{complaint_in, list_in, shortfall, shortfall_of_output};
 use crate::json::Json;
 use crate::manifest::{Command, Paging, Step, Style};
@@ -50,32 +54,6 @@ pub struct Pager<'a> {
     pub gaps: IndexSet<String>,
     /// Set when the manifest leaves the items to be found, and the first reply is no list at all.
     pub is_no_list: bool,
-}
-
-/// One reply, as a page of the list.
-struct Page<'a> {
-    items: Vec<Json>,
-    total: Option<u64>,
-    signs: Signs,
-    /// It has seen the reply.
-    scope: &'a Scope,
-}
-
-impl Page<'_> {
-    fn promises_more(&self, position: &Position) -> bool {
-        self.signs.says_more() || self.signs.page_count().is_some_and(|pages| position.pages_before + 1 < pages)
-    }
-
-    /// For a list that goes by numbers. A short page is no proof of the end: the system may give fewer items than
-    /// were asked for.
-    fn is_last_by_count(&self, position: &Position, has_size: bool) -> bool {
-        let count = self.items.len() as u64;
-        // A total that is a full first page's length may be no more than that length.
-        let may_count_the_page = position.before == 0 && (!has_size || count >= position.size.into());
-        let has_total = self.total == Some(position.before + count) && !may_count_the_page;
-        let has_all_pages = self.signs.page_count() == Some(position.pages_before + 1);
-        !self.promises_more(position) && (count == 0 || has_total || has_all_pages || self.signs.links_nowhere())
-    }
 }
 
 impl<'a> Pager<'a> {
@@ -147,6 +125,9 @@ impl<'a> Pager<'a> {
 
     /// Takes in a system's refusal of a page. Past the first, that need not cost the items already read.
     pub fn take_refusal(&mut self, error: Error) -> Result<()> {
+        if matches!(error.status, Some(400 | 422)) && self.ask_for_page_one() {
+            return Ok(());
+        }
         let Some(position) = self.position.as_ref().filter(|position| !position.is_first_page()) else {
             return Err(error);
         };
@@ -176,6 +157,9 @@ impl<'a> Pager<'a> {
                 return Ok(());
             }
         };
+        if page.items.is_empty() && page.total.is_none() && self.ask_for_page_one() {
+            return Ok(());
+        }
         if let Some(opening) = position.opening_item {
             if position.token.as_count() == Some(2) {
                 self.page_two = Some((reply.clone(), scope.clone()));
@@ -211,13 +195,23 @@ impl<'a> Pager<'a> {
         Ok(())
     }
 
+    /// After a first request that had no page number, which some systems need although they do not say so.
+    fn ask_for_page_one(&mut self) -> bool {
+        let is_unnumbered = matches!(self.paging.style, Style::Page { first: None, .. });
+        let position = self.position.as_mut().filter(|position| is_unnumbered && position.is_first_page());
+        position.map(|position| position.token = Json::of(&1)).is_some()
+    }
+
     /// The inner error says why the reply is no page.
     fn read_page<'s>(
         &mut self,
         position: &Position,
         reply: &Reply,
         scope: &'s Scope,
-    ) -> Result<Result<Page<'s>, String>> {
+    ) -> Result<Result<Page<'s>, String>>
+    where
+        'a: 's,
+    {
         let body = scope.get("body");
         let found = match &self.paging.items {
             Some(items) => match items.eval(scope) {
@@ -238,7 +232,7 @@ impl<'a> Pager<'a> {
                 return Ok(Err("the reply is a 202, so the list is not ready".into()));
             }
         }
-        if found.items().is_none() && !(found.is_null() && self.is_empty_page(position, reply, &body)) {
+        if found.items().is_none() && !(found.is_null() && is_empty_page(self.paging, position, reply, &body)) {
             self.is_no_list = self.paging.items.is_none() && position.is_first_page();
             let place = self.paging.items.as_ref().map_or_default(|items| format!(" at `{}`", items.source()));
             return Ok(Err(format!("the reply has no list{place}")));
@@ -260,21 +254,7 @@ impl<'a> Pager<'a> {
         if self.paging.filter.is_none() && self.paging.walk.is_none() {
             self.total = total.or(matches!(self.paging.style, Style::Single).then_some(items.len() as u64));
         }
-        Ok(Ok(Page { items, total, signs, scope }))
-    }
-
-    /// For a reply that has null where its items belong, as Go writes an empty list.
-    fn is_empty_page(&self, position: &Position, reply: &Reply, body: &Json) -> bool {
-        if reply.status >= 300 {
-            // The manifest allows this status.
-            return true;
-        }
-        if position.is_first_page() && self.paging.items.is_some() {
-            let is_a_list = |member: &Json| member.items().is_some_and(|items| !items.is_empty());
-            return !body.entries().iter().any(|(_, member)| is_a_list(member));
-        }
-        let has_no_bytes = reply.status != 204 && reply.header("content-length") == Some("0");
-        is_blank_page(body) && !(body.is_null() && (position.is_promised || has_no_bytes))
+        Ok(Ok(Page { paging: self.paging, items, total, signs, scope }))
     }
 
     /// False if the limit is reached before the page's end.
@@ -313,15 +293,12 @@ impl<'a> Pager<'a> {
         let position = self.position.clone().expect("a page is being read");
         let so_far = position.before + page.items.len() as u64;
         let is_short_of_total = page.total.is_some_and(|total| so_far < total);
-        let Some(token) = self.next_token(&position, page)? else {
-            self.gaps.extend(self.doubt_about_end(&position, page, so_far));
+        let Some(token) = page.next_token(&position)? else {
+            self.gaps.extend(page.doubt_about_end(&position, so_far));
             self.end_folder();
             return Ok(());
         };
-        let is_guess = match &self.paging.style {
-            Style::Page { param, first: None } => position.is_first_page() && second_page(param, &page.signs).is_none(),
-            _ => false,
-        };
+        let is_guess = page.guesses_second_page(&position);
         if token == position.token || (!is_guess && self.has_seen(&position, &token)) {
             self.go_no_further();
             return Ok(());
@@ -348,61 +325,6 @@ impl<'a> Pager<'a> {
         matches!(self.paging.style, Style::Cursor { .. }) && token.as_count().is_none()
     }
 
-    fn next_token(&self, position: &Position, page: &Page) -> Result<Option<Json>> {
-        let goes_on = match &self.paging.more {
-            Some(more) => Some(more.holds(page.scope)?),
-            None => page.signs.goes_on(),
-        };
-        if goes_on == Some(false) {
-            return Ok(None);
-        }
-        let counted_out = page.is_last_by_count(position, self.paging.size.is_some());
-        Ok(match &self.paging.style {
-            Style::Single => None,
-            Style::Link(None) => page.signs.next_link().map(query_of),
-            Style::Link(Some(link)) => {
-                link.describe(page.scope).filter(|link| !link.is_empty()).map(|link| query_of(&link))
-            }
-            Style::Cursor { next: Some(next), .. } => {
-                Some(next.eval(page.scope)?).filter(|token| token.is_true() && token.as_str() != Some(""))
-            }
-            // Some systems give a cursor even with their last, empty page.
-            Style::Cursor { next: None, param } => {
-                page.signs.next_cursor(param).filter(|next| !page.items.is_empty() || *next != position.token)
-            }
-            Style::Offset { .. } | Style::Page { .. } if counted_out => None,
-            Style::Offset { param } => {
-                let offset = position.token.as_count().unwrap_or(0);
-                Some(page.signs.next_offset(param, offset, page.items.len() as u64))
-                    .filter(|next| *next > offset)
-                    .map(|next| Json::of(&next))
-            }
-            Style::Page { param, first } => Some(Json::of(&match position.token.as_count().or(*first) {
-                Some(number) => number + 1,
-                None => second_page(param, &page.signs).unwrap_or(2),
-            })),
-        })
-    }
-
-    /// Why a list that has no next page may not be whole.
-    fn doubt_about_end(&self, position: &Position, page: &Page, so_far: u64) -> Option<String> {
-        let is_full = self.paging.size.is_some() && page.items.len() == position.size as usize;
-        let is_unexplained = matches!(self.paging.style, Style::Cursor { next: None, .. })
-            && position.is_first_page()
-            && !page.signs.speaks_of_next();
-        match page.total {
-            Some(total) if so_far < total => Some(format!("counts {total} items, but its list ended after {so_far}")),
-            Some(_) => None,
-            None if self.paging.more.is_some() => None,
-            // Some systems link onward even from an empty page.
-            None if page.signs.says_more() && (!page.items.is_empty() || page.signs.goes_on() == Some(true)) => {
-                Some("says that there is more, but not in the way that the plugin's `pages` expects".into())
-            }
-            None if is_full && is_unexplained => Some("gave a full page and no cursor, so the list may go on".into()),
-            None => None,
-        }
-    }
-
     fn end_folder(&mut self) {
         let Some(Position { size, mut folders, .. }) = self.position.take() else { return };
         folders.pop_front();
@@ -424,29 +346,6 @@ impl<'a> Pager<'a> {
         let (hasher, seen) = &mut self.fingerprints;
         !seen.insert(hasher.hash_one((position.folders.front().map(|folder| &folder.0), &value.0)))
     }
-}
-
-/// Arrays are joined, without repeats; of anything else, the later stands.
-fn merged(earlier: Json, later: Json) -> Json {
-    if let Some((earlier, later)) = earlier.items().zip(later.items()) {
-        let known: HashSet<String> = earlier.iter().map(Json::to_string).collect();
-        return Json::array(
-            earlier.into_iter().chain(later.into_iter().filter(|item| !known.contains(&item.to_string()))),
-        );
-    }
-    if !earlier.is_object() || !later.is_object() {
-        return later;
-    }
-    let mut both = earlier.clone();
-    later.entries().into_iter().for_each(|(name, value)| both.set(&name, merged(earlier.get(&name), value)));
-    both
-}
-
-/// The number of the page after the one that came with no number asked for.
-fn second_page(param: &str, signs: &Signs) -> Option<u64> {
-    let linked = signs.next_link().and_then(|link| query_of(link).get(param).spread().pop()?.as_count());
-    let counted = signs.page_number().filter(|number| *number <= 1).map(|number| number + 1);
-    linked.or(counted)
 }
 
 #[cfg(test)]

@@ -290,17 +290,3 @@ pub fn is_blank_page(body: &Json) -> bool {
     };
     body.is_null() || (body.is_object() && body.entries().iter().all(says_nothing))
 }
-
-/// The members beside a page's items that are more than its counts and cursors.
-pub fn beside(body: &Json, items: &Json) -> Vec<(String, Json)> {
-    let mut kept = Vec::new();
-    for (name, value) in body.entries() {
-        let is_empty = value.is_null() || value.items().is_some_and(|items| items.is_empty());
-        if value.entries().iter().any(|(_, member)| member == items) {
-            kept.extend(beside(&value, items));
-        } else if value != *items && !is_empty && !names::is_bookkeeping(&name) && !is_one_of(&name, names::ENVELOPE) {
-            kept.push((name, value));
-        }
-    }
-    kept
-}

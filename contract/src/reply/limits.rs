@@ -25,7 +25,9 @@ impl Reply {
     /// For a 403, which several large systems answer in place of 429.
     pub(super) fn is_rate_limit(&self) -> bool {
         let words = self.complaint().unwrap_or_default().to_lowercase();
-        self.has_used_up_its_limit() || self.header("retry-after").is_some() || words.contains("rate limit")
+        // A proxy may add the header to any refusal. An API's own limit comes with words.
+        let asks_to_wait = self.header("retry-after").is_some() && !words.is_empty();
+        self.has_used_up_its_limit() || asks_to_wait || words.contains("rate limit")
     }
 
     /// How long the system asks to be left alone, in milliseconds.

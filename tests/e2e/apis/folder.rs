@@ -39,6 +39,11 @@ fn a_clone_fills_its_repository_with_no_app() {
     let api = api();
     api.home.git("git init -q . && git remote add origin git@127.0.0.1:fe/loose.git");
     assert_eq!(api.sends(ISSUE, "12").target, "/repos/fe/loose/issues/12");
+    assert_eq!(api.sends(ISSUE, "12 --repo other").target, "/repos/fe/other/issues/12");
+    // Neither another app nor another owner gets this folder's repository.
+    for rest in ["12 --app away", "be 12", "12 --owner be"] {
+        assert_ne!(api.call(ISSUE, rest).exit, 0, "{rest}");
+    }
     api.home.git("git remote set-url origin git@other.example.com:fe/loose.git");
     assert_ne!(api.call(ISSUE, "12").exit, 0);
 }

@@ -40,7 +40,7 @@ type Answer = fn(&Request) -> Reply;
 
 #[test]
 fn each_way_of_paging_gives_the_whole_list_once() {
-    let ways: [(&str, &str, &str, Answer); 15] = [
+    let ways: [(&str, &str, &str, Answer); 20] = [
         ("pages from 0, said nowhere", "page: { type: integer }", "ITEMS", |request| {
             Reply::json(three(number(request, "page").unwrap_or(0) * 3).0)
         }),
@@ -151,6 +151,32 @@ fn each_way_of_paging_gives_the_whole_list_once() {
                 )
             },
         ),
+        ("a total that is only the page's", "page: { type: integer, default: 1 }", "ITEMS", |request| {
+            let items = three((number(request, "page").unwrap() - 1) * 3).0;
+            Reply::json(items.clone()).header("x-total-count", items.as_array().unwrap().len())
+        }),
+        ("an offset from 1", "startIndex: { type: integer }", "{ properties: { Resources: ITEMS } }", |request| {
+            let start = number(request, "startIndex").unwrap().max(1);
+            Reply::json(json!({"startIndex": start, "Resources": three(start - 1).0}))
+        }),
+        (
+            "a cursor named as its parameter",
+            "after: { type: string }",
+            "{ properties: { results: ITEMS } }",
+            |request| {
+                let (items, next) = three(number(request, "after").unwrap_or(0));
+                Reply::json(
+                    json!({"results": items, "paging": next.map(|next| json!({"next": {"after": format!("c{next}")}}))}),
+                )
+            },
+        ),
+        ("an empty page among counted ones", "page: { type: integer, default: 1 }", "ITEMS", |request| {
+            let from = [0, COUNT, 3, 6][number(request, "page").unwrap() as usize - 1];
+            Reply::json(three(from).0).header("x-total-pages", 4)
+        }),
+        ("a page number that is needed, though described as optional", "page: { type: integer }", "ITEMS", |request| {
+            number(request, "page").map_or(Reply::status(400), |page| Reply::json(three((page - 1) * 3).0))
+        }),
     ];
     for (way, parameters, reply, answer) in ways {
         let api = list(&format!("{parameters}, {SIZE}"), reply, answer);
@@ -187,7 +213,7 @@ fn a_later_page_that_is_no_page_keeps_the_items_and_a_cursor_that_tries_it_again
         || Reply::new(200, "text/plain", "upstream is restarting"),
         || Reply::status(404),
     ];
-    let fault: Arc<Mutex<Option<fn() -> Reply>>> = Arc::default();
+    let fault = Arc::new(Mutex::new(None::<fn() -> Reply>));
     let armed = fault.clone();
     let api = list(
         "cursor: { type: string }",
@@ -282,4 +308,24 @@ fn a_reply_that_shows_signs_of_more_says_so_without_any_pages() {
     for line in ["get whole", "get invoice", "first flag"] {
         assert!(!is_incomplete(line), "{line}");
     }
+}
+
+#[test]
+fn what_stands_beside_the_items_is_kept() {
+    let api = list("offset: { type: integer }", "{ properties: { data: ITEMS, included: ITEMS } }", |request| {
+        let from = number(request, "offset").unwrap();
+        Reply::json(
+            json!({"data": three(from).0, "included": [{"id": "shared"}, {"id": from / 6}], "currency": "NOK", "offset": from}),
+        )
+    });
+    let data = api.call("GET /things", "").success();
+    assert_eq!(data["included"], json!([{"id": "shared"}, {"id": 0}, {"id": 1}]));
+    assert_eq!(Vec::from_iter(data.as_object().unwrap().keys()), ["items", "included", "currency"]);
+}
+
+#[test]
+fn a_list_with_a_limit_and_no_way_on_warns_when_it_is_full() {
+    let api = list("limit: { type: integer, default: 3 }", "ITEMS", |_| Reply::json(three(0).0));
+    assert!(api.call("GET /things", "").stdout.contains("the list may go on"));
+    assert!(!api.call("GET /things", "--arg-limit 10").stdout.contains("the list may go on"));
 }

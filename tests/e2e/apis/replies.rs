@@ -84,7 +84,9 @@ fn a_rate_limit_says_how_long_it_lasts_by_the_systems_own_clock() {
         match kind(request) {
             "date" => refusal(429).header("retry-after", "Sun, 06 Nov 1994 08:50:37 GMT"),
             "seconds" => refusal(429).header("ratelimit-reset", 60),
-            "second-limit" => refusal(403).header("retry-after", 60),
+            "second-limit" => {
+                Reply::new(403, "application/json", r#"{"message":"Slow down"}"#).header("retry-after", 60)
+            }
             "used-up" => Reply::status(403)
                 .header("date", "Tue, 14 Nov 2023 22:13:20 GMT")
                 .header("x-ratelimit-remaining", 0)
@@ -140,6 +142,8 @@ fn a_202_that_cannot_be_followed_ends_as_accepted_and_nobody_waits_for_it() {
         );
     }
     assert_eq!(api.home.ok("run list --open")["items"], json!([]));
+    let again = api.call(POST, "report --confirm");
+    assert_eq!((again.exit, again.run(), api.system.count()), (8, run, 1));
     api.call(GET, "statistics").failure(5, "unavailable");
 
     // A manifest that does not say `on_202` keeps it as a success.

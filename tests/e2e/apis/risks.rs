@@ -28,6 +28,8 @@ fn risk_follows_harm_and_the_import_installs_with_no_click() {
         ("GET /host/shutdown", ""),
         ("GET /kubeconfig", ""),
         (update, "shop --private=false"),
+        (update, r#"shop --extra '{"settings":{"visibility":"public"}}'"#),
+        (update, r#"shop --extra '{"files":[{"operation":"delete"}]}'"#),
         (update, r#"shop --extra '{"Private":false}'"#),
     ];
     for (request, flags) in harmful {

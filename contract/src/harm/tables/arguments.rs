@@ -11,7 +11,7 @@ pub const TABLE: Table = &[
         "access-level acl admin authorized-key collaborator grant owner passwd password permission permission-level
          privilege role scopes ssh-key",
     ),
-    (HandsOver, "owner"),
+    (HandsOver, "passwd password owner"),
     (HarmfulArgument(Exposed), "visibility-level webhook webhook-url"),
     (HarmfulArgument(Run), "cmd command entrypoint script"),
     (HarmfulSwitch(Lost), "deleted deletion force force-push forced hard overwrite permanent"),

@@ -51,6 +51,10 @@ pub enum Meaning {
     Sensitive(Harm),
     /// Making, starting or ending one is harmful, and editing one is not: a payment, a server.
     Costly(Harm),
+    /// Harmful only if something says more of it: an order, a reset.
+    Vague,
+    /// An argument that shows that money moves: amount.
+    Money,
     /// Starting one runs code, and stopping one is harmless: a build.
     Job,
     /// Harmless to write, whatever it belongs to: a comment.
@@ -119,7 +123,7 @@ pub enum Meaning {
 
     /// An argument that is harmful whenever it is given: a password.
     HarmfulArgument(Harm),
-    /// A `HarmfulArgument` that takes nothing from anyone when the thing is new: an owner.
+    /// A `HarmfulArgument` that takes nothing from anyone when the thing is new: an owner, a password.
     HandsOver,
     /// An argument that is harmful when it is on: force.
     HarmfulSwitch(Harm),

@@ -59,6 +59,8 @@ pub const TABLE: Table = &[
         "addon application cluster container container-group database dispatch droplet extension instance
          load-balancer machine merge migration node node-pool plugin release replica server swarm upgrade vm",
     ),
+    (Vague, "job order reset 订单"),
+    (Money, "amount card currency payment price side total"),
     (Job, "build execution job pipeline playbook run runbook scheduled-task 构建 流水线"),
     (
         Minor,

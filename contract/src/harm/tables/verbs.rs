@@ -58,7 +58,7 @@ pub const TABLE: Table = &[
     ),
     // The next four tables only add to what a verb means above.
     (TakesOff, "remove"),
-    (Creates, "clone copy create duplicate fork insert"),
+    (Creates, "add clone copy create duplicate fork insert post 创建 新增 新建 添加"),
     (Joins, "add assign set"),
     (Restores, "restore 恢复 还原"),
     (
