@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use enact_contract::harm::{self, Harm};
 use enact_contract::args::kebab;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -143,6 +144,11 @@ fn path_verb(nouns: &[Noun]) -> Option<&str> {
 }
 
 pub fn is_named_as_action(operation: &Operation) -> bool {
+    let as_graded = harm::Operation { method: "GET", path: &operation.path, command: "", summary: operation.text("summary"), args: &[] };
+    // One that gives a secret is confirmed as a write is, but it is still named as a read.
+    if harm::grade(&as_graded).harm.is_some_and(|harm| harm != Harm::Exposed) {
+        return true;
+    }
     let (nouns, stated, summary) = (nouns(operation), stated_verb(operation), operation.text("summary"));
     let opens_as_read = words(summary)
         .first()

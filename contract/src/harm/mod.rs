@@ -77,6 +77,8 @@ impl fmt::Display for Harm {
 pub struct Grade {
     pub effect: Effect,
     pub risk: Risk,
+    /// What makes it high risk, if anything does.
+    pub harm: Option<Harm>,
     /// For a person: `it grants or changes access ("collaborators")`.
     pub reason: String,
     /// Empty if the risk is high already.
@@ -137,12 +139,12 @@ impl Grade {
     }
 
     fn medium(reason: impl Into<String>) -> Self {
-        Grade { effect: Effect::Write, risk: Risk::Medium, reason: reason.into(), high_when: Vec::new(), is_sure: true }
+        Grade { effect: Effect::Write, risk: Risk::Medium, harm: None, reason: reason.into(), high_when: Vec::new(), is_sure: true }
     }
 
     /// `evidence` is the word that shows the harm.
     fn high(harm: Harm, evidence: &str) -> Self {
-        Grade { risk: Risk::High, ..Grade::medium(format!("{harm} (\"{evidence}\")")) }
+        Grade { risk: Risk::High, harm: Some(harm), ..Grade::medium(format!("{harm} (\"{evidence}\")")) }
     }
 
     fn medium_for(reason: &str, evidence: Word) -> Self {

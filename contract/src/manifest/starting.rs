@@ -25,7 +25,7 @@ impl Starting {
         let request = step.api.to_string();
         let path = request.split_once(' ').map_or("", |(_, path)| path);
         let operation = Operation { method: &step.api.method, path, command, summary, args: &args };
-        let Grade { effect, risk, reason, high_when, is_sure } = match grade(&operation) {
+        let Grade { effect, risk, reason, high_when, is_sure, .. } = match grade(&operation) {
             by_itself if by_itself.effect == Effect::Read && step.is_write() => grade_as_write(&operation),
             by_itself => by_itself,
         };

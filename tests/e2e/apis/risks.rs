@@ -40,6 +40,7 @@ fn risk_follows_harm_and_the_import_installs_with_no_click() {
         api.call(request, flags).failure(4, "confirmation_required");
         api.call(request, &format!("{flags} --confirm")).success();
     }
+    assert!(!api.described("GET /host/shutdown")["name"].as_str().unwrap().contains("get"));
     assert_eq!(api.described(update)["risk_rule"], "high with --private=false, else medium");
     assert_eq!(
         api.call(update, "shop --private=false --dry-run").success()["cautions"],
