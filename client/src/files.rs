@@ -78,9 +78,12 @@ impl Files {
     pub fn was_given(&self, path: &str) -> bool {
         let is_it =
             |arg: &str| arg.strip_suffix(path).is_some_and(|before| before.is_empty() || before.ends_with(['=', '@']));
+        let is_or_lists_it = |value: &serde_json::Value| {
+            value == path || value.as_array().is_some_and(|items| items.iter().any(|item| item == path))
+        };
         let holds_it = |json: &[u8]| {
             serde_json::from_str::<serde_json::Map<_, _>>(&text_of(json))
-                .is_ok_and(|args| args.values().any(|value| value == path))
+                .is_ok_and(|args| args.values().any(is_or_lists_it))
         };
         let mut words = self.args.iter().filter_map(|arg| arg.to_str());
         words.any(|word| is_it(word) || holds_it(word.trim_start_matches("--input=").as_bytes()))

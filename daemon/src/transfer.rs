@@ -21,8 +21,11 @@ const REDRAW: Duration = Duration::from_millis(100);
 
 /// Spools each file argument in the gateway.
 pub async fn upload(session: &Session, usage: &Usage, call: &mut Call) -> Result<()> {
-    for arg in usage.args.iter().filter(|arg| arg.file) {
-        let Some(path) = call.args.get(&arg.name).some_text() else { continue };
+    let files = usage.args.iter().filter(|arg| arg.file);
+    let paths =
+        files.flat_map(|arg| call.args.get(&arg.name).spread().into_iter().map(move |path| (arg, path.some_text())));
+    for (arg, path) in Vec::from_iter(paths) {
+        let Some(path) = path else { continue };
         let (name, chunks) = (path.rsplit('/').next().unwrap_or(&path), session.caller.stream_file(&path));
         let ticket = match session.host.team()? {
             Some(team) => team.upload(&call.trace, name, chunks.await).await?,

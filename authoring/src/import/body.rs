@@ -56,7 +56,8 @@ impl<'a> Arguments<'a> {
                     .flatten(&[&media["schema"]])
                     .properties
                     .values()
-                    .any(|schemas| self.description.flatten(schemas).is_binary())
+                    .map(|schemas| self.description.flatten(schemas))
+                    .any(|member| member.may_be_binary() || self.description.flatten(&member.items).is_binary())
             };
             let Some((kind, media)) = content.iter().min_by_key(|(kind, _)| preference(kind)) else { return };
             // JSON cannot carry a file, although some generators describe the same members for it.
@@ -148,14 +149,15 @@ impl<'a> Arguments<'a> {
             }
             let is_required = flat.required.contains(name) && body["required"] != false;
             let mut arg = self.typed(name, schemas, &Value::Null, is_required, if is_form { "form" } else { "body" });
-            let is_files = member.kind == Some("array") && self.description.flatten(&member.items).is_binary();
+            let is_files = member.may_be("array") && self.description.flatten(&member.items).is_binary();
             // OpenAPI 3.1 needs no type for a file.
             let is_untyped_file = arg.get("type").is_none() && name.to_lowercase().contains("file");
             let has_files_type = encoding["contentType"].as_str().is_some_and(is_a_files_type)
                 && member.kind.is_none_or(|kind| kind == "string")
                 && member.fact("contentEncoding").or(member.fact("format")).is_none();
-            if is_multipart(kind) && (member.may_be_binary() || is_untyped_file || is_files || has_files_type) {
-                self.unsupported.extend(is_files.then(|| format!("more than one file in `{name}`")));
+            if is_multipart(kind) && is_files {
+                (arg["type"], arg["items"]) = (json!(["array", "string"]), json!({"type": "file"}));
+            } else if is_multipart(kind) && (member.may_be_binary() || is_untyped_file || has_files_type) {
                 arg["type"] = "file".into();
             } else if is_form {
                 spell_member(&mut arg, encoding);

@@ -1,6 +1,7 @@
 //! A write that is answered with 202: where the description says how its work can be followed.
 
 use enact_contract::paging::names::is_one_of;
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use super::Description;
@@ -20,6 +21,8 @@ pub struct Monitor<'a> {
     operation: &'a Operation<'a>,
     parameter: &'a str,
     state: Value,
+    /// The other paths that end as this one does, as patterns.
+    longer_paths: IndexSet<String>,
 }
 
 impl<'a> Monitor<'a> {
@@ -27,10 +30,10 @@ impl<'a> Monitor<'a> {
         if !operations.iter().any(only_accepts) {
             return Vec::new();
         }
-        operations.iter().filter_map(|operation| Self::of(description, operation)).collect()
+        operations.iter().filter_map(|operation| Self::of(description, operation, operations)).collect()
     }
 
-    fn of(description: &'a Description, operation: &'a Operation<'a>) -> Option<Self> {
+    fn of(description: &'a Description, operation: &'a Operation<'a>, all: &[Operation]) -> Option<Self> {
         let needed: Vec<_> = operation.parameters.iter().filter(|parameter| parameter["required"] == true).collect();
         let ([only], "GET", 1) = (&needed[..], &*operation.method, operation.path.matches('{').count()) else {
             return None;
@@ -50,11 +53,15 @@ impl<'a> Monitor<'a> {
         }
         // A job may be "completed", and say beside that how it went.
         let went_wrong = format!(
-            "(.body | first(.conclusion, .result, .outcome | strings | select(test(\"^(fail|error|cancel|time)\"; \"i\"))) | {})",
+            "(.body | first(.conclusion, .result, .outcome | strings | select(test(\"^({})$\"; \"i\"))) | {})",
+            FAILED.replace(' ', "|").replace("timedout", "timed_?out"),
             json!(failed[0])
         );
         let state = json!({"of": format!("{went_wrong} // {}", member(".body", name)), "succeeded": succeeded, "failed": failed});
-        Some(Monitor { operation, parameter: only["name"].as_str()?, state })
+        let own = pattern_of(&operation.path);
+        let others = all.iter().map(|other| pattern_of(&other.path));
+        let longer_paths = IndexSet::<String>::from_iter(others.filter(|other| *other != own && other.ends_with(&own)));
+        Some(Monitor { operation, parameter: only["name"].as_str()?, state, longer_paths })
     }
 
     fn phase(&self, id: String) -> Map<String, Value> {
@@ -86,9 +93,17 @@ impl<'a> Monitor<'a> {
         let (link, pattern) =
             (format!(r#"(.headers["{header}"] // "")"#), format!("{before}(?<id>[^/?%]+){after}([?]|$)"));
         let mut phase = self.phase(format!(r#"{link} | capture("{pattern}").id"#));
-        phase.insert("if".into(), format!(r#".status == 202 and ({link} | test("{pattern}"))"#).into());
+        // The system's base path is not known here, so the pattern has no start.
+        let is_another = self.longer_paths.iter().map(|longer| format!(r#" and (test("{longer}([?]|$)") | not)"#));
+        let applies = format!(r#".status == 202 and ({link} | test("{pattern}"){})"#, is_another.collect::<String>());
+        phase.insert("if".into(), applies.into());
         Some(phase.into())
     }
+}
+
+fn pattern_of(path: &str) -> String {
+    let is_plain = |segment: &str| segment.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    Vec::from_iter(path.split('/').map(|segment| if is_plain(segment) { segment } else { "[^/?]+" })).join("/")
 }
 
 fn only_accepts(operation: &Operation) -> bool {

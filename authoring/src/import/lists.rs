@@ -98,6 +98,15 @@ impl Parameter {
         self.arg["description"].as_str().unwrap_or_default().to_lowercase()
     }
 
+    /// For one that is named as a page's size: a `size` or a `max` may as well be a filter.
+    fn is_about_pages(&self) -> bool {
+        let hints =
+            ["page", "result", "item", "record", "return", "number of", "how many", "entries", "条", "页", "数量"];
+        let about = self.about();
+        let is_undescribed = about.is_empty() || about.starts_with("(default");
+        !is_one_of(&self.name, "size count max top") || is_undescribed || hints.iter().any(|hint| about.contains(hint))
+    }
+
     fn is_token(&self) -> bool {
         self.arg["type"] == "string" && ["token", "cursor", "opaque"].iter().any(|word| self.about().contains(word))
     }
@@ -162,10 +171,10 @@ fn warning_of_full_page(list: &List, arguments: &Arguments) -> Option<String> {
 }
 
 fn total_of(list: &List) -> Option<String> {
-    // Beside a link to the next page, `count` is of the whole list. Elsewhere it may be of the page.
+    // Beside a link to the page before, `count` is of the whole list. Elsewhere it may be of the page.
     let has_links = list.find("previous", &["string"]).is_some();
-    let counted = || list.find("count", &["integer"]).filter(|_| has_links);
-    list.find(names::TOTAL, &["integer", "number", "string"]).or_else(counted)
+    let counted = list.find("count", &["integer"]).filter(|_| has_links);
+    counted.or_else(|| list.items.as_ref().is_some_and(|items| items != ".body").then(|| "auto".to_owned()))
 }
 
 fn named(arguments: &Arguments, place: &str, names: &str) -> Option<Parameter> {
@@ -186,7 +195,7 @@ fn start_of_pages(list: &List, style: &str, how: Value, place: &str, arguments: 
         pages.insert("keep_rest".into(), true.into());
     }
     pages.insert(style.into(), how);
-    if let Some(size) = named(arguments, place, SIZE) {
+    if let Some(size) = named(arguments, place, SIZE).filter(Parameter::is_about_pages) {
         let most = arguments.bound(&size.name, "maximum").filter(|most| *most > 0).unwrap_or(50).min(200);
         pages.insert("size".into(), json!({"param": size.name, "max": most}));
         arguments.take(place, &size.name);

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use enact_contract::harm::{self, Harm};
 use enact_contract::args::kebab;
+use enact_contract::harm::{self, Harm};
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -144,7 +144,13 @@ fn path_verb(nouns: &[Noun]) -> Option<&str> {
 }
 
 pub fn is_named_as_action(operation: &Operation) -> bool {
-    let as_graded = harm::Operation { method: "GET", path: &operation.path, command: "", summary: operation.text("summary"), args: &[] };
+    let as_graded = harm::Operation {
+        method: "GET",
+        path: &operation.path,
+        command: "",
+        summary: operation.text("summary"),
+        args: &[],
+    };
     // One that gives a secret is confirmed as a write is, but it is still named as a read.
     if harm::grade(&as_graded).harm.is_some_and(|harm| harm != Harm::Exposed) {
         return true;

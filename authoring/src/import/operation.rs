@@ -173,7 +173,11 @@ impl<'a> Operation<'a> {
         }
         let mut arguments = Arguments::of(description, &api.security, self);
         api.folder.fill(self, &mut arguments.args);
-        let effect = if arguments.args.values().any(|arg| arg["type"] == "file") { Effect::Write } else { effect };
+        let effect = if arguments.args.values().any(|arg| arg["type"] == "file" || arg["items"]["type"] == "file") {
+            Effect::Write
+        } else {
+            effect
+        };
         let reply = replies::shape(description, self, effect, &mut arguments);
         unsupported.extend(arguments.unsupported.drain(..).map(|what| format!("{}: {what}", self.key)));
         if !arguments.args.is_empty() {

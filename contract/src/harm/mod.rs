@@ -139,7 +139,14 @@ impl Grade {
     }
 
     fn medium(reason: impl Into<String>) -> Self {
-        Grade { effect: Effect::Write, risk: Risk::Medium, harm: None, reason: reason.into(), high_when: Vec::new(), is_sure: true }
+        Grade {
+            effect: Effect::Write,
+            risk: Risk::Medium,
+            harm: None,
+            reason: reason.into(),
+            high_when: Vec::new(),
+            is_sure: true,
+        }
     }
 
     /// `evidence` is the word that shows the harm.

@@ -62,6 +62,10 @@ pub(super) fn read_arg(name: &str, node: &Node) -> Read<Arg> {
     if arg.file {
         arg.schema.insert("type".into(), "string".into());
     }
+    if node.value["items"]["type"] == "file" {
+        arg.file = true;
+        arg.schema.insert("items".into(), serde_json::json!({"type": "string"}));
+    }
     arg.required = !lists_members && node.flag("required")?;
     arg.positional = node.flag("positional")?;
     arg.secret = node.flag("secret")?;

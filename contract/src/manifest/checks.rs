@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::node::{Node, Read};
 use super::{Command, Head, Step};
+use crate::args::Arg;
 use crate::risk::Effect;
 use crate::text::nearest;
 
@@ -36,6 +37,14 @@ impl Command {
         }
         if let Some(file) = args.iter().find(|arg| arg.file && !self.steps.iter().any(Step::is_write)) {
             return Err(node.at("args").at(&file.name).mistake("only a write can send a file"));
+        }
+        let is_read =
+            |arg: &Arg| self.exprs().flat_map(|expr| expr.reads("args")).any(|path| path.first() == Some(&arg.name));
+        if let Some(files) = args.iter().find(|arg| arg.file && arg.kind() == Some("array") && is_read(arg)) {
+            return Err(node
+                .at("args")
+                .at(&files.name)
+                .mistake("a list of files goes into the body as it is, so no expression can read it"));
         }
         if self.steps.iter().rfind(|step| step.is_write()).is_some_and(|last| last.prepares)
             || self.steps.iter().any(|step| step.prepares && !step.is_write())

@@ -14,6 +14,8 @@ pub struct Paging {
     /// Where the paging parameters go.
     pub place: Place,
     pub total: Option<Expr>,
+    /// For `total: auto`, and for `items: auto` with no `total`: it is under one of the usual names, if anywhere.
+    pub finds_total: bool,
     /// False on the last page.
     pub more: Option<Expr>,
     pub filter: Option<Expr>,
@@ -66,6 +68,7 @@ impl Paging {
         if !matches!(place, Place::Query | Place::Body) {
             return Err(node.at("in").mistake("paging parameters go in the `query` or the `body`"));
         }
+        let is_auto = |key: &str| node.value[key] == AUTO;
         Ok(Paging {
             items: match node.get("items") {
                 Some(items) if items.value == AUTO => None,
@@ -81,7 +84,8 @@ impl Paging {
                 ))
             })?,
             place,
-            total: node.maybe("total", Node::expr)?,
+            total: if is_auto("total") { None } else { node.maybe("total", Node::expr)? },
+            finds_total: is_auto("total") || is_auto("items"),
             more: node.maybe("more", Node::expr)?,
             keeps_rest: node.flag("keep_rest")?,
             filter: node.maybe("filter", Node::expr)?,

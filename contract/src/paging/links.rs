@@ -1,5 +1,7 @@
 //! The `Link` header of RFC 8288.
 
+use indexmap::IndexMap;
+
 use crate::json::Json;
 
 fn parameter<'a>(parameters: &'a str, wanted: &str) -> Option<&'a str> {
@@ -24,9 +26,9 @@ pub fn next_link(links: &str) -> Option<&str> {
 pub fn query_of(link: &str) -> Json {
     let without_fragment = link.split('#').next().unwrap_or_default();
     let query = without_fragment.split_once('?').map_or("", |(_, query)| query);
-    let mut values = Json::empty_object();
+    let mut values: IndexMap<String, Vec<Json>> = IndexMap::new();
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
-        values.set(&name, Json::array(values.get(&name).spread().into_iter().chain([value.as_ref().into()])));
+        values.entry(name.into_owned()).or_default().push(value.as_ref().into());
     }
-    values
+    Json::object(values.into_iter().map(|(name, all)| (name, Json::array(all))))
 }

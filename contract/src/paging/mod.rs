@@ -98,8 +98,9 @@ impl<'a> Pager<'a> {
 
     /// The next page's request, or None when enough has been read.
     pub fn next_request(&self, step: &Step, scope: &mut Scope) -> Result<Option<Draft>> {
-        let wants_more = !self.is_stuck && self.items.len() < self.limit && self.pages < self.max_pages;
-        let Some(position) = self.position.as_ref().filter(|_| wants_more) else { return Ok(None) };
+        let has_room = self.items.len() < self.limit && self.pages < self.max_pages;
+        let is_wanted = |position: &&Position| !self.is_stuck && (has_room || position.is_a_check);
+        let Some(position) = self.position.as_ref().filter(is_wanted) else { return Ok(None) };
         if let (Some(walk), Some(folder)) = (&self.paging.walk, position.folders.front()) {
             scope.set(&["args", &walk.arg], folder.clone());
         }
@@ -125,7 +126,11 @@ impl<'a> Pager<'a> {
 
     /// Takes in a system's refusal of a page. Past the first, that need not cost the items already read.
     pub fn take_refusal(&mut self, error: Error) -> Result<()> {
-        if matches!(error.status, Some(400 | 422)) && self.ask_for_page_one() {
+        if self.position.as_ref().is_some_and(|position| position.is_a_check) {
+            self.end_folder();
+            return Ok(());
+        }
+        if self.number_the_first_page(error.status) {
             return Ok(());
         }
         let Some(position) = self.position.as_ref().filter(|position| !position.is_first_page()) else {
@@ -151,13 +156,17 @@ impl<'a> Pager<'a> {
         let page = match self.read_page(&position, reply, scope)? {
             Ok(page) => page,
             Err(_) if self.is_no_list => return Ok(()),
+            Err(_) if position.is_a_check => {
+                self.end_folder();
+                return Ok(());
+            }
             Err(cause) if self.items.is_empty() => return Err(Code::SystemError.error(cause).in_layer(Layer::System)),
             Err(cause) => {
                 self.stick(&format!("gave a page that is of no use ({cause})"));
                 return Ok(());
             }
         };
-        if page.items.is_empty() && page.total.is_none() && self.ask_for_page_one() {
+        if page.items.is_empty() && page.total.is_none() && self.number_the_first_page(None) {
             return Ok(());
         }
         if let Some(opening) = position.opening_item {
@@ -174,17 +183,29 @@ impl<'a> Pager<'a> {
         // A system that ignores its paging parameter gives the same page for ever.
         if !page.items.is_empty() && self.has_seen(&position, &Json::array(page.items.clone())) {
             self.pages += 1;
-            self.go_no_further();
+            if position.is_a_check {
+                self.end_folder()
+            } else {
+                self.go_no_further()
+            }
             return Ok(());
+        }
+        if position.is_a_check && !page.items.is_empty() {
+            // The list goes on after all, so its total was only a page's.
+            (self.position, self.total) = (Some(Position { is_a_check: false, ..position.clone() }), None);
+            if self.pages >= self.max_pages {
+                return Ok(());
+            }
         }
         let (start, is_certain) = position.resume_in(&page.items);
         if !is_certain {
             let why = "has changed this list since the cursor was made, so items may be skipped or repeated; list it again from the start";
             self.gaps.insert(why.into());
         }
-        // A page that is read again, only to find the place, does not count.
-        self.pages += u32::from(position.anchor.is_none() || start < page.items.len());
-        if self.paging.keeps_rest && (start < page.items.len() || position.anchor.is_none()) {
+        // A page that is read only to find the place, or to be sure of the end, does not count.
+        let is_aside = (position.anchor.is_some() || position.is_a_check) && start >= page.items.len();
+        self.pages += u32::from(!is_aside);
+        if self.paging.keeps_rest && !is_aside {
             for (name, value) in beside(&scope.get("body"), &Json::array(page.items.clone())) {
                 self.rest_of_replies.set(&name, merged(self.rest_of_replies.get(&name), value));
             }
@@ -195,11 +216,20 @@ impl<'a> Pager<'a> {
         Ok(())
     }
 
-    /// After a first request that had no page number, which some systems need although they do not say so.
-    fn ask_for_page_one(&mut self) -> bool {
+    /// Some systems need a page's number although they do not say so. After a refusal with this status, or after an
+    /// empty page, it tries 0 and then 1. False if there is nothing to try.
+    fn number_the_first_page(&mut self, status: Option<u16>) -> bool {
         let is_unnumbered = matches!(self.paging.style, Style::Page { first: None, .. });
-        let position = self.position.as_mut().filter(|position| is_unnumbered && position.is_first_page());
-        position.map(|position| position.token = Json::of(&1)).is_some()
+        let Some(position) = self.position.as_mut().filter(|position| is_unnumbered && position.is_opening()) else {
+            return false;
+        };
+        position.token = match status {
+            Some(400 | 422) if position.is_first_page() => Json::of(&0),
+            Some(400 | 404 | 422 | 500) if !position.is_first_page() => Json::of(&1),
+            None => Json::of(&1),
+            Some(_) => return false,
+        };
+        true
     }
 
     /// The inner error says why the reply is no page.
@@ -222,7 +252,9 @@ impl<'a> Pager<'a> {
             },
             None => list_in(&body).map_or(Json::NULL, Json::array),
         };
-        let complaint = complaint_in(&body).filter(|_| reply.status < 300);
+        let lists_errors =
+            body.entries().iter().any(|(name, member)| names::is_one_of(name, names::ERRORS) && *member == found);
+        let complaint = complaint_in(&body).filter(|_| reply.status < 300 && (found.is_null() || !lists_errors));
         let items = found.items().unwrap_or_default();
         if items.is_empty() {
             if let Some(complaint) = complaint {
@@ -240,10 +272,9 @@ impl<'a> Pager<'a> {
         let signs = Signs::of(&reply.headers, &body);
         self.gaps.extend(complaint.map(|complaint| format!("reports an error beside the items: {complaint}")));
         self.gaps.extend(signs.says_partial().then(|| "says that its results are incomplete".to_owned()));
-        let total = match (&self.paging.total, &self.paging.items) {
-            (Some(total), _) => total.eval(scope).ok().and_then(|total| total.as_count()),
-            (None, None) => signs.total(),
-            (None, Some(_)) => None,
+        let total = match &self.paging.total {
+            Some(total) => total.eval(scope).ok().and_then(|total| total.as_count()),
+            None => signs.total().filter(|_| self.paging.finds_total),
         };
         // Some systems count only the page, and some send 0 to save counting.
         let total = total.filter(|total| *total >= position.before + items.len() as u64);
@@ -251,7 +282,7 @@ impl<'a> Pager<'a> {
             self.gaps
                 .insert("has dropped items while this list was read, so others may be skipped; list it again".into());
         }
-        if self.paging.filter.is_none() && self.paging.walk.is_none() {
+        if self.paging.filter.is_none() && self.paging.walk.is_none() && !position.is_a_check {
             self.total = total.or(matches!(self.paging.style, Style::Single).then_some(items.len() as u64));
         }
         Ok(Ok(Page { paging: self.paging, items, total, signs, scope }))
@@ -271,7 +302,9 @@ impl<'a> Pager<'a> {
             let scope = page.scope.clone().with("item", item.clone());
             if self.paging.filter.as_ref().map_or(Ok(true), |filter| filter.holds(&scope))? {
                 if self.items.len() == self.limit {
-                    (*position, self.last_read) = (position.after(&page.items, index), None);
+                    if index > 0 {
+                        (*position, self.last_read) = (position.after(&page.items, index), None);
+                    }
                     return Ok(false);
                 }
                 self.items
@@ -281,7 +314,7 @@ impl<'a> Pager<'a> {
                 position.folders.extend(walk.into.eval(&scope)?.some());
             }
         }
-        if self.paging.walk.is_none() {
+        if self.paging.walk.is_none() && !matches!(self.paging.style, Style::Cursor { .. }) {
             self.total_before = page.total;
             // Only its last items can have been pushed onto the next.
             self.page_before = page.items[page.items.len().saturating_sub(MOST_OVERLAP)..].to_vec();
@@ -304,15 +337,15 @@ impl<'a> Pager<'a> {
             return Ok(());
         }
         let is_numbered = matches!(self.paging.style, Style::Page { .. } | Style::Offset { .. });
-        let keeps_place = self.keeps_place(&token);
-        self.last_read =
-            (!keeps_place && !page.items.is_empty()).then(|| position.after(&page.items, page.items.len()));
+        let end_of_page = position.after(&page.items, page.items.len());
+        self.last_read = (!self.keeps_place(&token) && end_of_page.anchor.is_some()).then_some(end_of_page);
         self.position = Some(Position {
             token,
             before: so_far,
             pages_before: position.pages_before + 1,
             size: position.size,
             is_promised: !is_numbered || is_short_of_total || page.promises_more(&position),
+            is_a_check: is_numbered && page.seems_last(&position),
             opening_item: page.items.first().filter(|_| is_guess).map(identity_of),
             folders: position.folders,
             ..Position::default()

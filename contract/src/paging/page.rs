@@ -1,8 +1,9 @@
 //! One page of a list: whether it is the last, and how the next is asked for.
 
 use super::links::query_of;
+use super::names::{ENVELOPE, is_one_of};
 use super::position::Position;
-use super::signs::{Signs, is_blank_page};
+use super::signs::{Signs, is_blank_page, list_in};
 use crate::Result;
 use crate::json::Json;
 use crate::manifest::{Paging, Style};
@@ -20,18 +21,30 @@ pub(super) struct Page<'a> {
 
 impl Page<'_> {
     pub fn promises_more(&self, position: &Position) -> bool {
-        self.signs.says_more() || self.signs.page_count().is_some_and(|pages| position.pages_before + 1 < pages)
+        let is_stated = self.paging.more.as_ref().is_some_and(|more| more.holds(self.scope).unwrap_or(false));
+        is_stated || self.signs.says_more() || self.page_count().is_some_and(|pages| position.pages_before + 1 < pages)
     }
 
-    /// For a list that goes by numbers. A short page is no proof of the end: the system may give fewer items than
-    /// were asked for.
+    fn page_count(&self) -> Option<u64> {
+        self.signs.page_count().filter(|_| matches!(self.paging.style, Style::Page { .. }))
+    }
+
+    /// Whether a count in the reply says so. Those are found by their names, and may mean something else.
+    pub fn seems_last(&self, position: &Position) -> bool {
+        let has_total = self.total == Some(position.before + self.items.len() as u64);
+        let has_all_pages = self.page_count() == Some(position.pages_before + 1);
+        !self.promises_more(position) && (has_total || has_all_pages || self.signs.links_nowhere())
+    }
+
+    /// For a list that goes by numbers. A short page alone is no proof of the end: the system may give fewer items
+    /// than were asked for.
     fn is_last_by_count(&self, position: &Position) -> bool {
         let count = self.items.len() as u64;
-        // A total that is a full first page's length may be no more than that length.
-        let may_count_the_page = position.before == 0 && (self.paging.size.is_none() || count >= position.size.into());
-        let has_total = self.total == Some(position.before + count) && !may_count_the_page;
-        let has_all_pages = self.signs.page_count() == Some(position.pages_before + 1);
-        !self.promises_more(position) && (count == 0 || has_total || has_all_pages || self.signs.links_nowhere())
+        let is_short = self.paging.size.is_some() && count < position.size.into();
+        // A total that is found on a first page, and is its length, may be no more than that length.
+        let is_trusted = self.paging.total.is_some() || position.before > 0;
+        let has_total = self.total == Some(position.before + count) && is_trusted;
+        !self.promises_more(position) && (count == 0 || has_total || (is_short && self.seems_last(position)))
     }
 
     pub fn next_token(&self, position: &Position) -> Result<Option<Json>> {
@@ -52,7 +65,7 @@ impl Page<'_> {
             Style::Cursor { next: Some(next), .. } => {
                 Some(next.eval(self.scope)?).filter(|token| token.is_true() && token.as_str() != Some(""))
             }
-            // Some systems give a cursor even with their last, empty self.
+            // Some systems give a cursor even with their last, empty page.
             Style::Cursor { next: None, param } => {
                 self.signs.next_cursor(param).filter(|next| !self.items.is_empty() || *next != position.token)
             }
@@ -63,10 +76,10 @@ impl Page<'_> {
                     .filter(|next| *next > offset)
                     .map(|next| Json::of(&next))
             }
-            Style::Page { param, first } => Some(Json::of(&match position.token.as_count().or(*first) {
-                Some(number) => number + 1,
-                None => second_page(param, &self.signs).unwrap_or(2),
-            })),
+            Style::Page { param, first: None } if position.is_opening() => {
+                Some(Json::of(&second_page(param, &self.signs).unwrap_or(2)))
+            }
+            Style::Page { first, .. } => position.token.as_count().or(*first).map(|number| Json::of(&(number + 1))),
         })
     }
 
@@ -80,7 +93,8 @@ impl Page<'_> {
             Some(total) if so_far < total => Some(format!("counts {total} items, but its list ended after {so_far}")),
             Some(_) => None,
             None if self.paging.more.is_some() => None,
-            // Some systems link onward even from an empty self.
+            None if matches!(self.paging.style, Style::Single) && list_in(&self.scope.get("body")).is_none() => None,
+            // Some systems link onward even from an empty page.
             None if self.signs.says_more() && (!self.items.is_empty() || self.signs.goes_on() == Some(true)) => {
                 Some("says that there is more, but not in the way that the plugin's `pages` expects".into())
             }
@@ -92,7 +106,7 @@ impl Page<'_> {
     /// Whether nothing has told if page 1 is this first page, or the next.
     pub fn guesses_second_page(&self, position: &Position) -> bool {
         match &self.paging.style {
-            Style::Page { param, first: None } => position.is_first_page() && second_page(param, &self.signs).is_none(),
+            Style::Page { param, first: None } => position.is_opening() && second_page(param, &self.signs).is_none(),
             _ => false,
         }
     }
@@ -114,6 +128,12 @@ pub(super) fn is_empty_page(paging: &Paging, position: &Position, reply: &Reply,
     if position.is_first_page() && paging.items.is_some() {
         let is_a_list = |member: &Json| member.items().is_some_and(|items| !items.is_empty());
         return !body.entries().iter().any(|(_, member)| is_a_list(member));
+    }
+    // Beside a null in the list's own place, only an envelope can say that something is wrong.
+    let is_its_place =
+        |name: &str| paging.items.as_ref().is_some_and(|items| items.source().ends_with(&format!(".{name}")));
+    if body.entries().iter().any(|(name, value)| value.is_null() && is_its_place(name)) {
+        return is_blank_page(&Json::object(body.entries().into_iter().filter(|(name, _)| is_one_of(name, ENVELOPE))));
     }
     let has_no_bytes = reply.status != 204 && reply.header("content-length") == Some("0");
     is_blank_page(body) && !(body.is_null() && (position.is_promised || has_no_bytes))

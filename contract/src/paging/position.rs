@@ -32,6 +32,9 @@ pub struct Position {
     /// Whether the system has said that this page exists.
     #[serde(rename = "p", skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_promised: bool,
+    /// Whether the list seems to have ended, and this page is asked for only to be sure.
+    #[serde(skip)]
+    pub(super) is_a_check: bool,
     /// Set while it is not known whether page 1 is the first page or the second: the first page's first item.
     #[serde(rename = "o", skip_serializing_if = "Option::is_none")]
     pub(super) opening_item: Option<u32>,
@@ -41,7 +44,7 @@ pub struct Position {
 }
 
 pub(super) fn id_of(item: &Json) -> Option<Json> {
-    let paths = ["id", "uuid", "_id", "metadata.uid", "sha", "key", "number"];
+    let paths = ["id", "uuid", "_id", "metadata.uid", "sha", "key", "number", "name"];
     paths.iter().map(|path| item.at(path.split('.'))).find(|id| id.is_scalar() && !id.is_null())
 }
 
@@ -58,9 +61,16 @@ impl Position {
         self.token.is_null()
     }
 
+    /// For a list whose pages may count from 0 or from 1: whether this is its first, asked for with no number or with 0.
+    pub(super) fn is_opening(&self) -> bool {
+        self.is_first_page() || self.token.as_count() == Some(0)
+    }
+
     /// This page, after the first `given` of its items.
     pub(super) fn after(&self, items: &[Json], given: usize) -> Self {
-        Position { skip: given, anchor: items[..given].last().map(identity_of), ..self.clone() }
+        // Without an id, an item that holds a time or a reading is another one at each look.
+        let anchor = items[..given].last().filter(|item| item.is_scalar() || id_of(item).is_some());
+        Position { skip: given, anchor: anchor.map(identity_of), ..self.clone() }
     }
 
     /// Where on this page the new items begin, and whether that is certain. Items that have gone since the cursor was

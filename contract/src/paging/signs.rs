@@ -134,7 +134,12 @@ impl Signs {
         let mut holders = std::collections::VecDeque::from([(body.clone(), 0)]);
         while let Some((holder, depth)) = holders.pop_front() {
             for (name, value) in holder.entries() {
-                let (name, is_wrapper) = (bare(&name), depth == 0 && value.is_object() && list_in(&value).is_some());
+                let (name, is_wrapper) = (
+                    bare(&name),
+                    depth == 0
+                        && value.is_object()
+                        && list_in(&value).is_some_and(|items| list_in(body) == Some(items)),
+                );
                 if let Some(fact) = fact_of(&name, &value) {
                     facts.push((name, fact));
                 } else if let Some(link) = next_among_links(&name, &value) {

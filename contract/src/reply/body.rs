@@ -118,7 +118,7 @@ fn is_failure(event: &str) -> bool {
 /// Server-sent events, each as `{event, data}`.
 fn events(text: &str) -> Body {
     let text = text.trim_prefix('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let (mut items, mut error_event) = (Vec::new(), None);
+    let (mut items, mut error_event, mut failure) = (Vec::new(), None, None);
     for block in text.split("\n\n") {
         let fields = || block.lines().map(|line| line.split_once(':').unwrap_or((line, "")));
         let values_of = |wanted: &str| -> Vec<&str> {
@@ -130,11 +130,14 @@ fn events(text: &str) -> Body {
         }
         let text = lines.join("\n");
         let data = Json::parse(text.as_bytes()).ok().filter(|data| !data.is_scalar()).unwrap_or_else(|| text.into());
-        let is_error = name.is_some_and(|name| name.eq_ignore_ascii_case("error") || is_failure(name));
-        let words =
-            if is_error { Some(super::complaint_of(&data).unwrap_or_else(|| data.text())) } else { error_in(&data) };
-        error_event = error_event.or(words);
+        let words = || super::complaint_of(&data).unwrap_or_else(|| data.text());
+        let is_error = name.is_some_and(|name| name.eq_ignore_ascii_case("error"));
+        error_event = error_event.or_else(|| if is_error { Some(words()) } else { error_in(&data) });
+        // A feed may tell of failures among other things, so one of these counts only as the last.
+        if data.as_str() != Some("[DONE]") {
+            failure = name.filter(|name| is_failure(name)).map(|_| words());
+        }
         items.push(Json::object([("event", name.unwrap_or("message").into()), ("data", data)]));
     }
-    Body { data: RawJson::of(&Json::object([("items", Json::array(items))])), error_event }
+    Body { data: RawJson::of(&Json::object([("items", Json::array(items))])), error_event: error_event.or(failure) }
 }

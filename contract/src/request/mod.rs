@@ -202,7 +202,13 @@ fn encode_pairs(pairs: &[(String, String)]) -> String {
 fn encode_body(step: &Step, body: &Json) -> Result<(String, Vec<u8>)> {
     let (content_type, text) = match step.encoding {
         Encoding::Json => ("application/json".to_owned(), map_files(body, &|file| file.get("base64")).to_string()),
-        Encoding::Form if body.entries().iter().any(|(_, value)| raw_marker(value).is_some()) => {
+        Encoding::Form
+            if body
+                .entries()
+                .iter()
+                .flat_map(|(_, value)| value.spread())
+                .any(|value| raw_marker(&value).is_some()) =>
+        {
             return Err(Error::internal("the plugin puts a file in a form; it needs `encoding: multipart`"));
         }
         Encoding::Form => {

@@ -111,6 +111,7 @@ impl Calls {
         Ok(answer)
     }
 
+    /// A built-in command and a script each ask `authorize` in their own way, and a plugin's command does so here.
     async fn decide(&self, caller: &Caller, call: &Call, sink: Option<&Sink>, entry: &mut Entry) -> Result<Answer> {
         if !enact_contract::trace::is_trace_id(&call.trace) {
             return Err(Error::invalid("a call's trace is 32 hexadecimal digits"));
@@ -127,8 +128,8 @@ impl Calls {
         let mut plan = self.planner.plan(caller, call, &command, entry).await?;
         plan.listener = sink.cloned();
         let permit = authorize(caller, plan.action())?;
-        self.planner.check_order(call, &plan).await?;
-        plan.check_flag(&permit, call)?;
+        self.planner.check_stage_order(call, &plan).await?;
+        plan.check_confirm_flag(&permit, call)?;
         let quota_warning = plan.take_quota(caller, call).await?;
         self.people.count_call(caller).await?;
         let mut answer = self.execute(permit, caller, call, plan, entry).await?;

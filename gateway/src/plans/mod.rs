@@ -173,7 +173,7 @@ impl Plan {
         self.target.action(&self.command, self.risk, &self.subject)
     }
 
-    pub fn check_flag(&self, permit: &Permit, call: &Call) -> Result<()> {
+    pub fn check_confirm_flag(&self, permit: &Permit, call: &Call) -> Result<()> {
         if permit.owed() != Owed::Flag {
             return Ok(());
         }

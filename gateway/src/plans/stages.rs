@@ -46,7 +46,7 @@ impl Reached {
 
 impl Planner {
     /// Names the first stage that is missing, since that is the one to run.
-    pub async fn check_order(&self, call: &Call, plan: &Plan) -> Result<()> {
+    pub async fn check_stage_order(&self, call: &Call, plan: &Plan) -> Result<()> {
         let after = |command: &Command| command.stage.as_ref().and_then(|stage| stage.after.clone());
         let (name, mut before) = (&plan.command.usage.name, after(&plan.command));
         if before.is_none() {

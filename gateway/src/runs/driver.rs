@@ -11,8 +11,9 @@ use enact_contract::manifest::{Command, On202, Step};
 use enact_contract::mask::Mask;
 use enact_contract::paging::shortfall;
 use enact_contract::reply::Reply;
+use enact_contract::request::Request;
 use enact_contract::run::Milestone;
-use enact_contract::{Code, Error, Result, args};
+use enact_contract::{Code, Error, Layer, Result, args};
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use tracing::Instrument;
@@ -24,6 +25,8 @@ use crate::audit::{Entry, Event};
 use crate::plans::Reached;
 use crate::store::{Batch, sql};
 use crate::systems::{Outcome, Recorded, Sender, Target};
+
+const MOST_REDIRECTS: usize = 5;
 
 /// Only `record_sending` makes one.
 struct OnDisk;
@@ -185,28 +188,23 @@ impl Driver {
 
     async fn write(&mut self, step: &Step) -> Result<(), Halt> {
         let Some(frozen) = &self.progress.frozen[self.progress.at] else { return Ok(()) };
-        let request = frozen.fill(step, &self.progress.scope)?;
+        let mut request = frozen.fill(step, &self.progress.scope)?;
         super::start::refuse_masked(&request, &self.progress.scope)?;
-        // What filled a slot may lead to an API that nobody agreed to.
-        if let Some((_, caution)) = self.runs.catalog.riskier_api(step, &request, self.run.record.view.risk).await? {
-            return Err(Code::Forbidden.error(caution).into());
-        }
-        let target = self.target()?;
-        let endpoint = target.endpoint(step);
-        let _place = endpoint.enter().await?;
-        let files = self.runs.spool.body_with_files(&request, &self.run.work.uploads).await?;
-        let (sender, scope) = (self.sender.clone(), self.progress.scope.clone());
-        let write = target.operation(&sender, step, &request, &scope).prepare_write(files).await?;
-        let (is_tied, strays) = &self.progress.tie;
-        let app = self.run.record.view.app.as_ref().filter(|_| *is_tied && strays.is_none());
-        let touch = Touch::of(&self.runs.vault, endpoint.site.url.as_str(), app, step, &request);
-        let recorded = self.record_sending(step, touch).await?;
-        let outcome = write.send(recorded).await;
-        self.note_answered(&outcome);
-        let was_refused = matches!(outcome, Outcome::Excused(_));
-        let reply = match outcome {
-            Outcome::Done(reply) | Outcome::Excused(reply) => reply,
-            Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => return Err(error.into()),
+        let mut redirects = 0;
+        let (reply, was_refused) = loop {
+            match self.send(step, &request).await? {
+                Outcome::Done(reply) => break (reply, false),
+                Outcome::Excused(reply) => break (reply, true),
+                Outcome::Moved(onward) if redirects < MOST_REDIRECTS => (request, redirects) = (onward, redirects + 1),
+                Outcome::Moved(_) => {
+                    let message = format!(
+                        "{} redirected the write more than {MOST_REDIRECTS} times, so it was not made",
+                        step.system
+                    );
+                    return Err(Code::SystemError.error(message).in_layer(Layer::System).after_sending().into());
+                }
+                Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => return Err(error.into()),
+            }
         };
         (self.progress.heard_at, self.progress.was_refused) = (self.runs.clock.now(), was_refused);
         self.progress.was_only_accepted = reply.status == 202 && step.on_202 == On202::Accepted;
@@ -219,6 +217,26 @@ impl Driver {
             );
         }
         self.take_reply(step, reply)
+    }
+
+    async fn send(&mut self, step: &Step, request: &Request) -> Result<Outcome, Halt> {
+        // What filled a slot, or a redirect, may lead to an API that nobody agreed to.
+        if let Some((_, caution)) = self.runs.catalog.riskier_api(step, request, self.run.record.view.risk).await? {
+            return Err(Code::Forbidden.error(caution).into());
+        }
+        let target = self.target()?;
+        let endpoint = target.endpoint(step);
+        let _place = endpoint.enter().await?;
+        let files = self.runs.spool.body_with_files(request, &self.run.work.uploads).await?;
+        let (sender, scope) = (self.sender.clone(), self.progress.scope.clone());
+        let write = target.operation(&sender, step, request, &scope).prepare_write(files).await?;
+        let (is_tied, strays) = &self.progress.tie;
+        let app = self.run.record.view.app.as_ref().filter(|_| *is_tied && strays.is_none());
+        let touch = Touch::of(&self.runs.vault, endpoint.site.url.as_str(), app, step, request);
+        let recorded = self.record_sending(step, touch).await?;
+        let outcome = write.send(recorded).await;
+        self.note_answered(&outcome);
+        Ok(outcome)
     }
 
     async fn record_sending(&mut self, step: &Step, touch: Touch) -> Result<OnDisk, Halt> {

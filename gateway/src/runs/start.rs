@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use enact_contract::call::Call;
 use enact_contract::envelope::Answer;
+use enact_contract::files::map_files;
 use enact_contract::json::{Json, RawJson};
 use enact_contract::manifest::Command;
 use enact_contract::mask::{MASK, Mask};
@@ -51,7 +52,7 @@ impl Runs {
         entry.risk = plan.risk;
         // The frozen writes may have matched a riskier API.
         let permit = authorize(caller, plan.action())?;
-        plan.check_flag(&permit, call)?;
+        plan.check_confirm_flag(&permit, call)?;
         let needs_page = permit.owed() == Owed::Page;
         // What has raised its risk above the command's own was not confirmed ahead.
         let confirmed_by = if needs_page && plan.cautions.is_empty() {
@@ -153,7 +154,7 @@ pub(super) fn freeze_writes(command: &Command, scope: &Scope) -> Result<Vec<Opti
 pub(super) fn shown_args(usage: &Usage, values: &Json, mask: &Mask) -> Json {
     let shown = usage.args.iter().filter_map(|arg| {
         let value = values.get(&arg.name).some()?;
-        let value = if arg.file { value.get("name") } else { value };
+        let value = if arg.file { map_files(&value, &|file| file.get("name")) } else { value };
         Some((&arg.flag, if arg.secret { MASK.into() } else { mask.value(&value) }))
     });
     secrets::hide_in_value(&Json::object(shown))

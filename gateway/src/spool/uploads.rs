@@ -69,25 +69,36 @@ impl Spool {
         uploads: &[Upload],
     ) -> Result<Json> {
         for arg in command.usage.args.iter().filter(|arg| arg.file) {
-            if args.get(&arg.name).is_null() {
-                continue;
+            let given = args.get(&arg.name);
+            let own = call.uploads.iter().zip(uploads).filter(|((name, _), _)| *name == arg.name);
+            let mut files = Vec::new();
+            for (_, upload) in own {
+                files.push(self.facts_of(command, upload).await?);
             }
-            let upload = call.uploads.iter().position(|(name, _)| *name == arg.name).map(|index| &uploads[index]);
-            let upload =
-                upload.ok_or_else(|| Error::invalid(format!("the file for --{} was not uploaded", arg.flag)))?;
-            let mut value = upload.value();
-            if command.needs_more_digests() {
-                let [sha1, sha512] = more_digests(self.blocks(upload).await?).await?;
-                let digests = [
-                    ("sha1", hex::encode(sha1)),
-                    ("sha512", hex::encode(sha512)),
-                    ("integrity", format!("sha512-{}", STANDARD.encode(sha512))),
-                ];
-                digests.into_iter().for_each(|(name, digest)| value.set(name, digest.into()));
+            if files.len() != given.spread().len() {
+                return Err(Error::invalid(format!("the file for --{} was not uploaded", arg.flag)));
             }
-            args.set(&arg.name, value);
+            if given.items().is_some() {
+                args.set(&arg.name, Json::array(files));
+            } else if let Some(file) = files.pop() {
+                args.set(&arg.name, file);
+            }
         }
         Ok(args)
+    }
+
+    async fn facts_of(self: &Arc<Self>, command: &Command, upload: &Upload) -> Result<Json> {
+        let mut facts = upload.value();
+        if command.needs_more_digests() {
+            let [sha1, sha512] = more_digests(self.blocks(upload).await?).await?;
+            let digests = [
+                ("sha1", hex::encode(sha1)),
+                ("sha512", hex::encode(sha512)),
+                ("integrity", format!("sha512-{}", STANDARD.encode(sha512))),
+            ];
+            digests.into_iter().for_each(|(name, digest)| facts.set(name, digest.into()));
+        }
+        Ok(facts)
     }
 
     /// The request's body with the files in place of their markers. None if it has no file.

@@ -40,7 +40,7 @@ type Answer = fn(&Request) -> Reply;
 
 #[test]
 fn each_way_of_paging_gives_the_whole_list_once() {
-    let ways: [(&str, &str, &str, Answer); 20] = [
+    let ways: [(&str, &str, &str, Answer); 22] = [
         ("pages from 0, said nowhere", "page: { type: integer }", "ITEMS", |request| {
             Reply::json(three(number(request, "page").unwrap_or(0) * 3).0)
         }),
@@ -175,8 +175,19 @@ fn each_way_of_paging_gives_the_whole_list_once() {
             Reply::json(three(from).0).header("x-total-pages", 4)
         }),
         ("a page number that is needed, though described as optional", "page: { type: integer }", "ITEMS", |request| {
-            number(request, "page").map_or(Reply::status(400), |page| Reply::json(three((page - 1) * 3).0))
+            number(request, "page")
+                .filter(|page| *page > 0)
+                .map_or(Reply::status(400), |page| Reply::json(three((page - 1) * 3).0))
         }),
+        ("the same, from 0", "page: { type: integer }", "ITEMS", |request| {
+            number(request, "page").map_or(Reply::status(400), |page| Reply::json(three(page * 3).0))
+        }),
+        (
+            "a last page that counts from 0",
+            "page: { type: integer, description: Zero-based }",
+            "{ properties: { data: ITEMS } }",
+            |request| Reply::json(json!({"data": three(number(request, "page").unwrap() * 3).0, "last_page": 2})),
+        ),
     ];
     for (way, parameters, reply, answer) in ways {
         let api = list(&format!("{parameters}, {SIZE}"), reply, answer);
@@ -328,4 +339,30 @@ fn a_list_with_a_limit_and_no_way_on_warns_when_it_is_full() {
     let api = list("limit: { type: integer, default: 3 }", "ITEMS", |_| Reply::json(three(0).0));
     assert!(api.call("GET /things", "").stdout.contains("the list may go on"));
     assert!(!api.call("GET /things", "--arg-limit 10").stdout.contains("the list may go on"));
+}
+
+#[test]
+fn a_guess_never_overrules_what_a_manifest_states() {
+    let commands = "
+  faceted: { summary: S, request: GET /faceted, pages: { items: .body.items, cursor: { param: c, next: .body.next } } }
+  promised: { summary: S, request: GET /promised, pages: { items: .body.items, page: { param: page }, more: .body.again } }
+  counted: { summary: S, request: GET /counted, pages: { items: .body.errors, page: { param: page }, total: .body.total } }
+  readings: { summary: S, request: GET /readings, pages: {} }";
+    let (home, _system) = shop(commands, |request| match request.target.as_str() {
+        "/faceted" => {
+            Reply::json(json!({"items": [{"id": 1}], "next": "c2", "facets": {"values": ["a"], "has_more": false}}))
+        }
+        "/faceted?c=c2" => Reply::json(json!({"items": [{"id": 2}]})),
+        "/promised?page=1" => Reply::json(json!({"items": [{"id": 1}], "again": true})),
+        "/counted?page=1" => Reply::json(json!({"errors": [{"id": 1}], "total": 1})),
+        "/readings" => {
+            Reply::json((0..3).map(|n| json!({"n": n, "at": format!("{:?}", std::time::Instant::now())})).collect())
+        }
+        _ => Reply::status(404),
+    });
+    assert_eq!(ids(&home.json("shop faceted")), [1, 2]);
+    assert_eq!(home.json("shop promised").envelope()["meta"]["incomplete"], true);
+    assert!(!home.json("shop counted").stdout.contains("incomplete"));
+    let cursor = home.json("shop readings --limit 2").envelope()["meta"]["cursor"].clone();
+    assert_eq!(home.ok(&format!("shop readings --cursor {cursor}"))["items"][0]["n"], 2);
 }

@@ -105,24 +105,26 @@ fn a_rate_limit_says_how_long_it_lasts_by_the_systems_own_clock() {
 fn a_redirected_write_is_sent_on_unchanged_but_only_within_its_origin() {
     let elsewhere = System::new(echo);
     let away = format!("{}/things/new", elsewhere.url);
-    let api = Api::new(PLAIN, move |request| match kind(request) {
+    let api = Api::new(&format!("{PLAIN}\n  /purge: {{ post: {{}} }}"), move |request| match kind(request) {
         "old" => Reply::status(307).header("location", "/things/older"),
         "older" => Reply::status(308).header("location", "new"),
         "away" => Reply::status(307).header("location", &away),
+        "sly" => Reply::status(307).header("location", "/purge"),
         "round" => Reply::status(307).header("location", "round"),
         _ => Reply::status(201).header("location", format!("http://{}/things/41", request.header("host").unwrap())),
     });
     assert_eq!(api.call(POST, "old --name a --confirm").success(), json!({"location": "/things/41"}));
     assert_eq!(api.system.lines(), ["POST /things/old", "POST /things/older", "POST /things/new"]);
     assert!(api.system.received().iter().all(|request| request.text() == r#"{"name":"a"}"#));
-    for (kind, why) in [("away", "to another origin"), ("round", "more than 5 times")] {
+    for (kind, why) in [("away", "outside its own address"), ("round", "more than 5 times")] {
         assert!(
             api.call(POST, &format!("{kind} --confirm")).failure(1, "system_error")["message"]
                 .to_string()
                 .contains(why)
         );
     }
-    assert_eq!(elsewhere.count(), 0);
+    assert!(api.call(POST, "sly --confirm").message().contains("which is high risk"));
+    assert!(elsewhere.count() == 0 && !api.system.lines().contains(&"POST /purge".to_owned()));
 }
 
 #[test]
@@ -166,6 +168,7 @@ fn a_202_is_followed_where_the_description_says_how() {
       responses: { '202': { headers: { Location: {} } } }
   /summaries:
     post: { responses: { '202': { links: { task: { operationId: task, parameters: { id: '$response.body#/task/id' } } } } } }
+  /exports/tasks/{id}: { get: {} }
   /tasks/{id}:
     get:
       operationId: task
@@ -174,16 +177,19 @@ fn a_202_is_followed_where_the_description_says_how() {
     let polls = AtomicU32::new(0);
     let api = Api::new(description, move |request| match request.target.as_str() {
         "/tasks/good" if polls.fetch_add(1, Ordering::Relaxed) == 0 => Reply::json(json!({"state": "QUEUED"})),
-        "/tasks/good" => Reply::json(json!({"state": "DONE", "rows": 3})),
+        "/tasks/good" => Reply::json(json!({"state": "DONE", "result": "timesheet.csv"})),
         "/tasks/bad" => Reply::json(json!({"state": "FAILED", "error": "no such table"})),
         "/summaries" => Reply::new(202, "application/json", r#"{"task":{"id":"good"}}"#),
+        "/reports/export" => Reply::status(202).header("location", "/exports/tasks/good"),
         "/reports/other" => Reply::status(202).header("location", "/elsewhere/1"),
         target => Reply::status(202).header("location", target.replace("/reports", "https://shop.example/v1/tasks")),
     });
     let report = |kind: &str| api.call("POST /reports/{kind}", &format!("{kind} --confirm --wait"));
-    assert_eq!(report("good").success()["result"], json!({"state": "DONE", "rows": 3}));
+    assert_eq!(report("good").success()["result"], json!({"state": "DONE", "result": "timesheet.csv"}));
     assert!(report("bad").failure(1, "run_failed")["message"].to_string().contains("no such table"));
-    assert_eq!(report("other").envelope()["data"]["state"], "accepted");
+    for kind in ["other", "export"] {
+        assert_eq!(report(kind).envelope()["data"]["state"], "accepted");
+    }
     assert_eq!(api.call("POST /summaries", "--confirm --wait").success()["state"], "succeeded");
     assert!(!api.system.lines().iter().any(|line| line.contains("elsewhere")));
 }

@@ -110,7 +110,7 @@ fn a_body_goes_as_the_media_type_that_suits_it() {
       requestBody:
         content:
           multipart/form-data:
-            schema: { properties: { image: { type: string, contentMediaType: image/png }, info: { type: object }, sizes: { type: array } } }
+            schema: { properties: { image: { type: string, contentMediaType: image/png }, scans: { type: array, items: { format: binary } }, info: { type: object }, sizes: { type: array } } }
             encoding: { sizes: { contentType: application/json } }");
     let sent = api.sends("PATCH /notes", r#"--input '{"due":null}' --confirm"#);
     assert_eq!(
@@ -135,4 +135,10 @@ fn a_body_goes_as_the_media_type_that_suits_it() {
         "name=\"sizes\"\r\nContent-Type: application/json\r\n\r\n[\"s\",\"m\"]\r\n",
     ];
     assert!(parts.iter().all(|part| form.contains(part)), "{form}");
+    api.home.write("back.txt", "the back");
+    let form = api.sends("POST /photos", r#"--input '{"scans":["face.png","back.txt"]}' --confirm"#).text();
+    assert!(
+        form.matches("name=\"scans\"").count() == 2 && form.contains("the picture") && form.contains("the back"),
+        "{form}"
+    );
 }

@@ -76,6 +76,8 @@ pub enum Outcome {
     Done(Reply),
     /// The system refused it, in a way that the manifest allows.
     Excused(Reply),
+    /// It took no effect, and the system wants this request in its place.
+    Moved(Request),
     Refused(Error),
     NotSent(Error),
     /// It may have taken effect, wholly or in part. The error's code says whether that blocks a repeat.
@@ -123,13 +125,6 @@ impl Outcome {
     pub fn may_have_changed_something(&self) -> bool {
         matches!(self, Outcome::Done(_) | Outcome::Unknown(_))
     }
-
-    fn as_result(&self) -> Result<&Reply, &Error> {
-        match self {
-            Outcome::Done(reply) | Outcome::Excused(reply) => Ok(reply),
-            Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => Err(error),
-        }
-    }
 }
 
 impl<'a> Operation<'a> {
@@ -137,7 +132,7 @@ impl<'a> Operation<'a> {
         let _place = self.endpoint.enter().await?;
         let started = std::time::Instant::now();
         let reply = self.endpoint.backend.read(self).instrument(self.span()).await;
-        self.note_time(reply.as_ref(), started);
+        self.note_time(reply.as_ref().map_or_else(|error| error.status, |reply| Some(reply.status)), started);
         reply
     }
 
@@ -155,8 +150,7 @@ impl<'a> Operation<'a> {
         tracing::debug_span!("request", system = %self.step.system, api = %self.step.api)
     }
 
-    fn note_time(self, reply: Result<&Reply, &Error>, started: std::time::Instant) {
-        let status = reply.map_or_else(|error| error.status, |reply| Some(reply.status));
+    fn note_time(self, status: Option<u16>, started: std::time::Instant) {
         self.sender.systems.stopwatches.note(&self.sender.trace, self.step, status, started);
     }
 }
@@ -165,7 +159,12 @@ impl PreparedWrite<'_> {
     pub async fn send(self, _: impl Recorded) -> Outcome {
         let started = std::time::Instant::now();
         let outcome = self.sending.instrument(self.operation.span()).await;
-        self.operation.note_time(outcome.as_result(), started);
+        let status = match &outcome {
+            Outcome::Done(reply) | Outcome::Excused(reply) => Some(reply.status),
+            Outcome::Refused(error) | Outcome::NotSent(error) | Outcome::Unknown(error) => error.status,
+            Outcome::Moved(_) => None,
+        };
+        self.operation.note_time(status, started);
         outcome
     }
 }

@@ -29,11 +29,10 @@ impl Backend for Http {
             let used = operation.endpoint.credentials_for(operation.sender).await?;
             let url = operation.endpoint.wire.url_at(&operation.request.target())?;
             let mut outgoing = Outgoing::new(operation, url, &used, Effect::Write)?;
-            let can_be_sent_on = files.is_none();
             if let Some(files) = files {
                 outgoing.stream(operation, files)?;
             }
-            Ok(Box::pin(write(operation, outgoing, used, can_be_sent_on)) as BoxFuture<'a, Outcome>)
+            Ok(Box::pin(write(operation, outgoing, used)) as BoxFuture<'a, Outcome>)
         })
     }
 
@@ -67,12 +66,17 @@ fn unknown(mut error: Error) -> Outcome {
     Outcome::Unknown(error.after_sending())
 }
 
-async fn write(operation: Operation<'_>, outgoing: Outgoing, used: Used, can_be_sent_on: bool) -> Outcome {
+async fn write(operation: Operation<'_>, outgoing: Outgoing, used: Used) -> Outcome {
     let Operation { endpoint, sender, step, .. } = operation;
-    let response = match redirects::follow_write(operation, outgoing, &used, can_be_sent_on).await {
+    let response = match outgoing.client.execute(outgoing.request).await {
         Ok(response) => response,
-        Err(outcome) => return *outcome,
+        Err(cause) if cause.is_connect() => return Outcome::NotSent(endpoint.wire.unreachable(cause)),
+        Err(cause) => return unknown(endpoint.wire.unreachable(cause)),
     };
+    let status = response.status().as_u16();
+    if matches!(status, 307 | 308) && !step.allow.contains(&status) {
+        return redirects::moved_write(operation, &response);
+    }
     let reply = match endpoint.wire.receive(response, step.reply, &used.mask(sender)).await {
         Ok(reply) => reply,
         Err(error) => return unknown(error),

@@ -9,7 +9,7 @@ use http::header::LOCATION;
 use reqwest::Response;
 use url::Url;
 
-use super::{Outgoing, unknown};
+use super::Outgoing;
 use crate::systems::Endpoint;
 use crate::systems::backends::{Operation, Outcome};
 use crate::systems::credentials::Used;
@@ -63,35 +63,24 @@ async fn send_read(Outgoing { client, request }: Outgoing) -> reqwest::Result<Re
 }
 
 /// A 307 or a 308 says that the write took no effect, and where to send it unchanged.
-pub async fn follow_write(
-    operation: Operation<'_>,
-    mut outgoing: Outgoing,
-    used: &Used,
-    can_be_sent_on: bool,
-) -> Result<Response, Box<Outcome>> {
+pub fn moved_write(operation: Operation<'_>, response: &Response) -> Outcome {
     let wire = &operation.endpoint.wire;
-    let refused = |why: &str| {
-        let error = wire.fault(Code::SystemError, &format!("redirected the write {why}, so it was not made"));
-        Outcome::Refused(error.hint("the system's address, or the plugin's path, may be out of date").after_sending())
+    let location = location_of(response).filter(|location| wire.is_home(location));
+    let below_base = |location: &Url| {
+        let path = location.path().strip_prefix(wire.url.path().trim_end_matches('/'))?;
+        let query = location.query_pairs().into_owned().collect();
+        path.starts_with('/').then(|| Request { path: path.to_owned(), query, ..operation.request.clone() })
     };
-    for _ in 0..=MAX_REDIRECTS {
-        let response = outgoing.client.execute(outgoing.request).await.map_err(|cause| match cause.is_connect() {
-            true => Outcome::NotSent(wire.unreachable(cause)),
-            false => unknown(wire.unreachable(cause)),
-        })?;
-        let status = response.status().as_u16();
-        if !matches!(status, 307 | 308) || operation.step.allow.contains(&status) {
-            return Ok(response);
+    match location.as_ref().and_then(below_base) {
+        Some(request) => Outcome::Moved(request),
+        None => {
+            let error =
+                wire.fault(Code::SystemError, "redirected the write outside its own address, so it was not made");
+            Outcome::Refused(
+                error.hint("the system's address, or the plugin's path, may be out of date").after_sending(),
+            )
         }
-        let location = match location_of(&response) {
-            None => return Err(refused("to no address").into()),
-            Some(location) if !wire.is_home(&location) => return Err(refused("to another origin").into()),
-            Some(_) if !can_be_sent_on => return Err(refused("after its file had been sent").into()),
-            Some(location) => location,
-        };
-        outgoing = Outgoing::new(operation, location, used, Effect::Write).map_err(Outcome::NotSent)?;
     }
-    Err(refused(&format!("more than {MAX_REDIRECTS} times")).into())
 }
 
 /// A read's redirect stays on the system's origin, or goes to a host on its list without any secret.
