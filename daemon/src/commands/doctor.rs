@@ -147,16 +147,15 @@ async fn risks(session: &Session) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     let plugins = data_of(session, "plugin list").await?.get("items").spread();
     for name in plugins.iter().filter(|plugin| plugin.get("installed").is_true()).map(|plugin| plugin.get("name")) {
-        let args = Json::object([("name", name.clone())]);
+        let args = Json::object([("name", name.clone()), ("below-rule", true.into())]);
         let apis = session.host.read(&session.caller.start.trace, "plugin show", args).await?.get("apis").spread();
-        let below =
-            Vec::from_iter(apis.iter().filter(|api| api.get("below_rule").is_true()).map(|api| api.get("api").text()));
+        let below = Vec::from_iter(apis.iter().map(|api| api.get("api").text()));
         if below.is_empty() {
             continue;
         }
         let (name, more) = (name.text(), if below.len() > MOST_NAMED { ", …" } else { "" });
         let detail = format!(
-            "{} below the starting rule: {}{more}. `enact plugin show {name}` says why; import it again or mend its manifest, and then install it",
+            "{} below the starting rule: {}{more}. `enact plugin show {name} --below-rule` says why; import it again or mend its manifest, and then install it",
             count(below.len(), "API"),
             below[..below.len().min(MOST_NAMED)].join(", "),
         );

@@ -1,6 +1,6 @@
 //! `plugin …`: what is registered, and changes to it.
 
-use enact_contract::builtins::declare::{choice, positional, repeated, required, subject, text};
+use enact_contract::builtins::declare::{choice, positional, repeated, required, subject, switch, text};
 use enact_contract::builtins::{Builtin, Rights};
 use enact_contract::risk::Risk;
 
@@ -18,10 +18,15 @@ pub const PLUGIN_LIST: Command = Command {
 
 pub const PLUGIN_SHOW: Command = Command {
     builtin: Builtin::new("plugin show", "Show a plugin's version, files and APIs with their risks", |usage| {
-        usage.arg(subject(text("name", "The plugin")))
+        usage
+            .arg(subject(text("name", "The plugin")))
+            .arg(switch("below-rule", "Only the APIs whose risk is below the starting rule's"))
     })
     .safe_for_agents(),
-    run: |with, invocation, _| Box::pin(async move { with.catalog.show_plugin(&invocation.given("name")).await }),
+    run: |with, invocation, _| {
+        let only_below_rule = invocation.args.get("below-rule").is_true();
+        Box::pin(async move { with.catalog.show_plugin(&invocation.given("name"), only_below_rule).await })
+    },
 };
 
 pub const PLUGIN_INSTALL: Command = Command {

@@ -10,7 +10,7 @@ use enact_contract::text::{decode, nearest};
 use enact_contract::usage::{Entry, Usage};
 use enact_contract::{Code, Layer, Result, builtins, yaml};
 use indexmap::IndexMap;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Catalog;
 use super::install::shipped;
@@ -188,12 +188,29 @@ impl Catalog {
         Ok(Answer::list(&items))
     }
 
-    pub(crate) async fn show_plugin(&self, name: &str) -> Result<Answer> {
+    pub(crate) async fn show_plugin(&self, name: &str, only_below_rule: bool) -> Result<Answer> {
         let Installed { package, head, commands, .. } = self.plugin(name, Code::NotFound).await?;
+        let apis = if only_below_rule {
+            // `doctor` asks this of every plugin, and finding out takes a look at each command.
+            let load = async {
+                let apis = self.apis_of(name, &package).await?.into_iter();
+                Ok(apis.filter(|api| api.get("below_rule").is_some()).collect())
+            };
+            self.cache.known().below_rule.or_load(package.clone(), load).await?
+        } else {
+            self.apis_of(name, &package).await?
+        };
+        Ok(Answer::new(&json!({
+            "name": head.name, "version": head.version, "summary": head.summary, "commands": commands,
+            "files": self.files_of(&package).await?, "apis": apis, "versions": self.versions(name).await?,
+        })))
+    }
+
+    async fn apis_of(&self, name: &str, package: &str) -> Result<Vec<Value>> {
         let mut apis = IndexMap::new();
         let is_shipped = shipped(name).is_some_and(|shipped| super::package_digest(&shipped) == package);
         let calibrations = self.calibrations().await?;
-        for command in self.declared_commands(&package).await? {
+        for command in self.declared_commands(package).await? {
             for step in &command.steps {
                 let mut api = json!({"system": step.system, "api": step.api.to_string(), "effect": step.effect, "risk": step.risk.to_string()});
                 if let Some(risk) = calibrations.of(step) {
@@ -209,11 +226,7 @@ impl Catalog {
                 apis.insert(api.to_string(), api);
             }
         }
-        Ok(Answer::new(&json!({
-            "name": head.name, "version": head.version, "summary": head.summary, "commands": commands,
-            "files": self.files_of(&package).await?, "apis": apis.values().collect::<Vec<_>>(),
-            "versions": self.versions(name).await?,
-        })))
+        Ok(apis.into_values().collect())
     }
 
     async fn files_of(&self, package: &str) -> Result<Vec<String>> {

@@ -47,6 +47,8 @@ struct Known {
     on_trial: Memo<(), Arc<HashSet<String>>>,
     calibrations: Memo<(), Arc<Calibrations>>,
     systems: Memo<(), Arc<HashMap<String, BTreeSet<String>>>>,
+    /// By package.
+    below_rule: Memo<String, Vec<serde_json::Value>>,
     groups: Memo<String, Arc<Group>>,
     searchable: Memo<(), Arc<Searchable>>,
     riskier: Memo<(String, String, Risk), Arc<ApiIndex<StoredRisk>>>,

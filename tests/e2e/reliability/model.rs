@@ -26,16 +26,16 @@ const COMMANDS: &str = r#"
     args: *args
     request: POST /scale/{name}/{to}
     follow: { request: GET /rollout, every: 50ms, state: .body.state }
-  pay:
-    summary: Add a payment, each time that it is sent
+  tally:
+    summary: Add to a tally, each time that it is sent
     args: *args
-    request: POST /payments/{name}/{to}
+    request: POST /tallies/{name}/{to}
 "#;
 
 #[derive(Default)]
 struct State {
     values: BTreeMap<String, String>,
-    payments: BTreeMap<String, usize>,
+    tallies: BTreeMap<String, usize>,
     writes: usize,
     holds_answers: bool,
     is_rolling_out: bool,
@@ -58,7 +58,7 @@ impl Shop {
             return Reply::json(json!({"state": if state.is_rolling_out { "running" } else { "succeeded" }}));
         };
         match kind {
-            "payments" => *state.payments.entry(name.to_owned()).or_default() += 1,
+            "tallies" => *state.tallies.entry(name.to_owned()).or_default() += 1,
             _ => drop(state.values.insert(name.to_owned(), to.to_owned())),
         }
         state.writes += 1;
@@ -170,7 +170,7 @@ impl Play<'_> {
 
     fn pay_with_keys(&mut self, id: usize) {
         let lines: Vec<String> = (0..2 + self.dice.below(3))
-            .map(|key| format!("shop pay p{id} 1 --confirm --idempotency-key {id}-{key}"))
+            .map(|key| format!("shop tally p{id} 1 --confirm --idempotency-key {id}-{key}"))
             .collect();
         self.shop.state().holds_answers = true;
         let before = self.shop.state().writes;
@@ -184,12 +184,12 @@ impl Play<'_> {
         for line in &lines {
             assert_eq!(self.call(line).exit, 0, "{:#?}", self.log);
         }
-        let paid = self.shop.state().payments[&format!("p{id}")];
+        let paid = self.shop.state().tallies[&format!("p{id}")];
         self.require(paid == lines.len(), "writes with different keys were not each made once");
     }
 
     fn pay_until_it_is_heard(&mut self, id: usize) {
-        let line = format!("shop pay p{id} 1 --confirm");
+        let line = format!("shop tally p{id} 1 --confirm");
         self.kill_in_flight(&line);
         for _ in 0..self.dice.below(3) {
             assert_eq!(self.call(&line).exit, 8, "{:#?}", self.log);
@@ -205,7 +205,7 @@ impl Play<'_> {
             retry = self.call(&retry.next(0));
         }
         assert_eq!(retry.exit, 0, "{:#?}", self.log);
-        let paid = self.shop.state().payments[&format!("p{id}")];
+        let paid = self.shop.state().tallies[&format!("p{id}")];
         self.require(paid == 1, "a retried write arrived twice");
     }
 

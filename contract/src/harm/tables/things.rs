@@ -42,7 +42,8 @@ pub const TABLE: Table = &[
     (
         Sensitive(Run),
         "app command config-var console cron-job daemon-set deploy deployment env env-var environment-variable
-         ephemeralcontainer firmware function pod promotion proxy replica-set replication-controller rescue rollout
+         ephemeralcontainer firmware function pod promotion proxy release-asset release-attachment
+         replica-set replication-controller rescue rollout
          runner script service shell stateful-set trigger variable workload
          发布 部署",
     ),
