@@ -147,13 +147,15 @@ fn every_operation_is_sent_as_described(file: &str, operations: usize) {
         assert!(command["args"].to_string().len() < 30_000 && line.len() < 90, "{line}");
         home.write("input.json", json!(input).to_string());
         let saving = if command["downloads"] == true { format!("--output file{index}") } else { String::new() };
+        // A list whose pages may count from 0 or from 1 asks for both when the first is empty.
+        let earlier = system.received().len();
         let output = home.json(&format!("{line} --input @input.json --confirm {saving}"));
         if output.exit == 8 {
             let browser = browser.get_or_insert_with(|| Browser::signed_in(&home.link_for(&output.run())));
             browser.post(&format!("/confirm/{}", output.run()), "decision=confirm");
         }
         assert!(matches!(output.exit, 0 | 8) || output.message().contains("no link"), "{line}: {output:?}");
-        let request = eventually("the request arrives", || system.received().into_iter().nth(index));
+        let request = eventually("the request arrives", || system.received().into_iter().nth(earlier));
         let api = command["requests"][0].as_str().unwrap();
         check(&root, api.split_once(' ').unwrap(), &input.into(), command["paged"] == true, &request);
         called.insert(api.to_owned());

@@ -168,7 +168,7 @@ impl Play<'_> {
         self.check_value("web", to, "exit 0, and the scale is not as asked");
     }
 
-    fn pay_with_keys(&mut self, id: usize) {
+    fn tally_with_keys(&mut self, id: usize) {
         let lines: Vec<String> = (0..2 + self.dice.below(3))
             .map(|key| format!("shop tally p{id} 1 --confirm --idempotency-key {id}-{key}"))
             .collect();
@@ -184,11 +184,11 @@ impl Play<'_> {
         for line in &lines {
             assert_eq!(self.call(line).exit, 0, "{:#?}", self.log);
         }
-        let paid = self.shop.state().tallies[&format!("p{id}")];
-        self.require(paid == lines.len(), "writes with different keys were not each made once");
+        let tallied = self.shop.state().tallies[&format!("p{id}")];
+        self.require(tallied == lines.len(), "writes with different keys were not each made once");
     }
 
-    fn pay_until_it_is_heard(&mut self, id: usize) {
+    fn tally_until_it_is_heard(&mut self, id: usize) {
         let line = format!("shop tally p{id} 1 --confirm");
         self.kill_in_flight(&line);
         for _ in 0..self.dice.below(3) {
@@ -205,8 +205,8 @@ impl Play<'_> {
             retry = self.call(&retry.next(0));
         }
         assert_eq!(retry.exit, 0, "{:#?}", self.log);
-        let paid = self.shop.state().tallies[&format!("p{id}")];
-        self.require(paid == 1, "a retried write arrived twice");
+        let tallied = self.shop.state().tallies[&format!("p{id}")];
+        self.require(tallied == 1, "a retried write arrived twice");
     }
 
     fn restart(&mut self) {
@@ -234,8 +234,8 @@ fn holds_on(shape: Shape) {
             4..6 => play.switch(true),
             6 => play.force(),
             7 | 8 => play.scale(),
-            9 => play.pay_with_keys(step),
-            10 => play.pay_until_it_is_heard(step),
+            9 => play.tally_with_keys(step),
+            10 => play.tally_until_it_is_heard(step),
             _ => play.restart(),
         }
     }
