@@ -6,11 +6,11 @@ use enact_contract::manifest::{is_header_name, is_reserved_header};
 use enact_contract::request::Api;
 use serde_json::{Map, Value, json};
 
-use super::Description;
 use super::description::plain;
 use super::operation::Operation;
 use super::schema::Flat;
 use super::security::{Security, sounds_secret};
+use super::{Description, passwords};
 
 const MOST_CHOICES: usize = 60;
 /// A flag's word is read as the first of an argument's types that it can be. One that starts with `boolean` is a switch.
@@ -96,6 +96,16 @@ impl<'a> Arguments<'a> {
     /// A number's `maximum`, `minimum` or `default`.
     pub fn bound(&self, wire: &str, keyword: &str) -> Option<u64> {
         Json::of(self.description.flatten(self.schemas.borrow().get(wire)?).fact(keyword)?).as_count()
+    }
+
+    /// The expression that gives the passwords inside these arguments, if they can hold any.
+    pub fn nested_passwords(&self) -> Option<String> {
+        let mut ways = Vec::new();
+        for (name, arg) in self.args.iter().filter(|_| self.description.has_passwords) {
+            let schemas = self.schemas.borrow().get(arg["as"].as_str().unwrap_or(name)).cloned().unwrap_or_default();
+            ways.extend(passwords::inside(self.description, reference(name), schemas));
+        }
+        (!ways.is_empty()).then(|| format!("[({}) | strings]", ways.join(", ")))
     }
 
     fn schemas_of(parameter: &'a Value) -> Vec<&'a Value> {

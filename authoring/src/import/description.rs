@@ -14,6 +14,7 @@ const MOST_FILES: usize = 20_000;
 
 pub struct Description {
     pub(super) root: Value,
+    pub(super) has_passwords: bool,
     unresolved: RefCell<BTreeSet<String>>,
     heirs: OnceCell<HashMap<usize, Vec<String>>>,
     pub(super) shapes: RefCell<HashMap<usize, String>>,
@@ -97,7 +98,14 @@ impl Description {
             others.push(other);
         }
         root[FILES] = others.into();
-        Ok(Description { root, unresolved: RefCell::default(), heirs: OnceCell::new(), shapes: RefCell::default() })
+        let has_passwords = super::passwords::has_any(&root);
+        Ok(Description {
+            root,
+            has_passwords,
+            unresolved: RefCell::default(),
+            heirs: OnceCell::new(),
+            shapes: RefCell::default(),
+        })
     }
 
     /// What a value refers to, or the value itself. Null for a reference that leads nowhere.

@@ -10,6 +10,7 @@ mod lists;
 mod merge;
 mod naming;
 mod operation;
+mod passwords;
 mod picking;
 mod replies;
 mod schema;

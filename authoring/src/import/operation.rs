@@ -180,6 +180,7 @@ impl<'a> Operation<'a> {
         };
         let reply = replies::shape(description, self, effect, &mut arguments);
         unsupported.extend(arguments.unsupported.drain(..).map(|what| format!("{}: {what}", self.key)));
+        let passwords = (effect == Effect::Write).then(|| arguments.nested_passwords()).flatten();
         if !arguments.args.is_empty() {
             command.insert("args".into(), std::mem::take(&mut arguments.args).into());
         }
@@ -187,6 +188,7 @@ impl<'a> Operation<'a> {
         if effect != Effect::of_method(&self.method) {
             command.insert("effect".into(), json!(effect));
         }
+        command.extend(passwords.map(|passwords| ("conceal".to_owned(), passwords.into())));
         command.extend(arguments.request);
         command.extend(reply);
         let phases = following::phases(description, self, &api.monitors);

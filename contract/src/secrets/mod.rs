@@ -30,18 +30,27 @@ const NOT_SECRETS: [&str; 15] = [
 ];
 
 /// Every secret has one of these in it or in its name, so most of a reply needs no closer look.
-static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+/// The short ones are sought apart. Without them the rest can be sought many bytes at a time, which is six times as fast.
+static SIGNS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| {
     let in_names = "pass Pass PASS pwd Pwd PW bindpw ecret ECRET oken OKEN key Key KEY redential REDENTIAL _pat Pat\" PAT \
         DSN SALT AUTH auth\" uthorization ookie OOKIE stringData 密 口令";
     let in_values = ["@", ".eyJ", "hooks.slack", "Bearer ", "Basic ", "mysql", "curl "];
     let signs = in_names.split(' ').chain(in_values).chain(TOKEN_PREFIXES);
+    let (short, long): (Vec<&str>, Vec<&str>) = signs.partition(|sign| sign.len() < 3);
     let mut builder = AhoCorasick::builder();
     builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
-    builder.build(signs).expect("the signs are few")
+    [short, long].map(|signs| builder.build(signs).expect("the signs are few"))
 });
 
 fn has_sign(text: &str) -> bool {
-    SIGNS.is_match(text)
+    SIGNS.iter().any(|signs| signs.is_match(text))
+}
+
+/// Where each sign starts, in order.
+fn signs_in(text: &str) -> Vec<usize> {
+    let mut starts = Vec::from_iter(SIGNS.iter().flat_map(|signs| signs.find_iter(text)).map(|sign| sign.start()));
+    starts.sort();
+    starts
 }
 
 /// False for what only stands for a secret, or says that there is one.
@@ -139,7 +148,7 @@ struct Object {
 impl Scan<'_> {
     fn run(&mut self) {
         let (text, bytes) = (self.text, self.text.as_bytes());
-        let mut signs = SIGNS.find_iter(text).map(|sign| sign.start()).peekable();
+        let mut signs = signs_in(text).into_iter().peekable();
         let (mut at, mut name, mut is_secret_name) = (0, "", false);
         // In `["--password", "…"]`, the item before the secret.
         let mut flag: Option<&str> = None;

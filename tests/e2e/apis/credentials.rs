@@ -36,6 +36,27 @@ paths: { /me: { get: { parameters: [{ name: theme, in: cookie }, { name: sid, in
 }
 
 #[test]
+fn a_password_inside_an_object_is_sent_and_never_shown() {
+    let description = "components:
+  schemas:
+    Door: { type: object, properties: { label: { type: string }, pin: { type: string, format: password }, next: { $ref: '#/components/schemas/Door' } } }
+paths:
+  /rooms:
+    post:
+      requestBody: { content: { application/json: { schema: { properties: { doors: { type: array, items: { $ref: '#/components/schemas/Door' } } } } } } }";
+    let api = Api::new(description, |_| Reply::status(204));
+    api.home.write("room.json", json!({"doors": [{"label": "front", "next": {"pin": "made-up-pin"}}]}).to_string());
+    let shown = api.call("POST /rooms", "--input @room.json --dry-run");
+    assert!(shown.stdout.contains("front") && !shown.stdout.contains("made-up"), "{}", shown.stdout);
+    api.call("POST /rooms", r#"--doors '[{"pin": "made-up-too"}]'"#).failure(4, "confirmation_required");
+    let done = api.call("POST /rooms", "--input @room.json --confirm");
+    assert!(api.system.received()[0].text().contains("made-up-pin"));
+    for line in [&format!("run status {}", done.run()), "run list", "audit list", "trace list"] {
+        assert!(!api.home.ok(line).to_string().contains("made-up"), "{line}");
+    }
+}
+
+#[test]
 fn a_parameter_that_is_a_credential_is_masked_and_need_not_be_given() {
     let description = "paths:
   /notes: { post: { parameters: [{ name: token, in: query, required: true }, { name: page_token, in: query }] } }
