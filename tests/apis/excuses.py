@@ -48,6 +48,12 @@ EXCUSES = [
     ),
     Excuse(
         "docker",
+        ["POST /build"],
+        r"MediaTypeNotFound",
+        "The body is described as `application/octet-stream`, and its `Content-type` header as a tar, which is sent",
+    ),
+    Excuse(
+        "docker",
         ["PUT /containers/{id}/archive", "POST /images/create"],
         r"^openapi-core: InvalidRequestBody.*the file's own bytes.* is not of type 'string'$",
         "An archive is described as a string with no `format: binary`, so openapi-core refuses its bytes",
